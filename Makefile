@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+UV_VERSION := 0.13.15
+
+export DO_NOT_TRACK := 1
+
+.PHONY: run test install pins clean
+
+run: $(READY)
+	$(BIN)/kedro run --config kedro.yml
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q -n 2
+
+install: $(READY)
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv==$(UV_VERSION)
+
+$(READY): pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode \
+		--constraints constraints.txt --editable ".[all]" --group demo --group dev
+	touch $@
+
+# Add UPGRADE=--upgrade to move the pins to the newest versions.
+pins: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group demo --group dev $(UPGRADE) \
+		--universal --python-version 3.10 --no-header --no-annotate --output-file constraints.txt
+
+clean:
+	git clean -fdXq data

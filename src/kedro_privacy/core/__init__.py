@@ -1,0 +1,1 @@
+"""Errors, statuses, intervals, digests and files: what every other package stands on."""

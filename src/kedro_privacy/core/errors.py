@@ -1,0 +1,56 @@
+"""Our errors. A message names the cause and the fix, and never a cell value or an id."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PrivacyError(Exception):
+    """Base of every error that kedro-privacy raises on purpose."""
+
+    exit_code = 3
+
+
+class ConfigError(PrivacyError, ValueError):
+    """An argument, the policy or the catalog is wrong."""
+
+    exit_code = 2
+
+
+class DataError(PrivacyError, ValueError):
+    """The data cannot be measured as it stands."""
+
+
+class CellTypeError(DataError, TypeError):
+    """A cell holds a list, a dict or another object that is no single value."""
+
+
+class ContractError(DataError):
+    """A table breaks its contract."""
+
+
+class EvidenceError(PrivacyError):
+    """Evidence is missing, damaged or stale."""
+
+
+class ReleaseBlockedError(PrivacyError):
+    """The policy does not let this model through."""
+
+    exit_code = 1
+
+
+class PrivacyWarning(UserWarning):
+    """A result stands, but means less than it may seem to."""
+
+
+def did_you_mean(name: object, known: Iterable[object]) -> str:
+    """A sentence that suggests the nearest known name, or nothing."""
+    folded = {str(option).casefold(): option for option in known}
+    close = get_close_matches(str(name).casefold().strip(), folded, n=1)
+    return f" Did you mean {folded[close[0]]!r}?" if close else ""
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message, cut short where there are many."""
+    quoted = [repr(str(name)) for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

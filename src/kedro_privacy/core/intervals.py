@@ -1,0 +1,82 @@
+"""Intervals for shares, and for any statistic of rows that come in clusters."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from kedro_privacy.core.results import Interval
+
+ALPHA = 0.05
+_HALVES = 40
+
+
+def wilson(share: float, rows: float, freedom: float = math.inf) -> Interval:
+    """Wilson's score interval, which keeps its width at a share of 0 or 1."""
+    z = stats.t.ppf(1 - ALPHA / 2, freedom)
+    centre = (share + z**2 / (2 * rows)) / (1 + z**2 / rows)
+    half = z * math.sqrt(share * (1 - share) / rows + z**2 / (4 * rows**2)) / (1 + z**2 / rows)
+    low, high = max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))
+    return Interval(estimate=share, low=low, high=high)
+
+
+def clustered_share(hits: np.ndarray, clusters: np.ndarray) -> Interval:
+    """The share of hits, at the sample size that their clustering leaves (Korn and Graubard)."""
+    share, rows = float(hits.mean()), len(hits)
+    codes = np.unique(clusters, return_inverse=True)[1]
+    count = int(codes.max()) + 1
+    if count < 2:
+        return Interval(estimate=share, low=0.0, high=1.0)
+    residuals = np.bincount(codes, weights=hits - share)
+    variance = count / (count - 1) * float(residuals @ residuals) / rows**2
+    if share in (0.0, 1.0):
+        # Nothing shows how alike a cluster's rows are, so each cluster counts once.
+        return wilson(share, count)
+    effective = min(rows, share * (1 - share) / variance) if variance else rows
+    return wilson(share, effective, count - 1)
+
+
+@dataclass(frozen=True)
+class HalfSamples:
+    """Random halves of the clusters.
+
+    A statistic varies over halves about as it would over fresh samples. Unlike a bootstrap,
+    no row is repeated, so any scorer can be used; unlike a jackknife, medians work.
+    """
+
+    halves: tuple[np.ndarray, ...]
+    rows: int
+    clusters: int
+
+    @classmethod
+    def draw(cls, clusters: np.ndarray, seed: int) -> "HalfSamples":
+        codes = np.unique(clusters, return_inverse=True)[1]
+        count = int(codes.max()) + 1
+        rng = np.random.default_rng(seed)
+        chosen = (rng.permutation(count) < count // 2 for _ in range(_HALVES))
+        return cls(tuple(np.flatnonzero(half[codes]) for half in chosen), len(codes), count)
+
+    def replicate(self, statistic: Callable[[np.ndarray], float]) -> np.ndarray:
+        """The statistic on all rows, then on each half: NaN where a half cannot give it."""
+        values = [statistic(np.arange(self.rows))]
+        for half in self.halves:
+            try:
+                values.append(statistic(half))
+            except ValueError:
+                values.append(math.nan)
+        return np.array(values, dtype=float)
+
+    def interval(self, values: np.ndarray, unseen: float = 0.0, alpha: float = ALPHA) -> Interval:
+        """The interval for what `replicate` gave, or for any function of such arrays.
+
+        `unseen` is how far the truth may lie off although every half agrees.
+        """
+        estimate, halves = float(values[0]), values[1:][np.isfinite(values[1:])]
+        if self.clusters < 2 or len(halves) < 0.9 * _HALVES:
+            return Interval(estimate=estimate, low=-math.inf, high=math.inf)
+        error = math.sqrt(np.mean((halves - estimate) ** 2))
+        freedom = 1 / (1 / (self.clusters - 1) + 1 / len(halves))
+        half = math.hypot(stats.t.ppf(1 - alpha / 2, freedom) * error, unseen)
+        return Interval(estimate=estimate, low=estimate - half, high=estimate + half)

@@ -1,0 +1,80 @@
+"""Running a long job: its workers, its time limit and its progress bar."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+T = TypeVar("T")
+
+
+class Work:
+    """One job, whose progress runs from 0 to 1 through stages."""
+
+    def __init__(
+        self, n_jobs: int | None = None, max_time: float | None = None, verbose: bool = False
+    ) -> None:
+        self.cut_short = False
+        self._max_time = max_time
+        self._start = time.monotonic()
+        self._parallel = Parallel(n_jobs=n_jobs)
+        self._span = (0.0, 1.0)
+        self._done = 0.0
+        self._stack = ExitStack()
+        self._bar = Progress(
+            TextColumn("{task.description:<28}"),
+            BarColumn(),
+            TaskProgressColumn(),
+            TextColumn("{task.fields[left]}"),
+            console=Console(stderr=True),
+            disable=not verbose,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._task = self._bar.add_task("Starting", total=1.0, left="")
+
+    def __enter__(self) -> "Work":
+        self._stack.enter_context(self._parallel)
+        if not self._bar.disable:
+            self._stack.enter_context(self._bar)
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._stack.__exit__(*error)
+
+    def map(self, function: Callable[..., T], arguments: Iterable[tuple[Any, ...]]) -> list[T]:
+        return self._parallel(delayed(function)(*each) for each in arguments)
+
+    def past(self, share: float) -> bool:
+        """Whether this share of the time limit is spent. Callers that hear yes skip work."""
+        late = self._max_time is not None and self._elapsed > share * self._max_time
+        self.cut_short |= late
+        return late
+
+    @contextmanager
+    def stage(self, name: str, start: float, end: float) -> Iterator[None]:
+        """A named part of the enclosing stage."""
+        outer = low, high = self._span
+        self._span = (low + start * (high - low), low + end * (high - low))
+        self._bar.update(self._task, description=name)
+        yield
+        self.advance(1.0)
+        self._span = outer
+
+    def advance(self, share: float) -> None:
+        """Report how much of the current stage is done."""
+        low, high = self._span
+        self._done = max(self._done, low + min(share, 1.0) * (high - low))
+        left = self._elapsed * (1 - self._done) / max(self._done, 0.02)
+        if self._max_time is not None:
+            left = min(left, max(self._max_time - self._elapsed, 0))
+        minutes, seconds = divmod(round(left), 60)
+        self._bar.update(self._task, completed=self._done, left=f"{minutes}:{seconds:02} left")
+
+    @property
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._start

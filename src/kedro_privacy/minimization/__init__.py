@@ -1,0 +1,1 @@
+"""Choosing the least identifying view of a table that still serves the task."""

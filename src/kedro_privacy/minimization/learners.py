@@ -1,0 +1,173 @@
+"""Cheap models that stand in for the real ones while thousands of candidates are compared.
+
+They only propose. Every figure, and the choice itself, comes from the user's estimator.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+from sklearn import config_context
+from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
+
+from kedro_privacy.minimization.space import Numbers
+from kedro_privacy.risk.singling_out import singled_out
+from kedro_privacy.tables.splits import Split
+
+Predictor = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | float]]
+"""From rows, to predictions and the part of their squared error that more trees would remove."""
+
+
+class StandIn(Protocol):
+    def score(self, units: Sequence[int]) -> float: ...
+
+    def importance(self, units: Sequence[int]) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class Learner:
+    """Scores by squared error, which moves smoothly where accuracy would jump."""
+
+    numbers: Numbers
+    target: np.ndarray
+    """Class codes, or a standardised number."""
+    weights: np.ndarray
+    folds: tuple[Split, ...]
+    seed: int
+    trees: int = 8
+    """With 0, the learner is linear."""
+    least_split: int = 4
+
+    def score(self, units: Sequence[int], endless: bool = True) -> float:
+        """1 less the squared error; by default, that of an endless forest."""
+        X = self._matrix(units)
+        scores = [
+            self._score(self._fit(X, fold.train), X[fold.test], fold.test, endless)
+            for fold in self.folds
+        ]
+        return float(np.mean(scores))
+
+    def importance(self, units: Sequence[int]) -> np.ndarray:
+        """How far the score falls when each unit's values are shuffled."""
+        X = self._matrix(units)
+        ends = np.cumsum([0, *(len(self.numbers.spans[unit]) for unit in units)])
+        falls = np.zeros(len(units))
+        for fold in self.folds:
+            predictor, test = self._fit(X, fold.train), X[fold.test]
+            intact, whole = test.copy(), self._score(predictor, test, fold.test)
+            shuffled = np.random.default_rng(self.seed + len(units)).permutation(test)
+            for i in range(len(units)):
+                span = slice(ends[i], ends[i + 1])
+                test[:, span] = shuffled[:, span]
+                falls[i] += whole - self._score(predictor, test, fold.test)
+                test[:, span] = intact[:, span]
+        return falls / len(self.folds)
+
+    @property
+    def _classify(self) -> bool:
+        return self.target.dtype.kind != "f"
+
+    def _matrix(self, units: Sequence[int]) -> np.ndarray:
+        columns = [j for unit in units for j in self.numbers.spans[unit]]
+        return np.ascontiguousarray(self.numbers.matrix[:, columns])
+
+    def _score(
+        self, fit: Predictor, X: np.ndarray, rows: np.ndarray, endless: bool = True
+    ) -> float:
+        predicted, excess = fit(X)
+        truth = self.target[rows]
+        if self._classify:
+            right = predicted[np.arange(len(rows)), truth]
+            error = 1 - 2 * right + np.einsum("ij,ij->i", predicted, predicted)
+        else:
+            error = (predicted[:, 0] - truth) ** 2
+        weights = self.weights[rows]
+        return 1 - float((error - excess * endless) @ weights / weights.sum())
+
+    def _fit(self, X: np.ndarray, rows: np.ndarray) -> Predictor:
+        fit = self._fit_trees if self.trees else self._fit_linear
+        return fit(X[rows], self.target[rows])
+
+    def _fit_trees(self, X: np.ndarray, target: np.ndarray) -> Predictor:
+        kind = ExtraTreeClassifier if self._classify else ExtraTreeRegressor
+        # Trying more columns at each split than is usual makes useless ones matter less.
+        tried = max(round(X.shape[1] ** 0.5), min(round(X.shape[1] / 2), 10))
+        X, rng = np.asfortranarray(X), np.random.RandomState(self.seed)
+        trees = []
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            for _ in range(self.trees):
+                model = kind(
+                    max_features=tried, min_samples_split=self.least_split, random_state=rng
+                )
+                tree = model.fit(X, target, check_input=False).tree_
+                values = tree.value[:, 0].astype(np.float32)
+                if self._classify:
+                    values = np.zeros((tree.node_count, self.target.max() + 1), np.float32)
+                    values[:, model.classes_] = tree.value[:, 0]
+                trees.append((tree, values, np.einsum("ij,ij->i", values, values)))
+
+        def predict(test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            total, squares = np.zeros((len(test), trees[0][1].shape[1]), np.float32), 0.0
+            for tree, values, norms in trees:
+                leaves = tree.apply(test)
+                total += values.take(leaves, axis=0)
+                squares = squares + norms.take(leaves)
+            total /= len(trees)
+            spread = squares / len(trees) - np.einsum("ij,ij->i", total, total)
+            return total, spread / (len(trees) - 1)
+
+        return predict
+
+    def _fit_linear(self, X: np.ndarray, target: np.ndarray) -> Predictor:
+        """Ridge regression, or linear discriminant analysis, without the cost of validation."""
+        centre = X.mean(axis=0)
+        X, ridge = (X - centre).astype(float), 1e-3 * np.eye(X.shape[1])
+        if not self._classify:
+            slope = np.linalg.solve(X.T @ X / len(X) + ridge, X.T @ target / len(X))
+            return lambda test: (((test - centre) @ slope + target.mean())[:, None], 0.0)
+        members = np.eye(self.target.max() + 1)[target]
+        counts = members.sum(axis=0) + 1e-6
+        means = members.T @ X / counts[:, None]
+        within = X - means[target]
+        slopes = np.linalg.solve(within.T @ within / len(X) + ridge, means.T)
+        offsets = np.log(counts) - np.einsum("ij,ji->i", means, slopes) / 2
+
+        def predict(test: np.ndarray) -> tuple[np.ndarray, float]:
+            logits = (test - centre) @ slopes + offsets
+            odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+            return odds / odds.sum(axis=1, keepdims=True), 0.0
+
+        return predict
+
+
+class Uniqueness:
+    """Stands in for singling out."""
+
+    def __init__(self, numbers: Numbers, people: np.ndarray | None) -> None:
+        self._people = people
+        self._hashes = [
+            pd.util.hash_array(
+                pd.util.hash_pandas_object(
+                    pd.DataFrame(numbers.matrix[:, span]), index=False
+                ).to_numpy()
+                + np.uint64(unit)
+            )
+            for unit, span in enumerate(numbers.spans)
+        ]
+
+    def score(self, units: Sequence[int]) -> float:
+        codes = pd.factorize(sum(self._hashes[unit] for unit in units))[0]
+        # The entropy tells apart views in which nobody is unique yet.
+        return float(singled_out(codes, self._people).mean() + 0.05 * _entropy(codes))
+
+    def importance(self, units: Sequence[int]) -> np.ndarray:
+        """Each unit's own entropy: among many columns, dropping one rarely hides anybody."""
+        return np.array([_entropy(pd.factorize(self._hashes[unit])[0]) for unit in units])
+
+
+def _entropy(codes: np.ndarray) -> float:
+    """From 0, where all rows are alike, to 1, where all differ."""
+    shares = np.bincount(codes) / len(codes)
+    return float(-(shares @ np.log(shares)) / np.log(len(codes)))

@@ -1,0 +1,182 @@
+"""Scoring the user's own estimator on a plan, and the loss against the full table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean
+from kedro_privacy.core.intervals import ALPHA, HalfSamples
+from kedro_privacy.core.results import Interval
+from kedro_privacy.core.work import Work
+from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.tables.refitting import Refitted, guarded, refit
+from kedro_privacy.tables.splits import Split, clusters
+from kedro_privacy.tables.task import Task
+
+MOST_TRAIN_ROWS = 50_000
+MOST_TEST_ROWS = 25_000
+TRIVIAL = Plan(())
+"""No columns: the model that always gives the same answer."""
+_RESPONSES = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    scorer: Callable[..., float]
+    decision_threshold: float | None = None
+
+    @classmethod
+    def of(cls, scoring: Any, classify: bool, decision_threshold: float | None = None) -> "Metric":
+        if scoring is None:
+            scoring = "balanced_accuracy" if classify else "r2"
+        if callable(scoring):
+            name = getattr(scoring, "__name__", None) or type(scoring).__name__.strip("_")
+            return cls(name, scoring, decision_threshold)
+        if not isinstance(scoring, str) or scoring not in get_scorer_names():
+            raise ConfigError(
+                f"scoring={scoring!r} is not a scorer.{did_you_mean(scoring, get_scorer_names())} "
+                "Give one name from sklearn.metrics.get_scorer_names(), or a callable."
+            )
+        return cls(scoring, get_scorer(scoring), decision_threshold)
+
+
+def relative_loss(full: Any, score: Any) -> Any:
+    """The share of the full score that is lost. Scores may be negative."""
+    return (full - score) / np.maximum(np.abs(full), 1e-12)
+
+
+def within(loss: float, threshold: float) -> bool:
+    return bool(loss <= threshold + 1e-9)
+
+
+class Replay:
+    """A fitted model that predicts once, however many subsets of the rows are then scored."""
+
+    def __init__(self, model: Refitted, X: pd.DataFrame, metric: Metric) -> None:
+        self._model, self._X, self._metric = model, X, metric
+        self._responses: dict[str, np.ndarray] = {}
+        self._asked: Any = None
+        self._rows = np.arange(len(X))
+
+    def score_rows(self, rows: np.ndarray, y: np.ndarray) -> float:
+        self._rows, self._asked = rows, self._model.shown(self._X.iloc[rows])
+        return float(self._metric.scorer(self, self._asked, y[rows]))
+
+    def __sklearn_tags__(self) -> Any:
+        return self._model.estimator.__sklearn_tags__()
+
+    def __getattr__(self, name: str) -> Any:
+        attribute = getattr(self._model.estimator, name)
+        if name not in _RESPONSES:
+            return attribute
+
+        def respond(X: Any) -> np.ndarray:
+            if X is not self._asked:
+                return self._respond(name, X)
+            if name not in self._responses:
+                self._responses[name] = self._respond(name, self._model.shown(self._X.copy()))
+            return self._responses[name][self._rows]
+
+        respond.__name__ = name
+        return respond
+
+    def _respond(self, name: str, X: Any) -> np.ndarray:
+        estimator, cut = self._model.estimator, self._metric.decision_threshold
+        if name == "predict" and cut is not None:
+            positive = np.asarray(estimator.predict_proba(X))[:, 1] >= cut
+            return np.asarray(estimator.classes_)[positive.astype(int)]
+        response = np.asarray(getattr(estimator, name)(X))
+        return response[:, 0] if response.shape[1:] == (1,) and name == "predict" else response
+
+
+def score_model(
+    model: Refitted, X: pd.DataFrame, y: np.ndarray, metric: Metric, halves: HalfSamples | None
+) -> np.ndarray:
+    """The score on all rows, followed by that on each half if there are any."""
+    replay = Replay(model, X, metric)
+    with guarded(f"Scoring {type(model.estimator).__name__} by {metric.name}", X):
+        if halves is None:
+            values = np.array([replay.score_rows(np.arange(len(y)), y)])
+        else:
+            values = halves.replicate(lambda rows: replay.score_rows(rows, y))
+    if not np.isfinite(values[0]):
+        raise DataError(
+            f"{metric.name} is undefined on {len(y)} held-out rows, as happens when a class is "
+            "very rare. Merge or drop the rare classes, or choose another scoring."
+        )
+    return values
+
+
+@dataclass
+class Holdout:
+    """Fits the user's estimator on one set of rows and scores it on another, once a plan."""
+
+    estimator: Any
+    train: Task
+    test: Task
+    metric: Metric
+    seed: int
+    halves: HalfSamples | None = None
+    _scores: dict[Plan, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, estimator: Any, task: Task, split: Split, metric: Metric, seed: int, intervals: bool
+    ) -> "Holdout":
+        train, test = split.capped(MOST_TRAIN_ROWS, MOST_TEST_ROWS, seed)
+        if task.classify:
+            # Capping must not lose a class.
+            train = np.union1d(train, split.train[~pd.Series(task.y[split.train]).duplicated()])
+        halves = HalfSamples.draw(clusters(task.take(test)), seed) if intervals else None
+        return cls(estimator, task.take(train), task.take(test), metric, seed, halves)
+
+    def fit(self, plan: Plan) -> Refitted:
+        train = self.train
+        if plan == TRIVIAL:
+            dummy = DummyClassifier() if train.classify else DummyRegressor()
+            return Refitted(dummy.fit(plan.apply(train.X), train.y), framed=True)
+        return refit(self.estimator, plan.apply(train.X), train.y, train.X, train.framed, self.seed)
+
+    def scores(self, plan: Plan) -> np.ndarray:
+        if plan not in self._scores:
+            self._scores[plan] = _fit_and_score(self, plan)
+        return self._scores[plan]
+
+    def score(self, plan: Plan) -> Interval:
+        assert self.halves is not None
+        return self.halves.interval(self.scores(plan))
+
+    def loss(self, reference: Plan, plan: Plan, alpha: float = ALPHA) -> Interval:
+        """The paired loss of `plan`, relative to the score of `reference`."""
+        assert self.halves is not None
+        if plan == reference:
+            return Interval(estimate=0.0, low=0.0, high=0.0)
+        losses = relative_loss(self.scores(reference), self.scores(plan))
+        # Two models that agree on n rows may still differ on 3 / n of all rows.
+        return self.halves.interval(losses, unseen=3 / self._effective_rows(), alpha=alpha)
+
+    def _effective_rows(self) -> float:
+        if not self.test.classify or self.metric.name == "accuracy":
+            return len(self.test)
+        counts = np.bincount(self.test.labels())
+        return float(len(counts) ** 2 / np.sum(1 / counts))
+
+
+def prefetch(holdouts: Sequence[Holdout], plans: Sequence[Plan], work: Work) -> None:
+    """Score every plan on every holdout, in parallel."""
+    due = [(h, plan) for plan in dict.fromkeys(plans) for h in holdouts if plan not in h._scores]
+    for (holdout, plan), values in zip(due, work.map(_fit_and_score, due), strict=True):
+        holdout._scores[plan] = values
+
+
+def _fit_and_score(holdout: Holdout, plan: Plan) -> np.ndarray:
+    test = holdout.test
+    return score_model(
+        holdout.fit(plan), plan.apply(test.X), test.y, holdout.metric, holdout.halves
+    )

@@ -1,0 +1,188 @@
+"""Proposing candidates that keep much utility for little risk, as the stand-ins see them."""
+
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from kedro_privacy.core.work import Work
+from kedro_privacy.minimization.learners import StandIn
+from kedro_privacy.minimization.space import Candidate, Space
+
+TIME_SHARE = 0.35
+"""How much of a time limit the first exploration may use."""
+_EXHAUSTIVE_UNITS = 6
+_EXACT_UNITS = 20
+_SHRINK = 0.85
+_RISK_PRICE = 0.2
+_HIGH_RISK_PRICE = 0.6
+_FORWARD_STEPS = 14
+_SHORTLIST = 6
+_BATCH = 16
+# Of two equally risky candidates the smaller wins: a harmless but useless feature goes too.
+_COLUMN_COST = 0.003
+
+
+class Point(NamedTuple):
+    utility: float
+    risk: float
+
+
+class Search:
+    """Remembers every candidate that it has scored."""
+
+    def __init__(self, space: Space, utility: StandIn, risk: StandIn, work: Work) -> None:
+        self.space, self._utility, self._risk, self._work = space, utility, risk, work
+        self.everything = frozenset(range(space.size))
+        self.chains: list[list[Candidate]] = []
+        """Each is a run of nested candidates, the smallest first."""
+        self.points: dict[Candidate, Point] = {}
+        self._worth = np.zeros(space.size)
+        """The utility that each unit last added, less the price of its risk."""
+
+    def explore(self) -> None:
+        free = sorted(self.everything - self.space.required)
+        if len(free) <= _EXHAUSTIVE_UNITS:
+            subsets = (s for size in range(len(free) + 1) for s in combinations(free, size))
+            self.score((self.space.required | set(subset) for subset in subsets), TIME_SHARE)
+        with self._work.stage("Dropping features", 0.0, 0.35):
+            self._backward(_RISK_PRICE)
+        with self._work.stage("Dropping risky features", 0.35, 0.7):
+            if not self._work.past(TIME_SHARE):
+                self._backward(_HIGH_RISK_PRICE)
+        with self._work.stage("Adding features", 0.7, 1.0):
+            self._forward()
+        self.score(candidate for chain in self.chains for candidate in chain)
+
+    def score(self, candidates: Iterable[Candidate], time_share: float | None = None) -> None:
+        due = [c for c in dict.fromkeys(candidates) if c and c not in self.points]
+        for start in range(0, len(due), _BATCH):
+            if time_share is not None and self._work.past(time_share):
+                return
+            batch = due[start : start + _BATCH]
+            jobs = ((self._utility, self._risk, sorted(candidate)) for candidate in batch)
+            self.points.update(zip(batch, self._work.map(_point, jobs), strict=True))
+
+    def risk(self, candidate: Candidate) -> float:
+        """Never under a subset's: noise may distract the stand-in, but not a good adversary."""
+        self.score([candidate])
+        worst = max(point.risk for other, point in self.points.items() if other <= candidate)
+        return worst + _COLUMN_COST * len(self.space.plan(candidate).columns)
+
+    def frontier(self) -> list[Candidate]:
+        """Candidates that nothing beats on both counts, the least risky first."""
+        found: list[Candidate] = []
+        least = np.inf
+        for candidate in sorted(self.points, key=lambda c: (-self.points[c].utility, len(c))):
+            if self.points[candidate].risk < least and (risk := self.risk(candidate)) < least:
+                found.append(candidate)
+                least = risk
+        return found[::-1]
+
+    def improve(self, start: Candidate, time_share: float, steps: int = 2) -> None:
+        """Walk by drops and swaps towards less risk at the utility of `start`."""
+        self.score([start])
+        floor, current = self.points[start].utility, start
+        for _ in range(steps):
+            leaving = self._ranked_drops(current, _RISK_PRICE, {}, time_share)[:3]
+            joining = self.ranked_additions(current, time_share)[:4]
+            swaps = ((current - {out}) | {into} for out in leaving for into in joining)
+            self.score(swaps, time_share)
+            # Falling short of the floor is allowed at a price, to cross small dips.
+            best = min(
+                self.frontier(),
+                key=lambda c: self.risk(c) + 20 * max(floor - self.points[c].utility, 0),
+            )
+            if best == current:
+                return
+            current = best
+
+    def ranked_additions(self, base: Candidate, time_share: float, count: int = 16) -> list[int]:
+        """Units to add to `base`, the best first. Only those last seen to be good are tried."""
+        outside = sorted(self.everything - base, key=lambda unit: -self._worth[unit])[:count]
+        self.score([base, *(base | {unit} for unit in outside)], time_share)
+        tried = [unit for unit in outside if base | {unit} in self.points]
+        for unit in tried:
+            self._worth[unit] = self._gain(base, base | {unit}, _RISK_PRICE)
+        return sorted(outside, key=lambda unit: -self._worth[unit])
+
+    def least_useful(self, base: Candidate, time_share: float) -> list[int]:
+        """Units to drop from `base`, whatever their risk."""
+        return self._ranked_drops(base, 0.0, {}, time_share) if len(base) <= _EXACT_UNITS else []
+
+    def _ranked_drops(
+        self, base: Candidate, price: float, worth: dict[int, float], time_share: float
+    ) -> list[int]:
+        """Units to drop from `base`, the best first. `worth` remembers earlier trials."""
+        free = sorted(base - self.space.required)
+        if len(free) > _EXACT_UNITS:
+            free = self._by_importance(base, price)[: 2 * _SHORTLIST]
+        elif worth:
+            free = sorted(free, key=lambda unit: worth.get(unit, -np.inf))[:_SHORTLIST]
+        self.score([base, *(base - {unit} for unit in free)], time_share)
+        tried = [unit for unit in free if base - {unit} in self.points]
+        worth |= {unit: self._gain(base - {unit}, base, price) for unit in tried}
+        return sorted(tried, key=worth.__getitem__)
+
+    def _gain(self, smaller: Candidate, larger: Candidate, price: float) -> float:
+        before = self.points.get(smaller, Point(0.0, 0.0))
+        after = self.points[larger]
+        return after.utility - before.utility - price * max(after.risk - before.risk, 0)
+
+    def _by_importance(self, candidate: Candidate, price: float) -> list[int]:
+        """The units that may go, the worst bargain first."""
+        units = sorted(candidate)
+        jobs = [(self._utility, units), (self._risk, units)]
+        useful, risky = (np.maximum(each, 0) for each in self._work.map(_importance, jobs))
+        # The offsets keep noise in two tiny numbers from deciding their ratio.
+        ratio = (useful + price / 2 * useful.mean()) / (risky + 0.06 / price * risky.mean() + 1e-9)
+        order = [units[i] for i in np.argsort(ratio, kind="stable")]
+        return [unit for unit in order if unit not in self.space.required]
+
+    def _backward(self, price: float) -> None:
+        """Starting from everything keeps features that are useful only together."""
+        chain = [current := self.everything]
+        worth: dict[int, float] = {}
+        while len(current) > max(len(self.space.required), 1):
+            free = len(current - self.space.required)
+            if self._work.past(TIME_SHARE):
+                order = self._by_importance(current, price)
+                cuts = {len(order) - len(order) // 2**k for k in range(1, 6)}
+                chain += filter(None, (current - set(order[:cut]) for cut in sorted(cuts)))
+                break
+            if free > _EXACT_UNITS:
+                count = free - max(int(free * _SHRINK), _EXACT_UNITS)
+                leaving = self._by_importance(current, price)[:count]
+            else:
+                leaving = self._ranked_drops(current, price, worth, TIME_SHARE)[:1]
+            if leaving:
+                chain.append(current := current - set(leaving))
+            self._work.advance(1 - np.log(len(current)) / np.log(self.space.size))
+        self.chains.append(chain[::-1])
+
+    def _forward(self) -> None:
+        chain: list[Candidate] = []
+        current = self.space.required
+        for step in range(_FORWARD_STEPS):
+            if current == self.everything or self._work.past(TIME_SHARE):
+                break
+            # What a unit adds changes slowly, so all are tried again only now and then.
+            count = 100 if step in (0, 3) else _SHORTLIST + 2
+            tried = self.ranked_additions(current, TIME_SHARE, count)
+            known = [unit for unit in tried if current | {unit} in self.points]
+            before = self.points[current].utility if current in self.points else -np.inf
+            useful = [unit for unit in known if self.points[current | {unit}].utility > before]
+            if not useful:
+                break
+            chain.append(current := current | {useful[0]})
+            self._work.advance((step + 1) / _FORWARD_STEPS)
+        self.chains.append(chain)
+
+
+def _point(utility: StandIn, risk: StandIn, units: Sequence[int]) -> Point:
+    return Point(utility.score(units), risk.score(units))
+
+
+def _importance(stand_in: StandIn, units: Sequence[int]) -> np.ndarray:
+    return stand_in.importance(units)

@@ -1,0 +1,110 @@
+"""Putting the search's proposals to the user's estimator, and fixing the order to back off in."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from kedro_privacy.core.work import Work
+from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.minimization.scoring import Holdout, prefetch, relative_loss, within
+from kedro_privacy.minimization.search import Search
+from kedro_privacy.minimization.space import Candidate
+
+TIME_SHARE = 0.55
+# The best of many candidates looks better than it is, so it must clear the threshold with room.
+_MARGIN = 0.8
+_CHALLENGERS = 3
+_FIRST_RISK_STEP = 0.01
+_RISK_STEP_GROWTH = 1.3
+
+
+class Selection:
+    def __init__(
+        self, search: Search, folds: Sequence[Holdout], full: Plan, threshold: float, work: Work
+    ) -> None:
+        self._search, self._folds, self._full, self._work = search, folds, full, work
+        self._allowed = _MARGIN * threshold
+        self.losses: dict[Candidate, float] = {}
+
+    def settle(self) -> None:
+        """Find the least risky proposal that the estimator bears out."""
+        search = self._search
+        with self._work.stage("Trying your estimator", 0.0, 0.6):
+            lines = [*search.chains, search.frontier()]
+            for done, line in enumerate(lines):
+                if done == 0 or not self._work.past(TIME_SHARE):
+                    self._bisect(line)
+                self._work.advance((done + 1) / len(lines))
+        with self._work.stage("Swapping features", 0.6, 1.0):
+            if not self._work.past(TIME_SHARE):
+                self._challenge()
+
+    def ladder(self) -> Iterator[Plan]:
+        """Plans to try on unused rows: the best first, then ever safer bets."""
+        search, best = self._search, self._best()
+        grown = search.ranked_additions(best, TIME_SHARE)
+        step = max(len(best) // 12, 1)
+        rungs = {
+            *search.frontier(),
+            *(candidate for chain in search.chains for candidate in chain),
+            *(best | set(grown[: step * factor]) for factor in (1, 2, 3, 5)),
+            *(best | {unit} for unit in grown if best | {unit} in search.points),
+        }
+        risks = {candidate: search.risk(candidate) for candidate in sorted(rungs, key=sorted)}
+        yield search.space.plan(best)
+        # Among candidates of about the same risk, the most useful is the likeliest to hold.
+        low, width = search.risk(best), _FIRST_RISK_STEP
+        while low <= max(risks.values()):
+            band = [c for c, risk in risks.items() if low <= risk < low + width and c != best]
+            band = [c for c in band if within(self.losses.get(c, 0.0), self._allowed)]
+            if band:
+                rung = max(band, key=lambda c: (c in self.losses, search.points[c].utility))
+                if self._holds(rung):
+                    yield search.space.plan(rung)
+            low, width = low + width, width * _RISK_STEP_GROWTH
+        yield search.space.plan(search.everything)
+
+    def _best(self) -> Candidate:
+        held = [c for c, loss in self.losses.items() if within(loss, self._allowed)]
+        return min(held, key=self._search.risk, default=self._search.everything)
+
+    def _holds(self, candidate: Candidate) -> bool:
+        self._try([candidate])
+        return within(self.losses[candidate], self._allowed)
+
+    def _try(self, candidates: Sequence[Candidate]) -> None:
+        plans = [self._search.space.plan(candidate) for candidate in candidates]
+        prefetch(self._folds, [self._full, *plans], self._work)
+        for candidate, plan in zip(candidates, plans, strict=True):
+            self.losses[candidate] = relative_loss(self._score(self._full), self._score(plan))
+
+    def _score(self, plan: Plan) -> float:
+        return float(np.mean([fold.scores(plan)[0] for fold in self._folds]))
+
+    def _safer(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        risk = self._search.risk(self._best())
+        return [candidate for candidate in candidates if self._search.risk(candidate) < risk]
+
+    def _bisect(self, line: Sequence[Candidate]) -> None:
+        rising = self._safer(line)
+        # Once there is a best to beat, a line whose most useful member fails is not worth more.
+        if not rising or (self._best() != self._search.everything and not self._holds(rising[-1])):
+            return
+        low, high = 0, len(rising)
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (low, middle) if self._holds(rising[middle]) else (middle + 1, high)
+            if self._work.past(TIME_SHARE):
+                return
+
+    def _challenge(self) -> None:
+        search, best = self._search, self._best()
+        search.improve(best, TIME_SHARE)
+        swaps = [c for c in self._safer(search.frontier()) if c not in self.losses]
+        self._try(swaps[-_CHALLENGERS:])
+        # Whatever the estimator can spare goes, however harmless.
+        while not self._work.past(TIME_SHARE):
+            best = self._best()
+            smaller = [best - {unit} for unit in search.least_useful(best, TIME_SHARE)[:2]]
+            if not any(map(self._holds, smaller)) or self._best() == best:
+                return

@@ -1,0 +1,84 @@
+"""Setting up the stand-ins for one task: which rows they see, and which kind they are."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kedro_privacy.minimization.learners import Learner, StandIn, Uniqueness
+from kedro_privacy.minimization.space import Space
+from kedro_privacy.risk.identification import among, line_up
+from kedro_privacy.tables.refitting import final_step, parts
+from kedro_privacy.tables.splits import Split, at_most, blocks
+from kedro_privacy.tables.task import Task
+
+_TRAIN_ROWS = 2_500
+_TEST_ROWS = 1_500
+_LINEAR_FACTOR = 4
+_UNIQUENESS_ROWS = 30_000
+_PEOPLE = 40
+_BENDS = {"KBinsDiscretizer", "Nystroem", "PolynomialFeatures", "RBFSampler", "SplineTransformer"}
+
+
+def is_linear(fitted: Any) -> bool:
+    bent = any(type(part).__name__ in _BENDS for part in parts(fitted))
+    return hasattr(final_step(fitted), "coef_") and not bent
+
+
+def for_utility(
+    task: Task, space: Space, folds: Sequence[Split], linear: bool, balance: bool, seed: int
+) -> Learner:
+    rng = np.random.default_rng(seed)
+    labels = task.labels()
+    balance = balance and task.classify
+
+    def sample(rows: np.ndarray, count: int) -> np.ndarray:
+        count *= _LINEAR_FACTOR if linear else 1
+        if not balance or len(rows) <= count:
+            return at_most(rows, count, seed)
+        odds = 1 / np.bincount(labels[rows])[labels[rows]]
+        return np.sort(rng.choice(rows, count, replace=False, p=odds / odds.sum()))
+
+    rows, local = _renumbered(
+        [Split(sample(train, _TRAIN_ROWS), sample(test, _TEST_ROWS)) for train, test in folds]
+    )
+    target = labels[rows]
+    if not task.classify:
+        target = (target - target.mean()) / (target.std() or 1.0)
+    weights = 1 / np.bincount(target)[target] if balance else np.ones(len(rows))
+    learner = Learner(space.numbers(task.X.iloc[rows], linear), target, weights, local, seed)
+    if linear:
+        return replace(learner, trees=0)
+    # Noisy labels need larger leaves.
+    options = [replace(learner, least_split=size) for size in (4, 16, 64)]
+    return max(options, key=lambda option: option.score(range(space.size), endless=False))
+
+
+def for_risk(task: Task, space: Space, folds: Sequence[Split], naming: bool, seed: int) -> StandIn:
+    rows = np.unique(np.concatenate([np.concatenate(fold) for fold in folds]))
+    if naming and (usable := _naming_folds(task, rows, folds, seed)):
+        assert task.people is not None
+        rows, local = _renumbered(usable)
+        people = np.unique(task.people[rows], return_inverse=True)[1]
+        numbers = space.numbers(task.X.iloc[rows], linear=False)
+        return Learner(numbers, people, np.ones(len(rows)), local, seed, trees=4)
+    part = task.take(at_most(rows, _UNIQUENESS_ROWS, seed))
+    return Uniqueness(space.numbers(part.X, linear=False), part.people)
+
+
+def _naming_folds(task: Task, rows: np.ndarray, folds: Sequence[Split], seed: int) -> list[Split]:
+    assert task.people is not None
+    people = line_up(task, rows, _PEOPLE, seed)
+    usable = [among(task, fold, people) for fold in folds]
+    if not all(len(fold.test) for fold in usable):
+        # The folds hold out whole people, and nobody can be named without having been seen.
+        block = blocks(task.take(rows), seed, 3)
+        usable = [among(task, Split(rows[block != k], rows[block == k]), people) for k in range(3)]
+    return [fold.capped(_TRAIN_ROWS, _TEST_ROWS, seed) for fold in usable if len(fold.test)]
+
+
+def _renumbered(folds: Sequence[Split]) -> tuple[np.ndarray, tuple[Split, ...]]:
+    """The rows that the folds use, and the folds as positions among those."""
+    rows = np.unique(np.concatenate([np.concatenate(fold) for fold in folds]))
+    return rows, tuple(Split(*(np.searchsorted(rows, side) for side in fold)) for fold in folds)

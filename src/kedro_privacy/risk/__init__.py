@@ -1,0 +1,1 @@
+"""Attacks that measure how far a table exposes the people in it."""

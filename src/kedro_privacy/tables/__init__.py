@@ -1,0 +1,1 @@
+"""Taking in features, labels and ids once, and preparing them for models."""

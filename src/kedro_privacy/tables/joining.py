@@ -1,0 +1,64 @@
+"""Finding each row's id in another table, and proving that the rows are the same ones."""
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.core.errors import ConfigError, did_you_mean
+from kedro_privacy.tables.encoding import as_numbers, is_ordered
+
+
+class UnverifiedJoinError(ConfigError):
+    """The message finishes the sentence "the id cannot be matched, because ..."."""
+
+
+def ids_by_index(rows: pd.DataFrame, source: pd.DataFrame, column: str) -> np.ndarray:
+    """`source[column]` for each of `rows`.
+
+    An index that was lost and made anew still matches, with the wrong rows. So columns that the
+    two tables share must agree, and must vary enough that a wrong match could not.
+    """
+    if column not in source.columns:
+        raise ConfigError(f"there is no column {column!r}.{did_you_mean(column, source.columns)}")
+    if source.index.has_duplicates:
+        raise UnverifiedJoinError("the index of the table with the id has duplicates")
+    positions = source.index.get_indexer(rows.index)
+    if (positions < 0).any():
+        raise UnverifiedJoinError("some of its index labels are not in the table with the id")
+    joined = source.iloc[positions]
+    shared = [label for label in rows.columns if label in source.columns]
+    if not shared:
+        raise UnverifiedJoinError("the two tables share no column that could confirm the match")
+    agreeing = [label for label in shared if _agree(rows[label], joined[label])]
+    if not agreeing or (len(agreeing) < len(shared) and _by_chance(rows[agreeing]) > 0.01):
+        raise UnverifiedJoinError("rows with the same index hold different values in the two")
+    if _by_chance(rows[agreeing]) > 0.2:
+        raise UnverifiedJoinError("the columns that the two share vary too little to confirm it")
+    return joined[column].to_numpy()
+
+
+def _agree(mine: pd.Series, theirs: pd.Series) -> bool:
+    """Equal, or equal but for imputing, scaling or encoding."""
+    present = mine.notna().to_numpy() & theirs.notna().to_numpy()
+    if present.mean() < 0.5:
+        return False
+    mine, theirs = mine[present], theirs[present]
+    if is_ordered(mine) and is_ordered(theirs):
+        first, second = as_numbers(mine), as_numbers(theirs)
+        steps = np.diff(first[np.lexsort((first, second))])
+        rising = (steps >= -1e-6 * np.abs(first).max()).all()
+        return bool(rising and _determines(second, first.astype(np.float32)))
+    if not is_ordered(mine) and not is_ordered(theirs):
+        return bool((mine.astype(str).to_numpy() == theirs.astype(str).to_numpy()).all())
+    # Any two columns of distinct values determine each other, so they prove nothing.
+    repeats = theirs.nunique() < len(theirs) / 4
+    return repeats and _determines(theirs.to_numpy(), mine.to_numpy())
+
+
+def _determines(cause: np.ndarray, effect: np.ndarray) -> bool:
+    return bool(pd.Series(effect).groupby(pd.factorize(cause)[0]).nunique().max() == 1)
+
+
+def _by_chance(columns: pd.DataFrame) -> float:
+    """How often two rows drawn at random are alike."""
+    shares = pd.util.hash_pandas_object(columns, index=False).value_counts(normalize=True)
+    return float((shares**2).sum())

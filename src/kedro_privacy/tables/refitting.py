@@ -1,0 +1,198 @@
+"""Fitting clones of the user's estimator on some of the columns that it was written for."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import config_context
+from sklearn.base import clone, is_classifier
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
+
+from kedro_privacy.core.errors import DataError, PrivacyError, listed
+from kedro_privacy.tables.encoding import is_ordered
+from kedro_privacy.tables.misreads import number_problem
+
+# Parameters that point at columns. With fewer columns they would silently point at others.
+_COLUMN_PARAMETERS = {
+    "cat_features",
+    "categorical_feature",
+    "categorical_features",
+    "categories",
+    "feature_types",
+    "feature_weights",
+    "interaction_constraints",
+    "interaction_cst",
+    "monotone_constraints",
+    "monotonic_cst",
+}
+
+
+def classifies(estimator: Any) -> bool:
+    final = final_step(estimator)
+    if hasattr(final, "__sklearn_tags__"):
+        return bool(is_classifier(final))
+    return getattr(final, "_estimator_type", None) == "classifier"
+
+
+def final_step(estimator: Any) -> Any:
+    while isinstance(estimator, Pipeline):
+        estimator = estimator.steps[-1][1]
+    return estimator
+
+
+def parts(estimator: Any) -> list[Any]:
+    """The estimator and every estimator inside it."""
+    inner = estimator.get_params(deep=True).values() if hasattr(estimator, "get_params") else ()
+    return [estimator, *(p for p in inner if hasattr(p, "get_params") and not isinstance(p, type))]
+
+
+@contextmanager
+def guarded(doing: str, X: pd.DataFrame | None = None) -> Iterator[None]:
+    """Run the user's code quietly, and keep its messages, which may quote cells, out of ours."""
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.simplefilter("ignore")
+        stack.enter_context(config_context(transform_output="default"))
+        if "mlflow" in sys.modules:
+            # Autologging would turn every inner fit into a run of its own.
+            from mlflow.utils.autologging_utils import disable_autologging
+
+            stack.enter_context(disable_autologging())
+        try:
+            yield
+        except PrivacyError:
+            raise
+        except Exception as error:
+            raise DataError(
+                f"{doing} failed with {type(error).__name__}.{_likely_cause(X)} Its own message "
+                "may quote data, so it is left out: run that step directly to read it."
+            ) from None
+
+
+def _likely_cause(X: pd.DataFrame | None) -> str:
+    if X is None:
+        return ""
+    for label, column in X.items():
+        if problem := number_problem(column):
+            return f" Look at {label!r}: {problem}."
+    text = [label for label, column in X.items() if not is_ordered(column)]
+    gaps = X.columns[X.isna().any()]
+    hints = [f"text in {listed(text)}"] * bool(text)
+    hints += [f"missing values (NaN) in {listed(gaps)}"] * bool(len(gaps))
+    if not hints:
+        return ""
+    return (
+        f" The table has {' and '.join(hints)}: if the estimator cannot take that, wrap it in a "
+        "Pipeline with an encoder or an imputer."
+    )
+
+
+@dataclass(frozen=True)
+class Refitted:
+    """A fitted estimator, and the way to show it a table."""
+
+    estimator: Any
+    framed: bool
+    blank: pd.DataFrame | None = None
+    """One full row, whose values stand in for the dropped columns."""
+
+    def shown(self, X: pd.DataFrame) -> Any:
+        if self.blank is not None:
+            filler = self.blank.drop(columns=X.columns).iloc[np.zeros(len(X), int)]
+            whole = pd.concat([X.reset_index(drop=True), filler.reset_index(drop=True)], axis=1)
+            X = whole[self.blank.columns].set_axis(X.index)
+        return X if self.framed else X.to_numpy()
+
+
+def refit(
+    estimator: Any, kept: pd.DataFrame, y: np.ndarray, full: pd.DataFrame, framed: bool, seed: int
+) -> Refitted:
+    """Fit a clone on `kept`, which holds some of the columns of `full`.
+
+    Column lists in a leading ColumnTransformer are pruned. Where that cannot work, the dropped
+    columns are held constant, which tells the estimator just as little.
+    """
+    doing = f"Fitting {type(estimator).__name__}"
+
+    def fit(model: Any, blank: pd.DataFrame | None = None) -> Refitted:
+        refitted = Refitted(model, framed, blank)
+        with guarded(doing, kept):
+            # A copy, because steps with copy=False write to their input.
+            model.fit(refitted.shown(kept.copy()), y)
+        return refitted
+
+    if kept.shape[1] == full.shape[1]:
+        return fit(_prepared(estimator, seed))
+    model = _prepared(estimator, seed)
+    if _prune(model, full, kept.columns, framed):
+        try:
+            return fit(model)
+        except DataError:
+            pass
+    first = {label: column.iloc[[column.notna().argmax()]].array for label, column in full.items()}
+    return fit(_prepared(estimator, seed), pd.DataFrame(first).astype(full.dtypes))
+
+
+def _prepared(estimator: Any, seed: int) -> Any:
+    """A repeatable clone that survives a category which its share of the rows lacks."""
+    with guarded(f"Cloning {type(estimator).__name__}"):
+        model = clone(estimator)
+    for part in parts(model):
+        own = part.get_params(deep=False)
+        if own.get("random_state", 0) is None:
+            part.set_params(random_state=seed)
+        if type(part).__module__.startswith("catboost"):
+            part.set_params(allow_writing_files=False)
+        if own.get("handle_unknown") == "error":
+            if isinstance(part, OneHotEncoder):
+                part.set_params(handle_unknown="ignore")
+            elif isinstance(part, OrdinalEncoder) and np.dtype(part.dtype).kind != "u":
+                missing = own["encoded_missing_value"]
+                unknown = -2 if missing == -1 else -1
+                part.set_params(handle_unknown="use_encoded_value", unknown_value=unknown)
+    return model
+
+
+def _prune(model: Any, full: pd.DataFrame, kept: pd.Index, framed: bool) -> bool:
+    """Take dropped columns out of the model's column lists. False if some would be left wrong."""
+    first = model
+    while isinstance(first, Pipeline):
+        first = first.steps[0][1]
+    for part in parts(model):
+        if isinstance(part, ColumnTransformer) and part is not first:
+            return False
+        for name, value in part.get_params(deep=False).items():
+            points = value is not None and not (isinstance(value, str) and value.isidentifier())
+            if name in _COLUMN_PARAMETERS and points:
+                return False
+    if not isinstance(first, ColumnTransformer):
+        return True
+    pruned = []
+    for name, step, selector in first.transformers:
+        if not callable(selector):
+            columns = [label for label in _selected(selector, full) if label in kept]
+            if not columns:
+                continue
+            named = framed and all(isinstance(label, str) for label in columns)
+            columns = columns if named else list(kept.get_indexer(columns))
+            selector = columns[0] if np.isscalar(selector) else columns
+        pruned.append((name, step, selector))
+    first.set_params(transformers=pruned)
+    return True
+
+
+def _selected(selector: Any, X: pd.DataFrame) -> list[Any]:
+    labels = pd.Series(X.columns, index=X.columns)
+    if isinstance(selector, slice):
+        by_name = isinstance(selector.start, str) or isinstance(selector.stop, str)
+    else:
+        selector = [selector] if np.isscalar(selector) else list(selector)
+        by_name = any(isinstance(item, str) for item in selector)
+    return list((labels.loc if by_name else labels.iloc)[selector])

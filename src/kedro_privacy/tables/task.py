@@ -1,0 +1,203 @@
+"""Taking in features, labels and ids: checked once here, and trusted from then on."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from scipy import sparse
+
+from kedro_privacy.core.errors import CellTypeError, ConfigError, DataError, did_you_mean, listed
+from kedro_privacy.tables.misreads import label_problem, number_problem
+from kedro_privacy.tables.samplers import SAMPLER_FIX, refuse_invented_people
+
+
+@dataclass(frozen=True)
+class Task:
+    """Rows to learn from. Ids are replaced by codes, so nothing downstream can print one."""
+
+    X: pd.DataFrame
+    y: np.ndarray
+    people: np.ndarray | None
+    classify: bool
+    framed: bool = True
+    """Whether the user gave a DataFrame, so that their estimator expects one."""
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return column_names(self.X)
+
+    def take(self, rows: np.ndarray) -> "Task":
+        people = None if self.people is None else self.people[rows]
+        return replace(self, X=self.X.iloc[rows], y=self.y[rows], people=people)
+
+    def labels(self) -> np.ndarray:
+        """Class codes, or the target as floats."""
+        return pd.factorize(self.y, sort=True)[0] if self.classify else self.y.astype(float)
+
+
+def column_names(X: pd.DataFrame) -> tuple[str, ...]:
+    """Names as scikit-learn gives them: the table's own if all are text, else x0, x1 and so on."""
+    if all(isinstance(label, str) for label in X.columns):
+        return tuple(X.columns)
+    return tuple(f"x{position}" for position in range(X.shape[1]))
+
+
+def as_frame(X: Any, name: str = "X") -> pd.DataFrame:
+    """A table with unique column labels, sharing memory with its source where it can."""
+    if sparse.issparse(X):
+        raise CellTypeError(f"{name} is sparse, and dense data is required. Pass {name}.toarray().")
+    if not isinstance(X, pd.DataFrame):
+        if hasattr(X, "to_pandas"):
+            return as_frame(X.to_pandas(), name)
+        array = np.asarray(X)
+        if array.dtype.kind in "US" and isinstance(X, list):
+            array = np.asarray(X, dtype=object)
+        if array.ndim != 2:
+            raise DataError(
+                f"{name} must be a table, but has {array.ndim} dimension(s). Reshape your data "
+                "to one row a record and one column a feature."
+            )
+        return pd.DataFrame(array, copy=False).infer_objects()
+    if X.columns.has_duplicates:
+        repeated = X.columns[X.columns.duplicated()].unique()
+        raise DataError(
+            f"{name} has duplicate column names: {listed(repeated)}. Rename or drop the copies."
+        )
+    return X
+
+
+def as_table(data: Any, name: str = "The data") -> pd.DataFrame:
+    """Like `as_frame`, but a single column may come as a Series or a flat array."""
+    if isinstance(data, pd.Series):
+        return data.to_frame()
+    if isinstance(data, np.ndarray | list) and np.ndim(data) == 1:
+        return pd.DataFrame(pd.Series(data))
+    return as_frame(data, name)
+
+
+def locate(X: pd.DataFrame, wanted: Sequence[Hashable], argument: str) -> list[int]:
+    """Positions of the columns that an argument names, by label or by position."""
+    labels: dict[Hashable, int] = {position: position for position in range(X.shape[1])}
+    labels |= {name: position for position, name in enumerate(column_names(X))}
+    labels |= {label: position for position, label in enumerate(X.columns)}
+    for column in wanted:
+        if column not in labels:
+            raise ConfigError(
+                f"{argument} names {column!r}, which is not a column of X."
+                f"{did_you_mean(column, X.columns)} Its columns are {listed(X.columns)}."
+            )
+    return [labels[column] for column in wanted]
+
+
+def make_task(
+    X: Any, y: Any, *, classify: bool, subjects: Any = None, subject_column: Hashable = None
+) -> Task:
+    """Check the user's inputs against each other, and take the id out of the features."""
+    framed = isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas")
+    frame = as_frame(X)
+    index = frame.index if isinstance(X, pd.DataFrame) else None
+    if subject_column is not None:
+        if subjects is not None:
+            raise ConfigError("Both subject_column and subjects were given. Give only one.")
+        column = frame.columns[locate(frame, [subject_column], "subject_column")[0]]
+        subjects, frame = frame[column], frame.drop(columns=[column])
+    _check_cells(frame)
+    labels = _labels(y, len(frame), index, classify)
+    people = None
+    if subjects is not None:
+        ids = _aligned(subjects, "subjects", len(frame), index)
+        if subject_column is not None and classify:
+            refuse_invented_people(frame, labels, ids)
+        people = person_codes(ids)
+    return Task(frame, labels, people, classify, framed)
+
+
+def person_codes(ids: np.ndarray) -> np.ndarray:
+    """One code a person, in order of first appearance. Stray spaces do not make a new person."""
+    codes, distinct = pd.factorize(ids)
+    if (codes < 0).any():
+        raise DataError(
+            f"The subject id is missing in {(codes < 0).sum()} row(s). Fill it in, or drop "
+            "those rows: risk cannot be measured for rows that belong to nobody."
+        )
+    return pd.factorize(pd.Index(distinct).astype(str).str.strip())[0][codes]
+
+
+def _check_cells(X: pd.DataFrame) -> None:
+    if not len(X):
+        raise DataError("X is empty: it has 0 rows. Check the step that produced it.")
+    if not X.shape[1]:
+        raise DataError(
+            f"X is empty: it has 0 feature(s) (shape={X.shape}) while a minimum of 1 is "
+            "required. Pass the columns that the model learns from."
+        )
+    infinite = []
+    for label, column in X.items():
+        if types.is_complex_dtype(column):
+            raise DataError(f"Complex data not supported: split {label!r} into two real columns.")
+        if types.is_object_dtype(column) and not all(map(types.is_scalar, column)):
+            raise CellTypeError(
+                f"Column {label!r} holds lists or other objects, but each cell of the argument "
+                "must be a string, a boolean or a number. Expand it into columns."
+            )
+        could_be = types.is_float_dtype(column) or types.is_object_dtype(column)
+        if could_be and column.isin([np.inf, -np.inf]).any():
+            infinite.append(label)
+    if infinite:
+        raise DataError(
+            f"X has infinite values in {listed(infinite)}. Clip them, or make them missing "
+            "with X.replace([np.inf, -np.inf], np.nan)."
+        )
+
+
+def _aligned(values: Any, name: str, rows: int, index: pd.Index | None) -> np.ndarray:
+    array = np.asarray(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise DataError(f"{name} should be a 1d array or one column, but has shape {array.shape}.")
+    if len(array) != rows:
+        fix = SAMPLER_FIX if name == "subjects" else "Filter and split them together."
+        raise DataError(f"X has {rows} rows but {name} has {len(array)}. {fix}")
+    indexed = isinstance(values, pd.Series | pd.DataFrame)
+    if indexed and index is not None and not index.equals(values.index):
+        raise DataError(
+            f"X and {name} have different indexes, so their rows may not line up. Align them "
+            f"with {name}.loc[X.index], or pass {name}.to_numpy() if their order is right."
+        )
+    return array
+
+
+def _labels(y: Any, rows: int, index: pd.Index | None, classify: bool) -> np.ndarray:
+    if y is None:
+        raise DataError("Minimising requires y to be passed, but the target y is None.")
+    labels = _aligned(y, "y", rows, index)
+    if missing := pd.isna(labels).sum():
+        raise DataError(f"y is missing (NaN) in {missing} row(s). Drop those rows from X and y.")
+    if labels.dtype == object:
+        labels = pd.Series(labels).infer_objects().to_numpy()
+    if labels.dtype.kind == "f" and np.isinf(labels).any():
+        raise DataError("y has infinite values. Clip them, or drop those rows from X and y.")
+    if labels.dtype == object and types.infer_dtype(labels).startswith("mixed"):
+        raise DataError("y mixes text and numbers. Give it one type, for one with y.astype(str).")
+    if problem := (label_problem if classify else number_problem)(pd.Series(labels)):
+        raise DataError(f"y cannot be used as it is: {problem}.")
+    if classify and labels.dtype.kind == "f" and (labels % 1).any():
+        raise DataError("y is continuous, but the estimator is a classifier. Use a regressor.")
+    if not classify and labels.dtype.kind not in "biuf":
+        raise DataError(
+            "y is not numeric, but the estimator is a regressor. Use a classifier, or convert y "
+            "with pd.to_numeric."
+        )
+    if (labels == labels[0]).all():
+        raise DataError(
+            f"y has only one class or value in {rows} sample(s), so there is nothing to predict. "
+            "Check the filter or split that produced it."
+        )
+    return labels
