@@ -1,0 +1,1 @@
+"""Data contracts, checked by Great Expectations."""

@@ -1,0 +1,63 @@
+"""What a contract found: counts, and never a value."""
+
+from collections.abc import Sequence
+
+from kedro_privacy.core.results import Frozen
+from kedro_privacy.core.status import Status
+
+
+class Breach(Frozen):
+    expectation: str
+    column: str | None = None
+    rows: int | None = None
+    cause: str | None = None
+
+    def __str__(self) -> str:
+        where = f" on {self.column!r}" if self.column is not None else ""
+        rows = f" in {self.rows:,} row(s)" if self.rows else ""
+        return f"{self.expectation}{where} failed{rows}" + (f": {self.cause}" if self.cause else "")
+
+
+class ContractResult(Frozen):
+    rows: int = 0
+    expectations: int = 0
+    breaches: tuple[Breach, ...] = ()
+    draft: bool = False
+    not_run: str | None = None
+    """Why it could not be checked."""
+
+    @property
+    def status(self) -> Status:
+        if self.not_run or not self.rows or not self.expectations:
+            return Status.ERROR
+        if self.breaches:
+            return Status.FAIL
+        return Status.INCONCLUSIVE if self.draft else Status.PASS
+
+    def __str__(self) -> str:
+        if self.not_run:
+            return f"It did not run. {self.not_run}"
+        if not self.rows:
+            return "It ran on nothing: the table has no rows."
+        if not self.expectations:
+            return "It checked nothing: the contract has no expectations."
+        if self.breaches:
+            shown = "; ".join(map(str, self.breaches[:5]))
+            more = f"; and {len(self.breaches) - 5} more" if len(self.breaches) > 5 else ""
+            return f"{len(self.breaches)} of {self.expectations} expectations broke: {shown}{more}."
+        held = f"All {self.expectations} expectations held on {self.rows:,} rows."
+        review = " But the contract is a draft: review it, then remove `draft: true`."
+        return held + review * self.draft
+
+
+def combined(results: Sequence[ContractResult]) -> ContractResult:
+    """Several contracts on one table, as one. If any could not be checked, neither could that."""
+    for result in results:
+        if result.status is Status.ERROR:
+            return result
+    return ContractResult(
+        rows=results[0].rows,
+        expectations=sum(result.expectations for result in results),
+        breaches=tuple(breach for result in results for breach in result.breaches),
+        draft=any(result.draft for result in results),
+    )
