@@ -1,0 +1,155 @@
+"""From measurements and a policy to checks and a verdict. Nothing here reads a file or a row."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, timezone
+
+from kedro_privacy.core.errors import listed
+from kedro_privacy.core.status import Status
+from kedro_privacy.evidence.policy import REQUIRED_DECLARATIONS, ModelPolicy, is_filled
+from kedro_privacy.evidence.record import (
+    Artifact,
+    Check,
+    Evidence,
+    Fingerprint,
+    Measurements,
+    Predicate,
+)
+from kedro_privacy.minimization.results import floor_of
+from kedro_privacy.risk.results import RiskName
+
+
+def today() -> date:
+    return datetime.now(timezone.utc).date()
+
+
+def judge(
+    name: str,
+    measured: Measurements,
+    policy: ModelPolicy,
+    current: Fingerprint,
+    changes: tuple[str, ...] | None = None,
+) -> Evidence:
+    """`policy` is the one that was measured under, and `current` describes the project now."""
+    day = today()
+    checks = tuple(_waived(check, policy, day) for check in _checks(measured, policy, current))
+    return Evidence(
+        subject=(Artifact(name=name, digest={"sha256": measured.fingerprint.model}),),
+        predicate=Predicate(
+            verdict="blocked" if any(check.status.blocks for check in checks) else "pass",
+            judged_on=day,
+            checks=checks,
+            changes=changes,
+            policy=policy,
+            measured=measured,
+        ),
+    )
+
+
+def judge_again(evidence: Evidence, current: Fingerprint) -> Evidence:
+    """The recorded verdict is never trusted: waivers expire, and projects change."""
+    record = evidence.predicate
+    return judge(evidence.name, record.measured, record.policy, current, record.changes)
+
+
+def _checks(measured: Measurements, policy: ModelPolicy, current: Fingerprint) -> Iterator[Check]:
+    yield _integrity(measured, policy, current)
+    yield _declarations(policy)
+    yield _utility(measured, policy)
+    yield _necessity(measured, policy)
+    for dataset in dict.fromkeys([*measured.contracts, *current.contracts, *policy.contracts]):
+        result = measured.contracts.get(dataset)
+        status, reason = (
+            (result.status, str(result)) if result else (Status.ERROR, "It did not run.")
+        )
+        yield Check(id=f"contract.{dataset}", status=status, reason=reason)
+    for risk, limit in policy.limits.items():
+        yield _limit(measured, risk, limit)
+
+
+def _check(name: str, passed: bool, reason: str) -> Check:
+    return Check(id=name, status=Status.PASS if passed else Status.FAIL, reason=reason)
+
+
+def _integrity(measured: Measurements, policy: ModelPolicy, current: Fingerprint) -> Check:
+    changed = measured.fingerprint.differences(current)
+    if policy.digest() != measured.fingerprint.policy:
+        changed.append("the copy of the policy in the evidence")
+    if changed:
+        reason = f"Stale: {', '.join(changed)} changed. Run `kedro privacy audit` again."
+        return _check("integrity", False, reason)
+    return _check("integrity", True, "The model, data and policy are those that were measured.")
+
+
+def _declarations(policy: ModelPolicy) -> Check:
+    blank = [key for key in REQUIRED_DECLARATIONS if not is_filled(getattr(policy.declared, key))]
+    if blank:
+        return _check("declarations", False, f"Fill in {listed(blank)} under `declared`.")
+    return _check("declarations", True, "Controller, purpose, legal basis and retention are given.")
+
+
+def _utility(measured: Measurements, policy: ModelPolicy) -> Check:
+    baseline = policy.baseline
+    if baseline is None and not measured.minimized:
+        reason = "The policy has no baseline to compare with."
+        return Check(id="utility", status=Status.NOT_APPLICABLE, reason=reason)
+    baseline = measured.study.baseline if baseline is None else baseline
+    floor, score = floor_of(baseline, policy.threshold), measured.test_score
+    held = score.estimate >= floor - 1e-9 * abs(floor)
+    return _check(
+        "utility",
+        held,
+        f"The stored model's test {measured.study.result.scoring} is {score:.4g}, "
+        f"{'not ' * held}under the floor of {floor:.4g} (baseline {baseline:.4g}, less "
+        f"{policy.threshold:.1%})." + " Restore features, or improve the model." * (not held),
+    )
+
+
+def _necessity(measured: Measurements, policy: ModelPolicy) -> Check:
+    if measured.study.result.loss is None:
+        reason = "There are too few training rows to tell which features are needed."
+        return Check(id="necessity", status=Status.INCONCLUSIVE, reason=reason)
+    used = [feature for feature in measured.study.features if feature.name in measured.used]
+    open_ = [feature for feature in used if not policy.justifies(feature.name)]
+    removable = [feature.name for feature in open_ if feature.finding == "removable"]
+    undetermined = [feature.name for feature in open_ if feature.finding == "undetermined"]
+    fix = "Take them out of the model, or give each a reason under `justifications`."
+    if removable:
+        return _check("necessity", False, f"Shown to be removable: {listed(removable)}. {fix}")
+    if undetermined and policy.strict:
+        reason = f"The policy is strict, and these are undetermined: {listed(undetermined)}. {fix}"
+        return Check(id="necessity", status=Status.INCONCLUSIVE, reason=reason)
+    needed = len(open_) - len(undetermined)
+    return _check(
+        "necessity",
+        True,
+        f"No feature is shown to be removable and lacks a justification. Of {len(used)}: {needed} "
+        f"needed, {len(used) - len(open_)} justified, {len(undetermined)} undetermined.",
+    )
+
+
+def _limit(measured: Measurements, name: RiskName, limit: float) -> Check:
+    view = measured.stored_view
+    if view is None or name not in view.risks:
+        reason = "It could not be measured. It needs enough rows"
+        reason += ", a `subject`, and several rows a person." if name == "identification" else "."
+        return Check(id=f"limit.{name}", status=Status.ERROR, reason=reason)
+    reached = view.risks[name].reached
+    if reached.high <= limit:
+        status, relation = Status.PASS, "within"
+    elif reached.low > limit:
+        status, relation = Status.FAIL, "over"
+    else:
+        status, relation = Status.INCONCLUSIVE, "which may be over"
+    reason = f"The attack reached {reached}, {relation} the limit of {limit:g}."
+    return Check(id=f"limit.{name}", status=status, reason=reason)
+
+
+def _waived(check: Check, policy: ModelPolicy, day: date) -> Check:
+    waivers = [waiver for waiver in policy.waivers if waiver.check == check.id]
+    if not (waivers and check.status.blocks):
+        return check
+    waiver = max(waivers, key=lambda each: each.expires)
+    if waiver.expires < day:
+        reason = f"{check.reason} Its waiver expired on {waiver.expires}."
+        return check.model_copy(update={"reason": reason})
+    return check.model_copy(update={"status": Status.WAIVED, "waiver": waiver})

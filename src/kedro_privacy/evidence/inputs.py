@@ -1,0 +1,95 @@
+"""The datasets that a policy names, as a training and a test task."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.core.digests import digest_table
+from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean, listed
+from kedro_privacy.evidence.policy import ModelPolicy, Rows
+from kedro_privacy.tables.joining import UnverifiedJoinError, ids_by_index
+from kedro_privacy.tables.task import Task, as_table, column_names, make_task
+
+
+def digest_data(data: Mapping[str, Any]) -> dict[str, str]:
+    return {name: digest_table(as_table(table, name)) for name, table in data.items()}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    model: str
+    policy: ModelPolicy
+    data: Mapping[str, Any]
+
+    @property
+    def aside(self) -> set[str]:
+        """Columns that may sit in X without being features."""
+        subject = self.policy.subject
+        return {name for name in (subject and subject.column, self.policy.target) if name}
+
+    def table(self, name: str) -> pd.DataFrame:
+        return as_table(self.data[name], name)
+
+    def features(self, rows: Rows) -> pd.DataFrame:
+        """The columns of X, less the id and the label."""
+        X = self.table(rows.X)
+        X = X.drop(columns=[label for label in X.columns if label in self.aside])
+        return X.set_axis(column_names(X), axis=1)
+
+    def task(self, rows: Rows, X: pd.DataFrame, classify: bool, framed: bool) -> Task:
+        y = self._labels(rows)
+        if not isinstance(self.data[rows.X], pd.DataFrame) or _renumbered(X, y):
+            y = y.to_numpy()
+        try:
+            task = make_task(X, y, classify=classify, subjects=self._ids(rows))
+        except DataError as error:
+            raise type(error)(f"{rows.X}, {rows.y}: {error}") from None
+        return replace(task, framed=framed)
+
+    def _labels(self, rows: Rows) -> pd.Series:
+        table, target = self.table(rows.y), self.policy.target
+        if target is not None and target in table.columns:
+            return table[target]
+        if table.shape[1] > 1:
+            raise ConfigError(
+                f"models.{self.model}.target: {rows.y} has {table.shape[1]} columns. Set `target` "
+                f"to the one that is the label.{did_you_mean(target or '', table.columns)}"
+            )
+        return table.iloc[:, 0]
+
+    def _ids(self, rows: Rows) -> np.ndarray | None:
+        subject = self.policy.subject
+        if subject is None:
+            return None
+        X, where = self.table(rows.X), f"models.{self.model}.subject"
+        if subject.column in X.columns:
+            return X[subject.column].to_numpy()
+        if subject.column in X.index.names:
+            return X.index.get_level_values(subject.column).to_numpy()
+        if subject.dataset is None:
+            raise ConfigError(
+                f"{where}: {rows.X} has no column {subject.column!r}."
+                f"{did_you_mean(subject.column, X.columns)} If the id is in another table, name "
+                "that as `dataset`."
+            )
+        try:
+            return ids_by_index(X, self.table(subject.dataset), subject.column)
+        except UnverifiedJoinError as error:
+            splits = listed(name for name in self.policy.datasets if name != subject.dataset)
+            raise ConfigError(
+                f"{where}: {subject.column!r} cannot be matched to {rows.X}, because {error}. "
+                "That happens when a split is saved without its index, or the index is reset. "
+                f"Add these lines to each of {splits} that is a CSV in the catalog, and run the "
+                "pipeline again:\n\n  save_args: {index: true}\n  load_args: {index_col: 0}\n\n"
+                "Or keep the id as a column of X."
+            ) from None
+        except ConfigError as error:
+            raise ConfigError(f"{where}: in {subject.dataset} {error}") from None
+
+
+def _renumbered(*tables: Any) -> bool:
+    """Whether one was stored without its index. The model was then trained by position too."""
+    return any(table.index.equals(pd.RangeIndex(len(table))) for table in tables)

@@ -1,0 +1,160 @@
+"""The policy: what a team requires of each model. It is `conf/base/privacy.yml`."""
+
+import re
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from kedro_privacy.core.digests import digest_value
+from kedro_privacy.core.documents import Document, Name, Names, Number, read_data, validated
+from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
+from kedro_privacy.risk.results import RiskName
+
+REQUIRED_DECLARATIONS = ("controller", "purpose", "legal_basis", "retention")
+_WAIVABLE = ("declarations", "utility", "necessity")
+_WAIVABLE_FAMILIES = ("contract.", "limit.")
+_PLACEHOLDER = re.compile(
+    r"[\W_]*(todo|tbd|tbc|fixme|x+|n/?a|none|null)?[\W_]*|<.*>|todo\b.*", re.I
+)
+
+
+def is_filled(text: str | None) -> bool:
+    """Whether someone has written something here, and not `...` or `TODO`."""
+    return text is not None and not _PLACEHOLDER.fullmatch(text)
+
+
+def _filled(text: str) -> str:
+    if not is_filled(text):
+        raise ValueError("fill this in")
+    return text
+
+
+def _share(value: float) -> float:
+    if value > 1:
+        raise ValueError(f"this is a share: for {value:g}% write {value / 100:g}")
+    return value
+
+
+def _iso_date(value: Any) -> Any:
+    if isinstance(value, date) or re.fullmatch(r"\d{4}-\d\d-\d\d", str(value).strip()):
+        return str(value).strip()
+    raise ValueError("write the date as year-month-day, such as 2027-06-30")
+
+
+def _waivable(check: str) -> str:
+    if check == "integrity":
+        raise ValueError("integrity cannot be waived: audit again instead")
+    if check not in _WAIVABLE and not check.startswith(_WAIVABLE_FAMILIES):
+        known = (*_WAIVABLE, "contract.<dataset>", "limit.<name>")
+        raise ValueError(f"unknown check.{did_you_mean(check, known)} Known: {listed(known)}")
+    return check
+
+
+Share = Annotated[Number, Field(ge=0, json_schema_extra={"maximum": 1}), AfterValidator(_share)]
+Filled = Annotated[str, AfterValidator(_filled)]
+
+
+class Rows(Document):
+    """Catalog names of one split."""
+
+    X: Name
+    y: Name
+
+
+class Subject(Document):
+    """Where to find whose row it is."""
+
+    dataset: Name | None = None
+    """A table that shares its index with X. Leave it out if the id is a column of X."""
+    column: Name
+
+
+class Declared(Document):
+    """What the team states. It is printed as declared, and never checked for truth."""
+
+    controller: str | None = None
+    purpose: str | None = None
+    legal_basis: str | None = None
+    retention: str | None = None
+    recipients: str | None = None
+    special_categories: Names = ()
+    """Features that fall under GDPR Art. 9."""
+    dpo_advice: str | None = None
+    controller_decision: str | None = None
+
+
+class Waiver(Document):
+    """Lets one check through until a date, and stays visible in every report."""
+
+    check: Annotated[str, AfterValidator(_waivable)]
+    reason: Filled
+    approver: Filled
+    expires: Annotated[date, BeforeValidator(_iso_date)]
+    """The last day on which it applies, in UTC."""
+
+
+class ModelPolicy(Document):
+    train: Rows
+    test: Rows
+    target: Name | None = None
+    """The label's column, where `y` names a table with other columns too."""
+    subject: Subject | None = None
+    sensitive: Names = ()
+    """Columns to mark as sensitive in the report."""
+    scoring: Name | None = None
+    """A scikit-learn scorer. By default balanced_accuracy, or r2 for a regressor."""
+    threshold: Share = 0.01
+    """The share of the score that minimising may lose."""
+    baseline: Number | None = None
+    """The test score before any minimising. The first audit writes it."""
+    decision_threshold: Share | None = None
+    """For a binary classifier that does not cut at 0.5."""
+    strict: bool = False
+    """Whether undetermined features need a justification too."""
+    limits: dict[RiskName, Share] = Field(default_factory=dict)
+    """The most that the upper end of each risk's interval may be."""
+    contracts: dict[Name, Name] = Field(default_factory=dict)
+    """For each dataset, a contract file, relative to the project."""
+    declared: Declared = Declared()
+    justifications: dict[Name, str] = Field(default_factory=dict)
+    """For each feature that stays against advice, why."""
+    waivers: tuple[Waiver, ...] = ()
+
+    @property
+    def datasets(self) -> tuple[str, ...]:
+        """The splits, then the table with the ids."""
+        names = [self.train.X, self.train.y, self.test.X, self.test.y]
+        if self.subject and self.subject.dataset:
+            names.append(self.subject.dataset)
+        return tuple(dict.fromkeys(names))
+
+    def digest(self) -> str:
+        # Without defaults, so that a key added by a later version leaves evidence fresh.
+        return digest_value(self.model_dump(mode="json", exclude_defaults=True))
+
+    def justifies(self, feature: str) -> bool:
+        return is_filled(self.justifications.get(feature.strip()))
+
+
+class Policy(Document):
+    """The kedro-privacy policy."""
+
+    version: Literal[1] = 1
+    models: dict[Name, ModelPolicy] = Field(min_length=1)
+    """One entry for each stored model, by its name in the catalog."""
+
+    def of(self, model: str) -> ModelPolicy:
+        if model not in self.models:
+            raise ConfigError(
+                f"The policy has no model {model!r}.{did_you_mean(model, self.models)} "
+                f"It has {listed(self.models)}."
+            )
+        return self.models[model]
+
+
+def load_policy(path: Path) -> Policy:
+    if not path.exists():
+        raise ConfigError(f"There is no policy at {path}. Run `kedro privacy init` to draft one.")
+    return validated(Policy, read_data(path), path)

@@ -1,0 +1,32 @@
+"""When, from which commit and with which libraries a measurement was made."""
+
+import platform
+import subprocess
+from datetime import datetime, timezone
+from importlib import metadata
+from pathlib import Path
+
+from kedro_privacy.evidence.record import Provenance
+
+_LIBRARIES = ("kedro-privacy", "kedro", "scikit-learn", "pandas", "numpy", "great-expectations")
+
+
+def provenance(root: Path, environment: str | None) -> Provenance:
+    return Provenance(
+        created=datetime.now(timezone.utc).replace(microsecond=0),
+        commit=_git(root, "rev-parse", "HEAD"),
+        uncommitted_changes=bool(_git(root, "status", "--porcelain", "--untracked-files=no")),
+        environment=environment,
+        versions={"python": platform.python_version()}
+        | {name: metadata.version(name) for name in _LIBRARIES},
+    )
+
+
+def _git(root: Path, *arguments: str) -> str | None:
+    try:
+        done = subprocess.run(
+            ["git", *arguments], cwd=root, capture_output=True, check=True, timeout=30
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return done.stdout.decode(errors="replace").strip()

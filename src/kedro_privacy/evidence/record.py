@@ -1,0 +1,173 @@
+"""The evidence record: an in-toto Statement about one stored model."""
+
+import json
+from datetime import date, datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ConfigDict, Field, ValidationError
+
+from kedro_privacy.contracts.results import ContractResult
+from kedro_privacy.core.errors import EvidenceError
+from kedro_privacy.core.results import Frozen, Interval
+from kedro_privacy.core.status import Status
+from kedro_privacy.evidence.policy import ModelPolicy, Waiver
+from kedro_privacy.minimization.results import Feature, Minimization, View
+
+FORMAT_VERSION = 1
+MOST_BYTES = 20_000_000
+
+
+class Fingerprint(Frozen):
+    """Digests of everything that a measurement rests on."""
+
+    model: str
+    policy: str
+    data: dict[str, str]
+    contracts: dict[str, str]
+
+    def differences(self, other: "Fingerprint") -> list[str]:
+        found = ["the model"] * (self.model != other.model)
+        found += ["the policy"] * (self.policy != other.policy)
+        for what, mine, theirs in (
+            ("the dataset", self.data, other.data),
+            ("the contract for", self.contracts, other.contracts),
+        ):
+            names = sorted({*mine, *theirs})
+            found += [f"{what} {name!r}" for name in names if mine.get(name) != theirs.get(name)]
+        return found
+
+
+class Study(Frozen):
+    """Which of a table's features an estimator needs."""
+
+    version: Literal[1] = 1
+    rests_on: str
+    """A digest of the rows and the settings."""
+    estimator: str
+    """A digest of the estimator's parameters."""
+    baseline: float
+    result: Minimization
+    features: tuple[Feature, ...]
+    contracts: dict[str, ContractResult] = Field(default_factory=dict)
+    """Those that the minimisation pipeline checked on its outputs."""
+    notes: tuple[str, ...] = ()
+
+
+class Stage(Frozen):
+    """A dataset of the project, and which of the columns of interest it holds."""
+
+    dataset: str
+    stored: bool
+    upstream: bool
+    columns: int | None = None
+    """None if it was not inspected."""
+    holds: tuple[str, ...] = ()
+
+
+class Provenance(Frozen):
+    created: datetime
+    commit: str | None
+    uncommitted_changes: bool
+    environment: str | None
+    versions: dict[str, str]
+
+
+class Measurements(Frozen):
+    fingerprint: Fingerprint
+    provenance: Provenance
+    estimator: str
+    used: tuple[str, ...]
+    """The features that the stored model reads."""
+    retired: tuple[str, ...] = ()
+    """Features that earlier evidence had, and that the model no longer reads."""
+    test_score: Interval
+    train_rows: int
+    test_rows: int
+    study: Study
+    contracts: dict[str, ContractResult]
+    flow: tuple[Stage, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def minimized(self) -> bool:
+        """Whether the stored model reads fewer features than the study began with."""
+        return len(self.used) < len(self.study.features)
+
+    @property
+    def stored_view(self) -> View | None:
+        """The score and risks of the features that the stored model reads."""
+        return self.study.result.after if self.minimized else self.study.result.before
+
+
+class Check(Frozen):
+    id: str
+    status: Status
+    reason: str
+    waiver: Waiver | None = None
+
+
+class Predicate(Frozen):
+    version: Literal[1] = 1
+    marking: str = "internal, not differentially private"
+    verdict: Literal["pass", "blocked"]
+    judged_on: date
+    checks: tuple[Check, ...]
+    changes: tuple[str, ...] | None = None
+    """What differs from the evidence before. None if there was none."""
+    policy: ModelPolicy
+    measured: Measurements
+
+
+class Artifact(Frozen):
+    name: str
+    digest: dict[Literal["sha256"], str] = Field(min_length=1)
+
+
+class Evidence(Frozen):
+    model_config = ConfigDict(populate_by_name=True)
+
+    statement: Literal["https://in-toto.io/Statement/v1"] = Field(
+        default="https://in-toto.io/Statement/v1", alias="_type"
+    )
+    subject: tuple[Artifact]
+    predicateType: Literal["urn:kedro-privacy:evidence"] = "urn:kedro-privacy:evidence"
+    predicate: Predicate
+
+    @property
+    def name(self) -> str:
+        return self.subject[0].name
+
+    @property
+    def blockers(self) -> list[Check]:
+        return [check for check in self.predicate.checks if check.status.blocks]
+
+    @property
+    def exit_code(self) -> int:
+        """0 if it passes, 3 if it is stale or something could not be computed, and otherwise 1."""
+        if any(check.id == "integrity" or check.status is Status.ERROR for check in self.blockers):
+            return 3
+        return 1 if self.blockers else 0
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=2, by_alias=True) + "\n"
+
+
+def load_evidence(path: Path) -> Evidence:
+    again = "Run `kedro privacy audit` to write it."
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise EvidenceError(f"{path} is over the limit of {MOST_BYTES:,} bytes for evidence.")
+        data = json.loads(path.read_bytes())
+        version = data["predicate"]["version"]
+    except OSError as error:
+        raise EvidenceError(f"No evidence at {path}: {error.strerror}. {again}") from None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise EvidenceError(f"{path} is damaged, or is not evidence. {again}") from None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise EvidenceError(f"{path} is in the newer format {version}. Upgrade kedro-privacy.")
+    try:
+        return Evidence.model_validate(data)
+    except ValidationError as error:
+        where = ".".join(map(str, error.errors()[0]["loc"]))
+        raise EvidenceError(f"{path} is damaged at {where}. {again}") from None

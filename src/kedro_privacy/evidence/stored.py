@@ -1,0 +1,115 @@
+"""What a stored model reads, and the estimator inside it that can be refitted."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from kedro_privacy.contracts.contract import DataContract
+from kedro_privacy.core.digests import digest_value
+from kedro_privacy.core.errors import ConfigError, DataError, listed
+from kedro_privacy.minimization.minimizer import FeatureMinimizer
+from kedro_privacy.tables.refitting import final_step, parts
+from kedro_privacy.tables.task import column_names
+
+_NO_EFFECT = {"n_jobs", "verbose", "verbosity", "memory"}
+
+
+def is_model(thing: Any) -> bool:
+    return all(hasattr(thing, name) for name in ("fit", "predict", "get_params"))
+
+
+def describe(estimator: Any) -> str:
+    final = type(final_step(estimator)).__name__
+    return f"Pipeline ending in {final}" if isinstance(estimator, Pipeline) else final
+
+
+def digest_estimator(estimator: Any) -> str:
+    """The digest of an estimator's kind and parameters, fitted or not."""
+    settings = [
+        [type(part).__qualname__]
+        + [
+            [name, re.sub(r" at 0x\w+", "", repr(value))]
+            for name, value in sorted(part.get_params(deep=False).items())
+            if name not in _NO_EFFECT
+        ]
+        for part in parts(estimator)
+    ]
+    return digest_value(settings)
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    estimator: Any
+    """The model, less a search around it and our own steps ahead of it."""
+    contracts: tuple[DataContract, ...] = ()
+    minimizer: FeatureMinimizer | None = None
+
+    @classmethod
+    def unwrap(cls, name: str, model: Any) -> "StoredModel":
+        model = getattr(model, "best_estimator_", model)
+        if not is_model(model):
+            raise ConfigError(
+                f"{name!r} holds a {type(model).__name__}, which has no scikit-learn interface "
+                "(fit, predict and get_params), so it cannot be refitted on fewer features. "
+                "Store the estimator itself, such as XGBClassifier rather than its Booster."
+            )
+        contracts, minimizer = [], None
+        while isinstance(model, Pipeline) and len(model) > 1:
+            if isinstance(model[0], DataContract) and minimizer is None:
+                contracts.append(model[0])
+            elif isinstance(model[0], FeatureMinimizer) and minimizer is None:
+                minimizer = model[0]
+            elif not isinstance(model[0], DataContract):
+                break
+            model = model[1:]
+        return cls(model, tuple(contracts), minimizer)
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        """None for a model that was fitted on an array."""
+        model = self.estimator
+        if self.minimizer is not None:
+            named = hasattr(self.minimizer, "feature_names_in_")
+            return list(self.minimizer.get_feature_names_out()) if named else None
+        for attribute in ("feature_names_in_", "feature_names_", "feature_name_"):
+            if (names := getattr(model, attribute, None)) is not None:
+                invented = all(re.fullmatch(r"(Column_)?\d+", str(name)) for name in names)
+                return None if invented and not self._sklearn_named else [str(n) for n in names]
+        return None
+
+    @property
+    def _sklearn_named(self) -> bool:
+        return type(self.estimator).__module__.startswith("sklearn")
+
+    def inputs(self, X: pd.DataFrame, dataset: str, aside: set[str]) -> pd.DataFrame:
+        """The columns of `X` that the model reads, in its order. `aside` are ids and labels."""
+        wanted = self.feature_names
+        if wanted is None:
+            return self._by_position(X, dataset, aside)
+        # LightGBM stores its names with underscores for spaces.
+        labels = {str(label).replace(" ", "_"): label for label in X.columns}
+        labels |= {str(label): label for label in X.columns}
+        if absent := [name for name in wanted if name not in labels]:
+            raise DataError(
+                f"The stored model reads {listed(absent)}, which {dataset} lacks. If the features "
+                "have changed, train it again with `kedro run`; otherwise correct `train` and "
+                "`test` in the policy."
+            )
+        return X[[labels[name] for name in wanted]]
+
+    def _by_position(self, X: pd.DataFrame, dataset: str, aside: set[str]) -> pd.DataFrame:
+        reader = self.estimator if self.minimizer is None else self.minimizer
+        count = getattr(reader, "n_features_in_", None) or X.shape[1]
+        if X.shape[1] != count:
+            X = X.drop(columns=[label for label in X.columns if label in aside])
+        if X.shape[1] != count:
+            raise DataError(
+                f"The stored model was fitted on {count} unnamed columns, and {dataset} has "
+                f"{X.shape[1]}. Name in the policy the very table that it is fitted on, or train "
+                "it again with `kedro run`."
+            )
+        X = X.set_axis(column_names(X), axis=1)
+        return X if self.minimizer is None else X.iloc[:, self.minimizer.get_support()]

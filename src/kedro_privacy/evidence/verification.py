@@ -1,0 +1,39 @@
+"""Checking at deployment that a file is the model that passed. Nothing is unpickled."""
+
+import re
+from pathlib import Path
+
+from fsspec.implementations.local import LocalFileSystem
+
+from kedro_privacy.core.digests import digest_stored
+from kedro_privacy.core.errors import EvidenceError
+from kedro_privacy.evidence.checks import judge_again
+from kedro_privacy.evidence.record import Evidence, load_evidence
+
+_KEDRO_VERSION = re.compile(r"\d{4}-\d\d-\d\dT\d\d\.\d\d\.\d\d\.\d{3}Z")
+
+
+def newest_version(path: Path) -> Path:
+    """What Kedro would load, if `path` is a versioned dataset's folder; otherwise `path`."""
+    versions = sorted(each for each in path.glob("*") if (each / path.name).exists())
+    if any(_KEDRO_VERSION.fullmatch(each.name) for each in versions):
+        return versions[-1] / path.name
+    return path
+
+
+def verify(model: Path, evidence_path: Path) -> Evidence:
+    """The evidence, judged as of today. It raises unless it is about this very model."""
+    evidence = load_evidence(evidence_path)
+    try:
+        digest = digest_stored(LocalFileSystem(), model.resolve().as_posix())
+    except OSError:
+        raise EvidenceError(f"There is no model to read at {model}.") from None
+    measured = evidence.predicate.measured.fingerprint
+    if {evidence.subject[0].digest["sha256"], measured.model} != {digest}:
+        raise EvidenceError(
+            f"{model} is not the model that the evidence is about: its SHA-256 is {digest}, "
+            f"and the evidence has {measured.model}."
+        )
+    fresh = judge_again(evidence, measured)
+    # Only the gate can see the project, so its finding that the evidence is stale stands.
+    return evidence if evidence.blockers and not fresh.blockers else fresh

@@ -1,0 +1,1 @@
+"""HTML, Markdown and JUnit, drawn from the evidence record alone."""

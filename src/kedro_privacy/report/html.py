@@ -1,0 +1,46 @@
+"""The evidence as one self-contained, printable page."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from kedro_privacy.evidence.policy import is_filled
+from kedro_privacy.evidence.record import Evidence
+from kedro_privacy.minimization.results import Feature
+from kedro_privacy.report import plots, wording
+
+MOST_ROWS = 500
+
+
+def html(evidence: Evidence) -> str:
+    environment = Environment(
+        loader=PackageLoader("kedro_privacy.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["as"] = format
+    environment.tests["filled"] = is_filled
+    record = evidence.predicate
+    measured = record.measured
+    features = _in_reading_order(measured.study.features)
+    page = environment.get_template("report.html").render(
+        evidence=evidence,
+        record=record,
+        policy=record.policy,
+        measured=measured,
+        result=measured.study.result,
+        features=features[:MOST_ROWS],
+        unlisted=len(features[MOST_ROWS:]),
+        unwanted={*measured.study.result.dropped, *measured.retired},
+        wording=wording,
+        overview_plot=plots.before_and_after(measured),
+        feature_plot=plots.features(measured),
+    )
+    return wording.printable(page)
+
+
+def _in_reading_order(features: tuple[Feature, ...]) -> list[Feature]:
+    """The most needed first, each followed by those that are interchangeable with it."""
+    ranked = sorted(features, key=lambda f: (not f.kept, -f.loss.estimate if f.loss else 0))
+    rank = {feature.name: position for position, feature in enumerate(ranked)}
+    return sorted(ranked, key=lambda f: min(rank.get(n, len(rank)) for n in (f.name, *f.like)))

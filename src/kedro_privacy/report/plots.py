@@ -1,0 +1,76 @@
+"""The report's plots, as images that can hold no script."""
+
+import base64
+import io
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from kedro_privacy.core.results import Interval
+from kedro_privacy.evidence.record import Measurements
+from kedro_privacy.report import wording
+
+MOST_FEATURES = 24
+_KEPT, _DROPPED = "#1b5e8c", "#9aa3ab"
+
+
+def before_and_after(measured: Measurements) -> str | None:
+    result = measured.study.result
+    if not (result.before and result.after):
+        return None
+    views = (result.before, result.after)
+    figure = Figure(figsize=(7.2, 1.5), layout="constrained")
+    score, risk = figure.subplots(1, 2, sharey=True)
+    labels = [f"All {len(measured.study.features)} features", f"{len(result.kept)} kept"]
+    _dots(score, labels, [view.score for view in views], [_DROPPED, _KEPT], result.scoring)
+    attacks = [view.risks[result.objective] for view in views]
+    title = wording.RISKS[result.objective][0]
+    _dots(risk, labels, [attack.reached for attack in attacks], [_DROPPED, _KEPT], title)
+    if result.trivial_score:
+        score.axvline(result.trivial_score.estimate, color="black", linestyle=":", linewidth=1)
+    risk.axvline(attacks[1].baseline, color="black", linestyle=":", linewidth=1)
+    risk.set_xlim(-0.02, 1.02)
+    return _image(figure)
+
+
+def features(measured: Measurements) -> str | None:
+    rows = [(f, f.loss, f.risk) for f in measured.study.features if f.loss and f.risk]
+    rows = sorted(rows, key=lambda row: (not row[0].kept, -row[1].estimate))[:MOST_FEATURES]
+    if not rows:
+        return None
+    figure = Figure(figsize=(7.2, 0.7 + 0.18 * len(rows)), layout="constrained")
+    loss, risk = figure.subplots(1, 2, sharey=True)
+    labels = [wording.printable(feature.name)[:32] for feature, _, _ in rows]
+    colours = [_KEPT if feature.kept else _DROPPED for feature, _, _ in rows]
+    _dots(loss, labels, [row[1] for row in rows], colours, "Score lost without it")
+    title = f"{wording.RISKS[measured.study.result.objective][0]} from it alone"
+    _dots(risk, labels, [row[2].reached for row in rows], colours, title)
+    loss.xaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
+    loss.axvline(0, color="black", linestyle=":", linewidth=1)
+    risk.axvline(rows[0][2].baseline, color="black", linestyle=":", linewidth=1)
+    return _image(figure)
+
+
+def _dots(
+    axes: Axes,
+    labels: Sequence[str],
+    values: Sequence[Interval],
+    colours: Sequence[str],
+    title: str,
+) -> None:
+    for row, (value, colour) in enumerate(zip(values, colours, strict=True)):
+        axes.plot([value.low, value.high], [row, row], color=colour, linewidth=1.5)
+        axes.plot(value.estimate, row, "o", color=colour, markersize=5)
+    axes.set_yticks(range(len(labels)), labels, parse_math=False)
+    axes.set_ylim(len(labels) - 0.4, -0.6)
+    axes.set_title(title, fontsize=9, loc="left", parse_math=False)
+    axes.locator_params(axis="x", nbins=6)
+    axes.tick_params(labelsize=8, length=2)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _image(figure: Figure) -> str:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=200, metadata={"Software": None})
+    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -1,0 +1,45 @@
+"""The evidence on a terminal."""
+
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from kedro_privacy.evidence.record import Evidence
+from kedro_privacy.report import wording
+
+
+def say(text: str = "", style: str = "") -> None:
+    Console(soft_wrap=True).print(Text(wording.printable(text), style))
+
+
+def complain(problem: object) -> None:
+    Console(stderr=True, soft_wrap=True).print(Text(wording.printable(f"Error: {problem}"), "red"))
+
+
+def show_checks(evidence: Evidence) -> None:
+    say(f"\n{evidence.name}: {wording.verdict(evidence)}", _style(bool(evidence.blockers)))
+    for check in evidence.predicate.checks:
+        reason = " ".join(wording.reason(check).split())
+        say(f"  {check.status.value:<14} {check.id}: {reason}", "red" * check.status.blocks)
+
+
+def show_findings(evidence: Evidence, folder: Path) -> None:
+    measured = evidence.predicate.measured
+    show_checks(evidence)
+    if rows := wording.figures(measured):
+        table = Table(*wording.headings(measured), box=None, padding=(0, 1))
+        for row in rows:
+            table.add_row(*(Text(wording.printable(cell)) for cell in row))
+        say()
+        Console(width=max(Console().width, 100)).print(table)
+    say()
+    for note in wording.notes(measured):
+        say(f"Note: {note}", "yellow")
+    say(f"Report: {folder / 'report.html'}")
+    say(wording.advice(measured, most=1_000), "bold")
+
+
+def _style(blocked: bool) -> str:
+    return "bold red" if blocked else "bold green"

@@ -1,0 +1,74 @@
+"""The evidence as Markdown and as JUnit."""
+
+import re
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from kedro_privacy.core.status import Status
+from kedro_privacy.evidence.record import Check, Evidence
+from kedro_privacy.report import wording
+
+_JUNIT_TAGS = {
+    Status.FAIL: "failure",
+    Status.INCONCLUSIVE: "failure",
+    Status.ERROR: "error",
+    Status.WAIVED: "skipped",
+    Status.NOT_APPLICABLE: "skipped",
+}
+
+
+def markdown(evidence: Evidence) -> str:
+    record = evidence.predicate
+    measured = record.measured
+    checks = [(check.id, check.status.value, wording.reason(check)) for check in record.checks]
+    blocks = [
+        f"## {_escaped(evidence.name)}: {wording.verdict(evidence)}",
+        _table(("Check", "Status", "Reason"), checks),
+        _table(wording.headings(measured), wording.figures(measured)),
+        _escaped(wording.advice(measured)),
+        *map(_escaped, wording.notes(measured)),
+        f"Not tested: {', '.join(wording.not_tested(measured))}.",
+        f"Model SHA-256 `{measured.fingerprint.model}`. Marked: {_escaped(record.marking)}.",
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def markdown_error(model: str, check: Check) -> str:
+    return f"## {_escaped(model)}: Blocked\n\n{_escaped(check.reason)}\n"
+
+
+def junit(model: str, checks: Sequence[Check]) -> str:
+    tags = [_JUNIT_TAGS.get(check.status) for check in checks]
+    name = wording.printable(f"privacy.{model}")
+    root = ElementTree.Element("testsuites")
+    suite = ElementTree.SubElement(
+        root,
+        "testsuite",
+        name=name,
+        tests=str(len(checks)),
+        failures=str(tags.count("failure")),
+        errors=str(tags.count("error")),
+        skipped=str(tags.count("skipped")),
+    )
+    for check, tag in zip(checks, tags, strict=True):
+        case = ElementTree.SubElement(
+            suite, "testcase", classname=name, name=wording.printable(check.id)
+        )
+        reason = wording.printable(f"{check.status.value}: {wording.reason(check)}")
+        if tag:
+            ElementTree.SubElement(case, tag, message=reason)
+        else:
+            ElementTree.SubElement(case, "system-out").text = reason
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="utf-8", xml_declaration=True).decode() + "\n"
+
+
+def _escaped(text: str) -> str:
+    line = " ".join(wording.printable(text).split())
+    line = re.sub(r"[\\`*_\[\]|~#!$@]|:(?=//)|(?<=www)\.", r"\\\g<0>", line)
+    return line.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> str:
+    lines = [map(_escaped, header), ["---"] * len(header), *(map(_escaped, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""
