@@ -1,0 +1,25 @@
+_table: &table
+  type: pandas.ParquetDataset
+  metadata:
+    kedro-viz:
+      preview: false  # Kedro-Viz would show people's rows
+
+signals:
+  <<: *table
+  filepath: data/01_raw/signals.parquet
+
+windows:
+  <<: *table
+  filepath: data/04_feature/windows.parquet
+
+X_train_minimized:
+  <<: *table
+  filepath: data/05_model_input/X_train_minimized.parquet
+
+X_test_minimized:
+  <<: *table
+  filepath: data/05_model_input/X_test_minimized.parquet
+
+classifier:
+  type: pickle.PickleDataset
+  filepath: data/06_models/classifier.pkl

@@ -1,0 +1,5 @@
+window_seconds: 2
+test_share: 0.25
+forest:
+  n_estimators: 100
+  random_state: 0

@@ -1,0 +1,3 @@
+# Options for `kedro run --config kedro.yml`.
+run:
+  runner: SequentialRunner

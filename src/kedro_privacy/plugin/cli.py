@@ -1,0 +1,117 @@
+"""The command line. Kedro imports this for every command, so the work is imported when it runs."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from kedro_privacy import __version__
+
+_ENVIRONMENT = click.option("--env", "-e", help="The Kedro environment for catalog and parameters.")
+_MODELS = click.argument("models", nargs=-1)
+
+
+@click.group(name="kedro-privacy")
+def commands() -> None:
+    """Kedro's entry point."""
+
+
+@commands.group()
+def privacy() -> None:
+    """Find the features that a model does not need, and gate its release.
+
+    Exit codes: 0 fine, 1 the policy blocks, 2 wrong usage or configuration, 3 evidence missing,
+    stale or not computable.
+    """
+
+
+@privacy.command()
+@click.option("--force", is_flag=True, help="Replace an existing policy.")
+@click.option("--contracts", is_flag=True, help="Also draft data contracts for the splits.")
+@_ENVIRONMENT
+def init(force: bool, contracts: bool, env: str | None) -> None:
+    """Draft conf/base/privacy.yml from the project."""
+    _in_project("init", env, force, contracts)
+
+
+@privacy.command()
+@_MODELS
+@click.option("--n-jobs", type=int, help="Workers; -1 for every core. The result is the same.")
+@_ENVIRONMENT
+def audit(models: tuple[str, ...], n_jobs: int | None, env: str | None) -> None:
+    """Measure stored models, and write evidence and advice."""
+    if n_jobs == 0:
+        raise click.BadParameter("0 workers can do no work.", param_hint="--n-jobs")
+    _in_project("audit", env, models, n_jobs)
+
+
+@privacy.command()
+@_MODELS
+@_ENVIRONMENT
+def gate(models: tuple[str, ...], env: str | None) -> None:
+    """Judge the evidence against the policy."""
+    _in_project("gate", env, models)
+
+
+@privacy.command()
+@click.argument("model", type=click.Path(path_type=Path))
+@click.argument("evidence", type=click.Path(path_type=Path))
+def verify(model: Path, evidence: Path) -> None:
+    """Check that the file or folder MODEL is the one that passed in EVIDENCE."""
+
+    def run() -> int:
+        from kedro_privacy.evidence import verification
+        from kedro_privacy.report.terminal import say, show_checks
+
+        chosen = verification.newest_version(model)
+        judged = verification.verify(chosen, evidence)
+        say(f"{chosen} is the model that the evidence is about.")
+        show_checks(judged)
+        return judged.exit_code
+
+    _exit_with(run)
+
+
+@click.group(commands=[verify])
+@click.version_option(__version__)
+def standalone() -> None:
+    """The commands that need no Kedro project. The others are under `kedro privacy`."""
+
+
+def _in_project(command: str, environment: str | None, *arguments: Any) -> None:
+    def run() -> int:
+        from kedro_privacy.plugin import commands as work
+        from kedro_privacy.plugin.layout import project_root
+
+        with work.opened(project_root(), environment) as project:
+            return int(getattr(work, command)(project, *arguments))
+
+    _exit_with(run)
+
+
+def _exit_with(run: Callable[[], int]) -> NoReturn:
+    from kedro_privacy.core.errors import PrivacyError
+    from kedro_privacy.report.terminal import complain
+
+    try:
+        code = run()
+    except PrivacyError as error:
+        complain(error)
+        code = error.exit_code
+    except Exception as error:
+        # Python's own exit code would be 1, which means that the policy blocks.
+        complain(_unexpected(error))
+        code = 3
+    raise SystemExit(code)
+
+
+def _unexpected(error: Exception) -> str:
+    import traceback
+
+    if isinstance(error, OSError):
+        return str(error)
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    return (
+        f"{frames}Unexpected {type(error).__name__}. Its message may quote data, and is left out."
+    )

@@ -1,0 +1,179 @@
+"""What the project commands do. Each returns its exit code."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import yaml
+from kedro.framework.session import KedroSession
+
+from kedro_privacy.contracts.contract import draft_rules
+from kedro_privacy.core.errors import ConfigError, PrivacyError, listed
+from kedro_privacy.core.files import write_atomically
+from kedro_privacy.core.status import Status
+from kedro_privacy.core.work import Work
+from kedro_privacy.evidence.policy import Policy
+from kedro_privacy.evidence.record import Check, load_evidence
+from kedro_privacy.plugin import discovery
+from kedro_privacy.plugin.auditing import Audit
+from kedro_privacy.plugin.drafting import add_baseline, policy_text
+from kedro_privacy.plugin.layout import policy_path, report_folder, safe_name
+from kedro_privacy.plugin.project import Loader, Project
+from kedro_privacy.report import text
+from kedro_privacy.report.files import write_reports
+from kedro_privacy.report.terminal import complain, say, show_checks, show_findings
+
+
+@contextmanager
+def opened(root: Path, environment: str | None) -> Iterator[Project]:
+    logging.getLogger("kedro").setLevel(logging.WARNING)
+    try:
+        session = KedroSession.create(root, save_on_close=False, env=environment)
+        context = session.load_context()
+        project = Project(root, context.catalog, context.env)
+        _ = project.nodes
+    except PrivacyError:
+        raise
+    except Exception as error:
+        raise ConfigError(f"Kedro cannot open the project: {error}") from None
+    policy = policy_path(root)
+    for other in policy.parent.parent.glob("*/privacy.y*ml"):
+        if other != policy:
+            say(f"{other} is ignored: only {policy} is the policy.", "yellow")
+    try:
+        yield project
+    finally:
+        session.close()
+
+
+def init(project: Project, force: bool, contracts: bool) -> int:
+    path = policy_path(project.root)
+    if path.exists() and not force:
+        raise ConfigError(f"{path} exists, and was left as it is. Pass --force to replace it.")
+    models = discovery.find_models(project)
+    if not models:
+        raise ConfigError(
+            "No model was found: no node's output in the catalog holds an object with fit and "
+            "predict. Store the trained model, for one as a pickle.PickleDataset, and run "
+            "`kedro run`."
+        )
+    loader = Loader(project, models)
+    drafts = [discovery.draft(project, loader, name, model) for name, model in models.items()]
+    files = _draft_contracts(project.root, drafts) if contracts else {}
+    schema = json.dumps(Policy.model_json_schema(), indent=2) + "\n"
+    write_atomically(path.with_name("privacy.schema.json"), schema)
+    write_atomically(path, policy_text(drafts, files))
+    say(f"Wrote {path} for {listed(models)}.")
+    for draft in drafts:
+        for problem in draft.problems:
+            say(f"{draft.model}: {problem}", "yellow")
+        if models[draft.model] is None:
+            say(
+                f"{draft.model} is not stored yet: it needs a catalog entry and a `kedro run`.",
+                "yellow",
+            )
+        if not draft.complete:
+            say(f"{draft.model}: some splits are uncertain. Choose among those listed.", "yellow")
+        if draft.other_subjects and not draft.subject:
+            say(f"{draft.model}: no id could be confirmed. The policy lists candidates.", "yellow")
+    say("Check it, fill in `declared`, then run `kedro privacy audit`.")
+    return 0
+
+
+def audit(project: Project, models: Sequence[str], n_jobs: int | None) -> int:
+    codes = [0]
+    for model in _chosen(project, models):
+        with _reported(codes):
+            job = Audit(project, model)
+            if job.policy.baseline is None:
+                _supply_baseline(job)
+            with Work(n_jobs, verbose=sys.stderr.isatty()) as work:
+                evidence = job.measure(work)
+            write_reports(evidence, job.folder)
+            show_findings(evidence, job.folder)
+    return max(codes)
+
+
+def gate(project: Project, models: Sequence[str]) -> int:
+    codes = [0]
+    for model in _chosen(project, models):
+        folder = report_folder(project.root, model)
+        try:
+            evidence = Audit(project, model).judge(load_evidence(folder / "evidence.json"))
+        except PrivacyError as error:
+            check = Check(id="integrity", status=Status.ERROR, reason=str(error))
+            # A JUnit file from an earlier pass must not stand in for this run.
+            write_atomically(folder / "junit.xml", text.junit(model, [check]))
+            _append_step_summary(text.markdown_error(model, check))
+            complain(error)
+            codes.append(error.exit_code)
+            continue
+        write_reports(evidence, folder)
+        _append_step_summary(text.markdown(evidence))
+        show_checks(evidence)
+        codes.append(evidence.exit_code)
+    return max(codes)
+
+
+def _chosen(project: Project, models: Sequence[str]) -> list[str]:
+    for model in models:
+        project.policy.of(model)
+    return list(models or project.policy.models)
+
+
+@contextmanager
+def _reported(codes: list[int]) -> Iterator[None]:
+    """One model's failure does not keep the others from being audited."""
+    try:
+        yield
+    except PrivacyError as error:
+        complain(error)
+        codes.append(error.exit_code)
+
+
+def _supply_baseline(job: Audit) -> None:
+    baseline, path = job.first_baseline(), policy_path(job.project.root)
+    if add_baseline(path, job.model, baseline):
+        job.reload_policy()
+        say(f"Added `baseline: {baseline!r}` to {job.model} in {path}. Commit it.")
+    else:
+        say(
+            f"Put `baseline: {baseline!r}` under {job.model} in {path} before you drop features. "
+            "Without it, each audit allows a further loss.",
+            "yellow",
+        )
+
+
+def _draft_contracts(root: Path, drafts: Sequence[discovery.Draft]) -> dict[str, str]:
+    files = {}
+    for draft in drafts:
+        for name in filter(draft.tables.__contains__, (draft.train_X.value, draft.test_X.value)):
+            assert name is not None
+            path = policy_path(root).parent / "contracts" / f"{safe_name(name)}.yml"
+            files[name] = Path(os.path.relpath(path, root)).as_posix()
+            if path.exists():
+                say(f"{path} exists, and was left as it is.")
+                continue
+            rules = draft_rules(draft.tables[name])
+            write_atomically(
+                path,
+                "# A draft. Add the ranges and values that you expect, then remove `draft`.\n"
+                + yaml.safe_dump(
+                    rules, sort_keys=False, default_flow_style=None, allow_unicode=True
+                ),
+            )
+            say(f"Wrote {path}, a draft to review.")
+    return files
+
+
+def _append_step_summary(markdown: str) -> None:
+    if target := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with Path(target).open("a", encoding="utf-8") as summary:
+                summary.write(markdown + "\n")
+        except OSError as error:
+            say(f"GITHUB_STEP_SUMMARY cannot be written: {error.strerror}.", "yellow")

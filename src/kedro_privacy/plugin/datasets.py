@@ -1,0 +1,173 @@
+"""The datasets that our pipelines read and write.
+
+A project with a policy gets them without catalog entries. They are built on every run of such a
+project, so they import what they need only when they are used.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NewType
+
+import yaml
+from kedro.io import AbstractDataset, DataCatalog, DatasetError
+
+from kedro_privacy.plugin.layout import dataset_name, policy_path, report_folder, safe_name
+
+if TYPE_CHECKING:
+    from kedro_privacy.evidence.record import Evidence, Study
+    from kedro_privacy.plugin.project import Project
+    from kedro_privacy.plugin.storage import Release
+
+__all__ = ["ReleasedModelDataset"]
+
+# Kedro-Viz goes by this name.
+HTMLPreview = NewType("HTMLPreview", str)
+
+
+class ReleasedModelDataset(AbstractDataset[Any, str]):
+    """Where the gate puts a model that passed: its bytes, and `<name>.evidence.json` beside them.
+
+    Loading gives the path. To choose the place, add to the catalog::
+
+        regressor_privacy_release:
+          type: kedro_privacy.plugin.datasets.ReleasedModelDataset
+          filepath: s3://models/regressor.pickle
+          credentials: model_store
+    """
+
+    def __init__(
+        self,
+        *,
+        filepath: str,
+        credentials: dict[str, Any] | None = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> None:
+        self._filepath, self._credentials, self.metadata = filepath, credentials, metadata
+
+    def load(self) -> str:
+        if not self._exists():
+            raise DatasetError("No model has been released yet.")
+        return self._filepath
+
+    def save(self, data: "Release") -> None:
+        from kedro_privacy.plugin.storage import Release, Stored
+
+        if not isinstance(data, Release):
+            raise DatasetError("Only the privacy gate can write a released model.")
+        data.copy_to(Stored.at(self._filepath, self._credentials))
+
+    def _exists(self) -> bool:
+        from kedro_privacy.plugin.storage import Stored
+
+        stored = Stored.at(self._filepath, self._credentials)
+        return bool(stored.fs.exists(stored.path))
+
+    def _describe(self) -> dict[str, Any]:
+        return {"filepath": self._filepath}
+
+
+class _ReportFile(AbstractDataset[Any, Any]):
+    def __init__(self, filepath: str) -> None:
+        self._path = Path(filepath)
+
+    def _exists(self) -> bool:
+        return self._path.exists()
+
+    def _describe(self) -> dict[str, Any]:
+        return {"filepath": str(self._path)}
+
+
+class EvidenceDataset(_ReportFile):
+    """The evidence, and the reports beside it."""
+
+    def load(self) -> "Evidence":
+        from kedro_privacy.evidence.record import load_evidence
+
+        return load_evidence(self._path)
+
+    def save(self, data: "Evidence") -> None:
+        from kedro_privacy.report.files import write_reports
+
+        write_reports(data, self._path.parent)
+
+    def preview(self) -> HTMLPreview:
+        from kedro_privacy.report.html import html
+
+        return HTMLPreview(html(self.load()))
+
+
+class StudyDataset(_ReportFile):
+    """What the minimisation pipeline found, for the gate to report."""
+
+    def load(self) -> "Study":
+        from kedro_privacy.evidence.record import Study
+
+        return Study.model_validate_json(self._path.read_bytes())
+
+    def save(self, data: "Study") -> None:
+        from kedro_privacy.core.files import write_atomically
+
+        write_atomically(self._path, data.model_dump_json(indent=2) + "\n")
+
+
+@dataclass(frozen=True, repr=False)
+class CatalogRecipe:
+    """Enough to build the run's catalog again inside a node, in any process."""
+
+    entries: dict[str, Any]
+    credentials: dict[str, Any]
+    parameters: dict[str, Any]
+    load_versions: dict[str, str] | None
+
+    def build(self) -> DataCatalog:
+        catalog = DataCatalog.from_config(self.entries, self.credentials, self.load_versions)
+        for name, value in self.parameters.items():
+            catalog[name] = value
+        return catalog
+
+
+class ProjectDataset(AbstractDataset[None, Any]):
+    """Gives a node the policy, the stored model's bytes and the project's data flow."""
+
+    def __init__(self, root: str, recipe: CatalogRecipe) -> None:
+        self._root, self._recipe = root, recipe
+
+    def load(self) -> "Project":
+        from kedro_privacy.plugin.project import Project
+
+        return Project(Path(self._root), self._recipe.build())
+
+    def save(self, data: None) -> None:
+        raise DatasetError("The project is read-only.")
+
+    def _exists(self) -> bool:
+        return True
+
+    def _describe(self) -> dict[str, Any]:
+        return {"root": self._root}
+
+
+def register(catalog: DataCatalog, root: Path, recipe: CatalogRecipe) -> None:
+    try:
+        models = [
+            str(name)
+            for name in yaml.load(policy_path(root).read_bytes(), yaml.BaseLoader)["models"]
+        ]
+    except (OSError, yaml.YAMLError, RecursionError, KeyError, TypeError):
+        # A run that does not use the policy must not fail on it. One that does gets a full error.
+        return
+    declared = set(catalog.keys())
+    for model in models:
+        folder = report_folder(root, model)
+        entry = recipe.entries.get(model)
+        stored = entry.get("filepath") if isinstance(entry, dict) else None
+        release = root / "data" / "06_models" / "released" / safe_name(model)
+        datasets = {
+            "project": ProjectDataset(str(root), recipe),
+            "study": StudyDataset(str(folder / "study.json")),
+            "evidence": EvidenceDataset(str(folder / "evidence.json")),
+            "release": ReleasedModelDataset(filepath=f"{release}{Path(stored or '').suffix}"),
+        }
+        for kind, dataset in datasets.items():
+            if dataset_name(model, kind) not in declared:
+                catalog[dataset_name(model, kind)] = dataset

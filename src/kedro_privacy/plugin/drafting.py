@@ -1,0 +1,98 @@
+"""Writing the policy file: a commented draft, and later its baseline."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import yaml
+
+from kedro_privacy.core.documents import read_tree
+from kedro_privacy.core.files import write_atomically
+from kedro_privacy.plugin.discovery import Draft, Guess
+
+_HEADER = """\
+# yaml-language-server: $schema=./privacy.schema.json
+# The privacy policy. Check the guesses, fill in `declared`, then run `kedro privacy audit`.
+version: 1
+models:
+"""
+_REST = """\
+    threshold: 0.01  # the share of the score that minimising may lose
+    # The first audit adds `baseline` to this entry: the score before any minimising.
+    # decision_threshold: 0.3  # for a classifier that does not cut at 0.5
+    # limits: {singling_out: 0.2}  # or identification, where people have several rows
+    declared:  # the gate blocks until the first four are filled in
+      controller:
+      purpose:
+      legal_basis:
+      retention:
+      recipients:
+    # justifications: {a_feature: why it stays against advice}
+    # waivers: [{check: necessity, reason: ..., approver: ..., expires: YYYY-MM-DD}]
+"""
+
+
+def policy_text(drafts: Iterable[Draft], contracts: Mapping[str, str]) -> str:
+    return _HEADER + "".join(_entry(draft, contracts) for draft in drafts)
+
+
+def _entry(draft: Draft, contracts: Mapping[str, str]) -> str:
+    lines = [
+        f"  {_text(draft.model)}:",
+        "    train:",
+        f"      X:{_guess(draft.train_X)}",
+        f"      y:{_guess(draft.train_y)}",
+        "    test:",
+        f"      X:{_guess(draft.test_X)}",
+        f"      y:{_guess(draft.test_y)}",
+    ]
+    if draft.target:
+        lines.append(f"    target:{_guess(draft.target)}")
+    lines.append("    # Whose row is it? Without a subject, each row counts as one person.")
+    subjects = [("", draft.subject)] if draft.subject else []
+    for prefix, (dataset, column) in [*subjects, *(("# ", s) for s in draft.other_subjects[:8])]:
+        source = "" if dataset == draft.train_X.value else f"dataset: {_text(dataset)}, "
+        lines.append(f"    {prefix}subject: {{{source}column: {_text(column)}}}")
+    if not (draft.subject or draft.other_subjects):
+        lines.append("    # subject: {dataset: a_table, column: its_id}")
+    lines.append(f"    sensitive: [{', '.join(map(_text, draft.sensitive))}]")
+    lines.append(f"    scoring: {draft.scoring}" if draft.scoring else "    # scoring: r2")
+    if own := [name for name in (draft.train_X.value, draft.test_X.value) if name in contracts]:
+        lines.append("    contracts:")
+        lines += [f"      {_text(name)}: {_text(contracts[name])}" for name in own if name]
+    return "\n".join(lines) + "\n" + _REST
+
+
+def _guess(guess: Guess) -> str:
+    others = ", ".join(map(_text, guess.others[:12]))
+    if guess.value:
+        return f" {_text(guess.value)}" + f"  # or: {others}" * bool(others)
+    return f"  # choose one of: {others}" if others else "  # not found: fill this in"
+
+
+def _text(name: str) -> str:
+    plain = re.fullmatch(r"[A-Za-z_][\w.@]*", name, re.ASCII) and yaml.safe_load(name) == name
+    return name if plain else json.dumps(name)
+
+
+def add_baseline(path: Path, model: str, baseline: float) -> bool:
+    """Add one line to the model's entry, leaving the rest as typed. False where that is unsafe."""
+    root = read_tree(path)
+    models = next(value for key, value in root.value if key.value == "models") if root else None
+    keys = [pair for pair in getattr(models, "value", ()) if pair[0].value.strip() == model]
+    if not keys or keys[0][1].flow_style or keys[0][1].start_mark.line < keys[0][0].start_mark.line:
+        return False
+    own = {key.value: key.start_mark for key, _ in keys[0][1].value}
+    if "baseline" in own:
+        return False
+    place = own.get("threshold") or next(iter(own.values()))
+    try:
+        lines = path.read_bytes().decode().splitlines(keepends=True)
+        ending = "\r\n" if lines[0].endswith("\r\n") else "\n"
+        line = f"{' ' * place.column}baseline: {baseline!r}  # the score before any minimising"
+        lines.insert(place.line, line + ending)
+        write_atomically(path, "".join(lines))
+    except (OSError, UnicodeError):
+        return False
+    return True

@@ -1,0 +1,39 @@
+"""Where things are in a Kedro project, and what our datasets are called."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+
+def project_root() -> Path:
+    """The project whose package Kedro has configured, or for a packaged one the working folder."""
+    from kedro.framework import project
+    from kedro.utils import find_kedro_project
+
+    spec = find_spec(project.PACKAGE_NAME) if project.PACKAGE_NAME else None
+    here = find_kedro_project(Path.cwd())
+    home = find_kedro_project(Path(spec.origin).parent) if spec and spec.origin else None
+    installed = spec is not None and "site-packages" in str(spec.origin)
+    return Path((None if installed else home) or here or Path.cwd()).resolve()
+
+
+def policy_path(root: Path) -> Path:
+    """Always in `base`: no environment, parameter or flag can put a looser policy in its place."""
+    from kedro.framework.project import settings
+
+    base = settings.CONFIG_LOADER_ARGS.get("base_env", "base")
+    return root / str(settings.CONF_SOURCE) / base / "privacy.yml"
+
+
+def report_folder(root: Path, model: str) -> Path:
+    return root / "data" / "08_reporting" / "privacy" / safe_name(model)
+
+
+def safe_name(dataset: str) -> str:
+    from urllib.parse import quote
+
+    return quote(dataset, safe="@") if dataset.strip(".") else dataset.replace(".", "%2E")
+
+
+def dataset_name(model: str, kind: str) -> str:
+    """`kind` is project, study, evidence or release."""
+    return f"{model.replace('@', '_')}_privacy_{kind}"

@@ -1,0 +1,85 @@
+"""What the nodes of our pipelines do."""
+
+import sys
+from typing import Any
+
+import pandas as pd
+
+from kedro_privacy.contracts.contract import check
+from kedro_privacy.contracts.results import ContractResult
+from kedro_privacy.core.errors import ConfigError, ContractError, ReleaseBlockedError
+from kedro_privacy.core.status import Status
+from kedro_privacy.core.work import Work
+from kedro_privacy.evidence.record import Evidence, Study
+from kedro_privacy.evidence.stored import is_model
+from kedro_privacy.evidence.study import study
+from kedro_privacy.plugin.auditing import Audit, holding
+from kedro_privacy.plugin.datasets import ReleasedModelDataset
+from kedro_privacy.plugin.layout import dataset_name
+from kedro_privacy.plugin.storage import Release
+from kedro_privacy.report import terminal, wording
+from kedro_privacy.report.files import write_reports
+from kedro_privacy.tables.refitting import classifies
+
+
+def minimize(
+    audit: Audit, estimator: Any, train_output: str, test_output: str, n_jobs: int | None
+) -> tuple[pd.DataFrame, pd.DataFrame, Study]:
+    if not is_model(estimator):
+        raise ConfigError(
+            f"`estimator` must name a dataset that holds a model, not a {type(estimator).__name__}."
+        )
+    inputs, policy = audit.inputs, audit.policy
+    X_train, X_test = (inputs.features(rows) for rows in (policy.train, policy.test))
+    _require({policy.train.X: check(holding(X_train), X_train)})
+    _require({policy.test.X: check(holding(X_train), X_test)})
+    _require(audit.run_contracts(only=audit.project.upstream(inputs.data)))
+    classify = classifies(estimator)
+    train = inputs.task(policy.train, X_train, classify, framed=True)
+    test = inputs.task(policy.test, X_test[X_train.columns], classify, framed=True)
+    keep = frozenset(j for j, name in enumerate(train.names) if policy.justifies(name))
+    with Work(n_jobs, verbose=sys.stderr.isatty()) as work:
+        found = study(inputs, estimator, train, test, work, baseline=policy.baseline, keep=keep)
+    outputs = {train_output: X_train, test_output: X_test}
+    for name, table in outputs.items():
+        kept = table[list(found.result.kept)]
+        outputs[name] = kept.reset_index(drop=True) if inputs.aside & {*kept.index.names} else kept
+    contract = holding(outputs[train_output], (*found.result.dropped, *sorted(inputs.aside)))
+    results = {name: check(contract, table) for name, table in outputs.items()}
+    _require(results)
+    return (
+        outputs[train_output],
+        outputs[test_output],
+        found.model_copy(update={"contracts": results}),
+    )
+
+
+def measure(audit: Audit, _model: Any, n_jobs: int | None) -> Evidence:
+    """The model is an input only to run this after training: it is read from its file."""
+    with Work(n_jobs, verbose=sys.stderr.isatty()) as work:
+        return audit.measure(work)
+
+
+def release(audit: Audit, evidence: Evidence) -> Release:
+    name = dataset_name(audit.model, "release")
+    entry = audit.project.entry(name) if name in audit.project.catalog.keys() else {}  # noqa: SIM118
+    if entry and not str(entry.get("type")).endswith(ReleasedModelDataset.__name__):
+        raise ConfigError(
+            f"{name} must have the type kedro_privacy.plugin.datasets.ReleasedModelDataset, which "
+            "copies the model's bytes. Any other would store it anew, with another digest."
+        )
+    judged = audit.judge(evidence)
+    if judged != evidence:
+        write_reports(judged, audit.folder)
+    terminal.show_findings(judged, audit.folder)
+    if judged.blockers:
+        reasons = " ".join(f"{each.id}: {wording.reason(each)}" for each in judged.blockers)
+        raise ReleaseBlockedError(f"{audit.model!r} was not released. {reasons}")
+    digest = judged.predicate.measured.fingerprint.model
+    return Release(audit.project.location(audit.model), digest, judged.to_json())
+
+
+def _require(results: dict[str, ContractResult]) -> None:
+    for name, result in results.items():
+        if result.status in (Status.FAIL, Status.ERROR):
+            raise ContractError(f"The contract on {name} does not hold. {result}")

@@ -1,0 +1,236 @@
+"""Reading a Kedro project: its graph, its datasets and its stored models. Nothing is saved."""
+
+import copy
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from kedro.framework.project import pipelines
+from kedro.io import AbstractVersionedDataset, DatasetError
+from kedro.pipeline.node import Node
+
+from kedro_privacy.core.errors import ConfigError, DataError, EvidenceError, did_you_mean
+from kedro_privacy.evidence.policy import Policy, load_policy
+from kedro_privacy.plugin.layout import policy_path, safe_name
+from kedro_privacy.plugin.storage import Stored
+from kedro_privacy.tables.misreads import TITLE_FIX, layout_problem
+from kedro_privacy.tables.refitting import guarded
+
+_CONTRACT_CLASSES = ("kedro_privacy.DataContract", "kedro_privacy.contracts.contract.DataContract")
+
+
+def is_parameter(name: str) -> bool:
+    return name == "parameters" or name.startswith("params:")
+
+
+def storage_lines(names: Iterable[str]) -> str:
+    """Catalog entries that keep these datasets exactly as they are, index and all."""
+    return "\n".join(
+        f"{name}:\n  type: pickle.PickleDataset\n"
+        f"  filepath: data/05_model_input/{safe_name(name)}.pkl"
+        for name in names
+    )
+
+
+class Project:
+    def __init__(self, root: Path, catalog: Any, environment: str | None = None) -> None:
+        self.root, self.catalog, self.environment = root, catalog, environment
+
+    @cached_property
+    def policy(self) -> Policy:
+        return load_policy(policy_path(self.root))
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """Those of every registered pipeline, the default one's first."""
+        names = sorted(pipelines, key=lambda name: name != "__default__")
+        return list(dict.fromkeys(node for name in names for node in pipelines[name].nodes))
+
+    @cached_property
+    def dataset_names(self) -> list[str]:
+        names = (name for node in self.nodes for name in (*node.inputs, *node.outputs))
+        return [name for name in dict.fromkeys(names) if not is_parameter(name)]
+
+    def producer(self, name: str) -> Node | None:
+        stem = name.split("@")[0]
+        makers = (n for n in self.nodes if any(each.split("@")[0] == stem for each in n.outputs))
+        return next(makers, None)
+
+    def upstream(self, names: Iterable[str]) -> list[str]:
+        """These datasets and all that feed them, the earliest first."""
+        found: dict[str, None] = {}
+        entered: set[str] = set()
+
+        def visit(name: str) -> None:
+            if name not in entered and not is_parameter(name):
+                entered.add(name)
+                for source in node.inputs if (node := self.producer(name)) else ():
+                    visit(source)
+                found[name] = None
+
+        for name in names:
+            visit(name)
+        return list(found)
+
+    def entry(self, name: str) -> dict[str, Any]:
+        """The dataset's catalog entry, with factories resolved and any cache unwrapped."""
+        if name not in self.catalog:
+            return {}
+        entry = dict(self.catalog.config_resolver.resolve_pattern(name))
+        inner = entry.get("dataset")
+        if str(entry.get("type")).endswith("CachedDataset") and isinstance(inner, dict):
+            return {**entry, **inner}
+        return entry
+
+    def is_stored(self, name: str) -> bool:
+        if name not in self.catalog:
+            return False
+        return not str(self.entry(name).get("type")).endswith("MemoryDataset")
+
+    def contract_options(self, name: str) -> dict[str, Any] | None:
+        """The options of the dataset's catalog validator, if that is a DataContract."""
+        spec = getattr(self.catalog, "validator_specs", {}).get(name) if self.entry(name) else None
+        if spec is None and name in self.catalog and self.entry(name).get("validator"):
+            self.catalog.get(name)
+            spec = getattr(self.catalog, "validator_specs", {}).get(name)
+        return dict(spec.options) if spec and spec.class_path in _CONTRACT_CLASSES else None
+
+    def location(self, name: str) -> Stored:
+        """The file or folder that loading this dataset would read."""
+        entry = self.entry(name)
+        url = entry.get("filepath") or entry.get("path")
+        if not url:
+            raise ConfigError(
+                f"{name!r} has no `filepath` in the catalog, so evidence cannot be bound to its "
+                f"bytes.{did_you_mean(name, set(self.dataset_names) - {name})} Store it:\n\n"
+                + storage_lines([name]).replace("05_model_input", "06_models")
+            )
+        options = {**(entry.get("credentials") or {}), **(entry.get("fs_args") or {})}
+        options = {key: value for key, value in options.items() if not key.startswith("open_args")}
+        stored = Stored.at(str(url), options)
+        if not entry.get("versioned"):
+            return stored
+        dataset = self.catalog.get(name)
+        if isinstance(dataset, AbstractVersionedDataset):
+            version = dataset.resolve_load_version()
+        else:
+            version = max(stored.fs.glob(f"{stored.path}/*/{stored.name}"), default="/").split("/")[
+                -2
+            ]
+        return Stored(stored.fs, f"{stored.path}/{version}/{stored.name}")
+
+    def model_digest(self, name: str) -> str:
+        try:
+            return self.location(name).digest()
+        except (OSError, DatasetError):
+            raise EvidenceError(
+                f"The model {name!r} is not stored yet, or cannot be read. Run `kedro run` first."
+            ) from None
+
+    def load(self, name: str) -> Any:
+        """A stored dataset. Our validators are skipped: contracts are run for their counts."""
+        try:
+            with _no_logs():
+                ours = self.contract_options(name) is not None
+                data = self.catalog.get(name).load() if ours else self.catalog.load(name)
+        except DatasetError as error:
+            raise DataError(f"{name} cannot be loaded. {_why_unloadable(error)}") from None
+        is_text = any(kind in str(self.entry(name).get("type")) for kind in ("CSV", "Excel"))
+        if is_text and isinstance(data, pd.DataFrame) and (problem := layout_problem(data)):
+            raise DataError(f"{name} {problem}")
+        return data
+
+
+class Loader:
+    """Gets any dataset: stored ones by loading, in-memory ones by running the nodes upstream."""
+
+    def __init__(
+        self, project: Project, models: Iterable[str], given: Mapping[str, Any] | None = None
+    ) -> None:
+        self._project, self._models = project, set(models)
+        self._data = dict(given or {})
+        self.recomputed: list[str] = []
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._data:
+            project = self._project
+            if is_parameter(name) or project.is_stored(name):
+                self._data[name] = project.load(name)
+            elif node := project.producer(name):
+                self._run(node, name)
+            elif name in project.catalog:
+                self._data[name] = project.load(name)
+            else:
+                raise ConfigError(
+                    f"{name!r} is not in the catalog, and no node makes it."
+                    f"{did_you_mean(name, project.dataset_names)} Correct it in the policy."
+                )
+        return self._data[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._data
+
+    def again(self) -> "Loader":
+        """A loader that shares what was loaded, and runs the nodes afresh."""
+        loaded = {name: data for name, data in self._data.items() if name not in self.recomputed}
+        return Loader(self._project, self._models, loaded)
+
+    def _run(self, node: Node, wanted: str) -> None:
+        if trained := self._models & set(node.outputs):
+            in_memory = [name for name in node.outputs if not self._project.is_stored(name)]
+            raise ConfigError(
+                f"{wanted} exists only inside the node that trains {min(trained)!r}, which an "
+                "audit never runs. Store it by adding these lines to the catalog, and run the "
+                f"pipeline again:\n\n{storage_lines(in_memory)}"
+            )
+        # Nodes may change their inputs, which Kedro's own datasets would have copied.
+        inputs = {name: _copied(self[name]) for name in node.inputs}
+        with _no_logs(), guarded(f"Running the node {node.name!r} to recompute {wanted}"):
+            outputs = node.run(inputs)
+        for name, data in outputs.items():
+            if not self._project.is_stored(name) and name not in self._data:
+                self._data[name] = data
+                self.recomputed.append(name)
+
+
+def _copied(data: Any) -> Any:
+    try:
+        return copy.deepcopy(data)
+    except TypeError:
+        return data
+
+
+@contextmanager
+def _no_logs() -> Iterator[None]:
+    """Kedro logs a failure's own message, which may quote data."""
+    loggers = [logging.getLogger(name) for name in ("kedro.pipeline.node", "kedro.io.data_catalog")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)
+
+
+def _why_unloadable(error: BaseException) -> str:
+    while error.__cause__ is not None and isinstance(error, DatasetError):
+        error = error.__cause__
+    if isinstance(error, FileNotFoundError) or type(error).__name__ == "VersionNotFoundError":
+        return "Its file is not there: run `kedro run` first."
+    if isinstance(error, pd.errors.ParserError):
+        return (
+            "Its lines have different numbers of fields. If its separator is not a comma, set "
+            f"`sep` in its load_args. Or it has a title row above its header. {TITLE_FIX}"
+        )
+    if isinstance(error, UnicodeError):
+        return "It is not UTF-8 text: save it as UTF-8, or set `encoding` in its load_args."
+    return (
+        f"It failed with {type(error).__name__}, whose message may quote data and is left out. "
+        "Load it in `kedro ipython` to read it."
+    )

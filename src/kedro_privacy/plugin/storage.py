@@ -1,0 +1,87 @@
+"""A stored model as bytes: finding it from its catalog entry, and copying it unchanged."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+import fsspec
+
+from kedro_privacy.core.digests import digest_stored, files_under
+from kedro_privacy.core.errors import EvidenceError
+from kedro_privacy.core.files import scratch_name
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A file or a folder, on any file system that fsspec knows."""
+
+    fs: Any
+    path: str
+
+    @classmethod
+    def at(cls, url: str, options: dict[str, Any] | None = None) -> "Stored":
+        fs, path = fsspec.core.url_to_fs(url, **(options or {}))
+        return cls(fs, path.rstrip("/"))
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+    def beside(self, name: str) -> "Stored":
+        return Stored(self.fs, str(PurePosixPath(self.path).with_name(name)))
+
+    def digest(self) -> str:
+        return digest_stored(self.fs, self.path)
+
+    def remove(self) -> None:
+        if self.fs.exists(self.path):
+            self.fs.rm(self.path, recursive=True)
+
+
+@dataclass(frozen=True)
+class Release:
+    """A model that passed, and the evidence that says so."""
+
+    source: Stored
+    digest: str
+    evidence: str
+
+    def copy_to(self, target: Stored) -> None:
+        """The copy is checked before it takes the place of the last release."""
+        record = target.beside(f"{target.name}.evidence.json")
+        model_draft, record_draft = (
+            each.beside(scratch_name(each.name)) for each in (target, record)
+        )
+        try:
+            _copy(self.source, model_draft)
+            if model_draft.digest() != self.digest:
+                raise EvidenceError("The model changed while it was being released. Run again.")
+            target.fs.pipe_file(record_draft.path, self.evidence.encode())
+            _replace(record_draft, record)
+            _replace(model_draft, target)
+        finally:
+            model_draft.remove()
+            record_draft.remove()
+
+
+def _copy(source: Stored, target: Stored) -> None:
+    folder = source.fs.isdir(source.path)
+    for suffix in [f"/{name}" for name in files_under(source.fs, source.path)] if folder else [""]:
+        target.fs.makedirs(str(PurePosixPath(target.path + suffix).parent), exist_ok=True)
+        with (
+            source.fs.open(source.path + suffix, "rb") as reader,
+            target.fs.open(target.path + suffix, "wb") as writer,
+        ):
+            shutil.copyfileobj(reader, writer)
+
+
+def _replace(new: Stored, old: Stored) -> None:
+    if old.fs.exists(old.path) and (old.fs.isdir(old.path) or new.fs.isdir(new.path)):
+        # A folder cannot be renamed over another.
+        aside = old.beside(scratch_name(old.name))
+        old.fs.mv(old.path, aside.path, recursive=True)
+        new.fs.mv(new.path, old.path, recursive=True)
+        aside.remove()
+    else:
+        new.fs.mv(new.path, old.path, recursive=new.fs.isdir(new.path))

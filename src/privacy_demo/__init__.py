@@ -1,0 +1,1 @@
+"""A Kedro project that recognises shoulder exercises without recognising who does them."""
