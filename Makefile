@@ -5,7 +5,7 @@ UV_VERSION := 0.13.15
 
 export DO_NOT_TRACK := 1
 
-.PHONY: run test install pins clean
+.PHONY: run test install pins schema clean
 
 run: $(READY)
 	$(BIN)/kedro run --config kedro.yml
@@ -32,6 +32,10 @@ $(READY): pyproject.toml constraints.txt | $(BIN)/uv
 pins: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group demo --group dev $(UPGRADE) \
 		--universal --python-version 3.10 --no-header --no-annotate --output-file constraints.txt
+
+schema: $(READY)
+	$(BIN)/python -c "from kedro_privacy.evidence.policy import schema; print(schema(), end='')" \
+		> docs/privacy.schema.json
 
 clean:
 	git clean -fdXq data

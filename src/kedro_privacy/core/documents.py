@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
 from kedro_privacy.core.results import Frozen
@@ -26,6 +26,14 @@ class Document(Frozen):
         allow_inf_nan=False,
         use_attribute_docstrings=True,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, data: Any) -> Any:
+        if not isinstance(data, dict | None):
+            return data
+        blank = {key for key in cls.model_fields if (data or {}).get(key) is None}
+        return {key: value for key, value in (data or {}).items() if key not in blank}
 
 
 def _plain_number(value: Any) -> Any:
@@ -48,8 +56,7 @@ class _Loader(yaml.SafeLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         self.flatten_mapping(node)
-        pairs = ((key.value, self.construct_object(value, deep=True)) for key, value in node.value)
-        return {key: value for key, value in pairs if value is not None}
+        return {key.value: self.construct_object(value, deep=True) for key, value in node.value}
 
 
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
@@ -84,7 +91,7 @@ def read_data(path: Path) -> Any:
 def validated(kind: type[M], data: Any, source: Path | str) -> M:
     """`data` as a `kind`. With a path as the source, each error names its line."""
     try:
-        return kind.model_validate({} if data is None else data)
+        return kind.model_validate(data)
     except ValidationError as error:
         root = read_tree(source) if isinstance(source, Path) else None
         problems = []

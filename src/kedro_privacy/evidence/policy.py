@@ -1,5 +1,6 @@
 """The policy: what a team requires of each model. It is `conf/base/privacy.yml`."""
 
+import json
 import re
 from datetime import date
 from pathlib import Path
@@ -118,7 +119,7 @@ class ModelPolicy(Document):
     contracts: dict[Name, Name] = Field(default_factory=dict)
     """For each dataset, a contract file, relative to the project."""
     declared: Declared = Declared()
-    justifications: dict[Name, str] = Field(default_factory=dict)
+    justifications: dict[Name, str | None] = Field(default_factory=dict)
     """For each feature that stays against advice, why."""
     waivers: tuple[Waiver, ...] = ()
 
@@ -152,6 +153,11 @@ class Policy(Document):
                 f"It has {listed(self.models)}."
             )
         return self.models[model]
+
+
+def schema() -> str:
+    """The policy's JSON Schema, for editors."""
+    return json.dumps(Policy.model_json_schema(), indent=2) + "\n"
 
 
 def load_policy(path: Path) -> Policy:

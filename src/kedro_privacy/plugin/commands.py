@@ -1,6 +1,5 @@
 """What the project commands do. Each returns its exit code."""
 
-import json
 import logging
 import os
 import sys
@@ -16,7 +15,7 @@ from kedro_privacy.core.errors import ConfigError, PrivacyError, listed
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.core.status import Status
 from kedro_privacy.core.work import Work
-from kedro_privacy.evidence.policy import Policy
+from kedro_privacy.evidence.policy import schema
 from kedro_privacy.evidence.record import Check, load_evidence
 from kedro_privacy.plugin import discovery
 from kedro_privacy.plugin.auditing import Audit
@@ -64,8 +63,7 @@ def init(project: Project, force: bool, contracts: bool) -> int:
     loader = Loader(project, models)
     drafts = [discovery.draft(project, loader, name, model) for name, model in models.items()]
     files = _draft_contracts(project.root, drafts) if contracts else {}
-    schema = json.dumps(Policy.model_json_schema(), indent=2) + "\n"
-    write_atomically(path.with_name("privacy.schema.json"), schema)
+    write_atomically(path.with_name("privacy.schema.json"), schema())
     write_atomically(path, policy_text(drafts, files))
     say(f"Wrote {path} for {listed(models)}.")
     for draft in drafts:

@@ -24,11 +24,11 @@ _MOST_CLASSES_FOR_OWN_FAMILY = 50
 _SIZE_PARAMETERS = {"hidden_layer_sizes", "max_depth", "max_iter", "n_estimators", "n_neighbors"}
 
 
-def panel(estimator: Any, classes: int, seed: int) -> dict[str, Guesser]:
+def panel(estimator: Any, classes: int, seed: int, trees: int = _TREES) -> dict[str, Guesser]:
     """Four standard attacks, and one of the task model's own family."""
     members: dict[str, Guesser] = {
-        "random forest": partial(_forest, RandomForestClassifier, seed),
-        "extra trees": quick_guesser(seed, _TREES),
+        "random forest": partial(_forest, RandomForestClassifier, seed, trees=trees),
+        "extra trees": quick_guesser(seed, trees),
         "nearest neighbours": _neighbours,
         "logistic regression": partial(_fitted, LogisticRegression(max_iter=200)),
     }

@@ -20,6 +20,7 @@ MOST_PEOPLE = 200
 _MOST_TRAIN_ROWS = 20_000
 _MOST_TEST_ROWS = 10_000
 _LEAST_TEST_ROWS = 5
+_TRIAL_TREES = 40
 
 
 def line_up(task: Task, rows: np.ndarray, most: int, seed: int) -> np.ndarray:
@@ -82,12 +83,14 @@ class Identification:
         """What the user's adversary, or the strongest of the panel, reaches on `view`."""
         if self.adversary is not None:
             return self._risk(type(self.adversary).__name__, self._own_guesses(view))
-        members = panel(self.estimator, len(np.unique(self._people[self.split.train])), self.seed)
+        people = len(np.unique(self._people[self.split.train]))
+        members = panel(self.estimator, people, self.seed, _TRIAL_TREES)
         trial = self._inputs(view, self.trial)
         truth = self._people[self.trial.test]
         hits = work.map(_hits, ((member, *trial, truth) for member in members.values()))
         name = list(members)[int(np.argmax(hits))]
-        return self._risk(name, _guess(members[name], *self._inputs(view, self.split)))
+        strongest = panel(self.estimator, people, self.seed)[name]
+        return self._risk(name, _guess(strongest, *self._inputs(view, self.split)))
 
     def quickly(self, view: pd.DataFrame) -> Risk:
         """A cheaper attack, for comparing single columns."""

@@ -1,0 +1,108 @@
+import pickle
+
+import pandas as pd
+import pytest
+
+from kedro_privacy.core.errors import ConfigError, ContractError, ReleaseBlockedError
+from kedro_privacy.plugin.datasets import EvidenceDataset
+from projects import DECLARED, FEATURES, one_line, spaceflights
+
+RELEASED = "data/06_models/released/regressor.pickle"
+
+
+@pytest.fixture
+def gated(tmp_path):
+    """A project that minimises, trains and gates in one run."""
+    project = spaceflights(tmp_path, rows=1000)
+    project.set_parameters(features=[*FEATURES, "company_id"])
+    project.edit_code(
+        'Node(train, ["X_train", "y_train"], "regressor"),',
+        'Node(estimator, None, "estimator"), Node(train, ["X_less", "y_train"], "regressor"),',
+    )
+    project.edit_code('["regressor", "X_test",', '["regressor", "X_test_less",')
+    project.edit_code(
+        "def train(", "def estimator():\n    return LinearRegression()\n\n\ndef train("
+    )
+    project.edit_code(
+        '    return {"__default__": own}',
+        "    from kedro_privacy.plugin.pipelines import gate_pipeline, minimization_pipeline\n"
+        '    own += minimization_pipeline("regressor", estimator="estimator",\n'
+        '                                 train_output="X_less", test_output="X_test_less")\n'
+        '    return {"__default__": own + gate_pipeline("regressor")}',
+    )
+    project.set_catalog(X_less={"type": "pandas.ParquetDataset", "filepath": "data/less.parquet"})
+    project.write("conf/base/privacy.yml", "models: {regressor: {}}")
+    project.set_policy(
+        train={"X": "X_train", "y": "y_train"},
+        test={"X": "X_test", "y": "y_test"},
+        subject={"column": "company_id"},
+        declared=DECLARED,
+    )
+    return project
+
+
+@pytest.mark.parametrize("runner", ["SequentialRunner", "ThreadRunner", "ParallelRunner"])
+def test_every_runner_releases_the_same_bytes_and_blocks_alike(gated, runner):
+    done = gated.shell("kedro", "run", "--runner", runner)
+    assert done.returncode == 0, done.stdout + done.stderr
+    stored = next((gated.root / "data/06_models/regressor.pickle").glob("*/*"))
+    released = gated.root / RELEASED
+    assert released.read_bytes() == stored.read_bytes()
+    assert list(pickle.loads(released.read_bytes()).feature_names_in_) == ["engines", "capacity"]
+    assert gated.privacy("verify", released, f"{released}.evidence.json").exit_code == 0
+
+    released.unlink()
+    gated.set_policy(limits={"identification": 0.001})
+    done = gated.shell("kedro", "run", "--runner", runner)
+    assert done.returncode == 1
+    assert "was not released" in one_line(done.stdout + done.stderr)
+    assert not released.exists()
+    assert gated.statuses()["limit.identification"] == "fail"
+
+
+def test_the_evidence_covers_dropped_features_and_the_commands_agree(gated):
+    gated.run()
+    measured = gated.evidence().predicate.measured
+    assert list(pd.read_parquet(gated.root / "data/less.parquet")) == ["engines", "capacity"]
+    assert [feature.name for feature in measured.study.features] == FEATURES
+    assert measured.contracts["X_less"].status == "pass"
+    assert gated.statuses()["utility"] == "pass"
+    assert gated.privacy("gate").exit_code == 0
+    assert gated.privacy("audit").exit_code == 0
+    assert gated.evidence().predicate.measured.study == measured.study
+    assert "Passes the team" in EvidenceDataset(str(gated.reports / "evidence.json")).preview()
+
+
+def test_a_model_that_ignores_the_minimised_table_is_blocked(gated):
+    gated.edit_code("fit(X, y)", 'fit(X.drop(columns="company_id"), y)')
+    gated.edit_code('["X_less", "y_train"]', '["X_train", "y_train"]')
+    gated.edit_code("model.score(X, y)", "pass")
+    with pytest.raises(ReleaseBlockedError, match="removable"):
+        gated.run()
+
+
+def test_another_estimator_than_the_one_minimised_for_is_measured_afresh(gated):
+    gated.edit_code("LinearRegression().fit", "LinearRegression(fit_intercept=False).fit")
+    gated.run()
+    assert len(gated.evidence().predicate.measured.study.features) == 2
+    assert gated.statuses()["utility"] == "pass"
+
+
+def test_a_broken_input_contract_stops_minimisation(gated):
+    gated.write("crew.yml", "columns: {crew: {max: 3}}")
+    gated.set_policy(contracts={"X_train": "crew.yml"})
+    with pytest.raises(ContractError, match="X_train does not hold"):
+        gated.run()
+    assert not (gated.root / "data/less.parquet").exists()
+
+
+def test_a_release_dataset_that_would_pickle_again_is_refused(gated):
+    entry = {"type": "pickle.PickleDataset", "filepath": "data/out.pkl"}
+    gated.set_catalog(regressor_privacy_release=entry)
+    with pytest.raises(ConfigError, match="ReleasedModelDataset"):
+        gated.run()
+    gated.set_catalog(
+        regressor_privacy_release={"type": "kedro_privacy.plugin.datasets.ReleasedModelDataset"}
+    )
+    gated.run()
+    assert (gated.root / "data/out.pkl.evidence.json").exists()
