@@ -9,6 +9,8 @@ from joblib import Parallel, delayed
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
+from kedro_privacy.core.autologging import paused_autologging
+
 T = TypeVar("T")
 
 
@@ -38,6 +40,7 @@ class Work:
         self._task = self._bar.add_task("Starting", total=1.0, left="")
 
     def __enter__(self) -> "Work":
+        self._stack.enter_context(paused_autologging())
         self._stack.enter_context(self._parallel)
         if not self._bar.disable:
             self._stack.enter_context(self._bar)

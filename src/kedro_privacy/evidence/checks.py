@@ -88,11 +88,10 @@ def _declarations(policy: ModelPolicy) -> Check:
 
 
 def _utility(measured: Measurements, policy: ModelPolicy) -> Check:
-    baseline = policy.baseline
-    if baseline is None and not measured.minimized:
+    baseline = measured.baseline if policy.baseline is None else policy.baseline
+    if baseline is None:
         reason = "The policy has no baseline to compare with."
         return Check(id="utility", status=Status.NOT_APPLICABLE, reason=reason)
-    baseline = measured.study.baseline if baseline is None else baseline
     floor, score = floor_of(baseline, policy.threshold), measured.test_score
     held = score.estimate >= floor - 1e-9 * abs(floor)
     return _check(

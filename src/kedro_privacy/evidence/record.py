@@ -85,6 +85,8 @@ class Measurements(Frozen):
     train_rows: int
     test_rows: int
     study: Study
+    baseline: float | None
+    """The policy's, or else the minimisation pipeline's."""
     contracts: dict[str, ContractResult]
     flow: tuple[Stage, ...] = ()
     notes: tuple[str, ...] = ()

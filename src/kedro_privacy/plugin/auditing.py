@@ -105,6 +105,7 @@ class Audit:
             train_rows=len(train),
             test_rows=len(test),
             study=found,
+            baseline=self._baseline,
             contracts=self._all_contracts(stored, found),
             flow=flow.trace(self.project, self._loader, splits, dict.fromkeys(columns), self.model),
             notes=self._notes(train),
@@ -117,8 +118,8 @@ class Audit:
         """The score before any minimising, for a policy that has none yet."""
         self.fingerprint()
         self._refuse_unrepeatable()
-        if (saved := self._saved_study()) is not None:
-            return saved.baseline
+        if self._baseline is not None:
+            return self._baseline
         stored = StoredModel.unwrap(self.model, self.project.load(self.model))
         train, test = self._tasks(stored)
         return as_written(
@@ -151,16 +152,21 @@ class Audit:
         self, stored: StoredModel, train: Task, test: Task, score: float, work: Work
     ) -> Study:
         """The minimisation pipeline's study if it is about this very model, or else a new one."""
-        saved, baseline = self._saved_study(), self.policy.baseline
-        if saved is not None:
-            same = saved.estimator == digest_estimator(stored.estimator)
-            if same and saved.result.kept == train.names:
-                return saved
-            baseline = saved.baseline if baseline is None else baseline
+        saved, estimator = self._saved_study, stored.estimator
+        if saved and (saved.estimator, saved.result.kept) == (
+            digest_estimator(estimator),
+            train.names,
+        ):
+            return saved
         return study(
-            self.inputs, stored.estimator, train, test, work, stored=score, baseline=baseline
+            self.inputs, estimator, train, test, work, stored=score, baseline=self._baseline
         )
 
+    @property
+    def _baseline(self) -> float | None:
+        return self._saved_study.baseline if self._saved_study else self.policy.baseline
+
+    @cached_property
     def _saved_study(self) -> Study | None:
         try:
             saved = StudyDataset(str(self.folder / "study.json")).load()

@@ -151,10 +151,10 @@ def _find_target(found: Draft, X: pd.DataFrame, stored: StoredModel | None) -> N
 
 
 def _id_rank(name: str) -> int:
-    """2 for a column named like a person's id, 1 for one named like any id, and otherwise 0."""
+    """3 for a name like user_id, 2 for one like user, 1 for any other id, and otherwise 0."""
     parts = words(name) or {name}
     if parts & _PERSON_WORDS and parts <= _PERSON_WORDS | _ID_WORDS:
-        return 2
+        return 2 + bool(parts & _ID_WORDS)
     return int(bool(parts & {"id", "uid", "uuid"}))
 
 

@@ -7,12 +7,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
-from kedro_privacy.tables.refitting import classifies, final_step
+from kedro_privacy.tables.refitting import classifies, final_step, unfitted
 
 Guesser = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From training rows, their targets and test rows, to a guess for each test row."""
@@ -41,7 +40,7 @@ def panel(estimator: Any, classes: int, seed: int, trees: int = _TREES) -> dict[
     ):
         # Options that are tied to the task's classes or columns make no sense here.
         known = own.get_params(deep=False)
-        resets = {"random_state": seed, "class_weight": None, "allow_writing_files": False}
+        resets = {"random_state": seed, "class_weight": None, "cat_features": None}
         own.set_params(**{name: value for name, value in resets.items() if name in known})
         members[type(own).__name__] = partial(_fitted, own)
     return members
@@ -53,7 +52,7 @@ def quick_guesser(seed: int, trees: int = 30) -> Guesser:
 
 def _own_family(model: Any) -> Any:
     if classifies(model):
-        return clone(model)
+        return unfitted(model)
     name = type(model).__name__.replace("Regressor", "Classifier").replace("SVR", "SVC")
     sibling = getattr(sys.modules.get(type(model).__module__), name, None)
     if sibling is None or sibling is type(model):
@@ -65,7 +64,7 @@ def _own_family(model: Any) -> Any:
 
 def _fitted(model: Any, X: np.ndarray, target: np.ndarray, test: np.ndarray) -> np.ndarray:
     classes, codes = np.unique(target, return_inverse=True)
-    return classes[np.ravel(clone(model).fit(X, codes).predict(test)).astype(int)]
+    return classes[np.ravel(unfitted(model).fit(X, codes).predict(test)).astype(int)]
 
 
 def _neighbours(X: np.ndarray, target: np.ndarray, test: np.ndarray) -> np.ndarray:

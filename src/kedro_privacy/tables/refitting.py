@@ -1,20 +1,20 @@
 """Fitting clones of the user's estimator on some of the columns that it was written for."""
 
-import sys
+import copy
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
+from kedro_privacy.core.autologging import paused_autologging
 from kedro_privacy.core.errors import DataError, PrivacyError, listed
 from kedro_privacy.tables.encoding import is_ordered
 from kedro_privacy.tables.misreads import number_problem
@@ -47,6 +47,18 @@ def final_step(estimator: Any) -> Any:
     return estimator
 
 
+def unfitted(estimator: Any) -> Any:
+    """A clone. CatBoost copies its `cat_features`, for which scikit-learn's `clone` refuses it."""
+    if type(estimator).__module__.startswith("catboost"):
+        return type(estimator)(**{**estimator.get_params(), "allow_writing_files": False})
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        ahead = copy.copy(estimator)
+        ahead.steps = [*estimator.steps[:-1], (name, "passthrough")]
+        return clone(ahead).set_params(**{name: unfitted(last)})
+    return clone(estimator)
+
+
 def parts(estimator: Any) -> list[Any]:
     """The estimator and every estimator inside it."""
     inner = estimator.get_params(deep=True).values() if hasattr(estimator, "get_params") else ()
@@ -56,15 +68,8 @@ def parts(estimator: Any) -> list[Any]:
 @contextmanager
 def guarded(doing: str, X: pd.DataFrame | None = None) -> Iterator[None]:
     """Run the user's code quietly, and keep its messages, which may quote cells, out of ours."""
-    with ExitStack() as stack:
-        stack.enter_context(warnings.catch_warnings())
+    with warnings.catch_warnings(), paused_autologging():
         warnings.simplefilter("ignore")
-        stack.enter_context(config_context(transform_output="default"))
-        if "mlflow" in sys.modules:
-            # Autologging would turn every inner fit into a run of its own.
-            from mlflow.utils.autologging_utils import disable_autologging
-
-            stack.enter_context(disable_autologging())
         try:
             yield
         except PrivacyError:
@@ -143,13 +148,11 @@ def refit(
 def _prepared(estimator: Any, seed: int) -> Any:
     """A repeatable clone that survives a category which its share of the rows lacks."""
     with guarded(f"Cloning {type(estimator).__name__}"):
-        model = clone(estimator)
+        model = unfitted(estimator)
     for part in parts(model):
         own = part.get_params(deep=False)
         if own.get("random_state", 0) is None:
             part.set_params(random_state=seed)
-        if type(part).__module__.startswith("catboost"):
-            part.set_params(allow_writing_files=False)
         if own.get("handle_unknown") == "error":
             if isinstance(part, OneHotEncoder):
                 part.set_params(handle_unknown="ignore")
