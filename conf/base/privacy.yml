@@ -7,6 +7,7 @@ models:
     subject: {column: subject}
     scoring: accuracy
     threshold: 0.05
+    coarsen: true
     limits: {identification: 0.8}
     contracts: {signals: conf/base/contracts/signals.yml}
     declared:

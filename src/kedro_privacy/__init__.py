@@ -6,18 +6,31 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kedro_privacy.contracts.contract import DataContract
     from kedro_privacy.core.errors import PrivacyError, PrivacyWarning
-    from kedro_privacy.minimization.minimizer import FeatureMinimizer, feature_minimize
+    from kedro_privacy.minimization.minimizer import FeatureMinimizer
+    from kedro_privacy.minimization.published import PublishedStrategy
+    from kedro_privacy.minimization.shortcut import feature_minimize
+    from kedro_privacy.minimization.spec import CollectionSpec
 
 __version__ = "0.1.0"
-__all__ = ["DataContract", "FeatureMinimizer", "PrivacyError", "PrivacyWarning", "feature_minimize"]
+__all__ = [
+    "CollectionSpec",
+    "DataContract",
+    "FeatureMinimizer",
+    "PrivacyError",
+    "PrivacyWarning",
+    "PublishedStrategy",
+    "feature_minimize",
+]
 
 # Kedro imports this package on every command, so nothing heavy loads until it is asked for.
 _HOMES = {
+    "CollectionSpec": "minimization.spec",
     "DataContract": "contracts.contract",
     "FeatureMinimizer": "minimization.minimizer",
     "PrivacyError": "core.errors",
     "PrivacyWarning": "core.errors",
-    "feature_minimize": "minimization.minimizer",
+    "PublishedStrategy": "minimization.published",
+    "feature_minimize": "minimization.shortcut",
 }
 
 

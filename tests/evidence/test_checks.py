@@ -52,7 +52,7 @@ def test_undetermined_features_block_only_a_strict_policy(passing):
 
 
 def test_a_limit_is_compared_with_the_cautious_end(passing):
-    risk = passing.evidence().predicate.measured.stored_view.risks["identification"].reached
+    risk = passing.evidence().predicate.measured.risks["identification"].reached
     for limit, expected in (
         (risk.high, None),
         (risk.estimate, "inconclusive"),

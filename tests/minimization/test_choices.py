@@ -40,7 +40,7 @@ def test_regression_keeps_exactly_the_useful_features(scoring):
     X, y = regression()
     report = fitted(X, y, estimator=LinearRegression(), scoring=scoring, threshold=0.08).report_
     assert report.kept == ("c0", "c1", "c2")
-    assert report.loss.low <= 0.01 and report.loss.high >= 0  # noqa: PT018
+    assert report.loss.low <= 0.01 and report.loss.high >= 0
 
 
 def test_features_that_are_useful_only_in_pairs_are_found():

@@ -91,7 +91,7 @@ def test_dropped_columns_are_held_constant_for_code_that_names_them():
     estimator = make_pipeline(
         FunctionTransformer(lambda table: table[["signal", "noise"]]), LogisticRegression()
     )
-    model = refit(estimator, X[["noise"]], y.to_numpy(), X, framed=True, seed=0)
+    model = refit(estimator, X[["noise"]], y.to_numpy(), X, form="frame", seed=0)
     shown = model.shown(X[["noise"]])
     assert shown["signal"].nunique() == 1
     assert model.estimator.score(shown, y) < 0.6
@@ -117,7 +117,7 @@ def test_mlflow_autologging_gets_no_stray_runs(tmp_path, monkeypatch):
     mlflow.set_tracking_uri((tmp_path / "runs").as_uri())
     mlflow.sklearn.autolog(log_models=False, log_datasets=False, silent=True)
     try:
-        FeatureMinimizer(DecisionTreeClassifier()).fit(X, y, subjects=person)
+        FeatureMinimizer(DecisionTreeClassifier(), coarsen=True).fit(X, y, subjects=person)
         assert mlflow.search_runs(output_format="list") == []
         DecisionTreeClassifier().fit(X, y)
         assert len(mlflow.search_runs(output_format="list")) == 1

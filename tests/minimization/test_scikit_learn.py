@@ -23,7 +23,7 @@ def minimizer(**options):
 @pytest.mark.filterwarnings("ignore::kedro_privacy.PrivacyWarning")
 @parametrize_with_checks(
     [
-        FeatureMinimizer(LogisticRegression()),
+        FeatureMinimizer(LogisticRegression(), coarsen=False),
         FeatureMinimizer(Ridge()),
     ]
 )

@@ -106,3 +106,29 @@ def test_a_release_dataset_that_would_pickle_again_is_refused(gated):
     )
     gated.run()
     assert (gated.root / "data/out.pkl.evidence.json").exists()
+
+
+def test_our_own_contract_on_an_output_does_not_hide_the_teams(gated):
+    gated.write("own.yml", "absent: [engines]")
+    gated.set_policy(contracts={"X_less": "own.yml"})
+    with pytest.raises(ReleaseBlockedError, match="absent on 'engines'"):
+        gated.run()
+
+
+def test_withdrawing_a_justification_brings_the_block_back(gated):
+    gated.set_policy(justifications={"crew": "The insurer requires it"})
+    gated.run()
+    gated.set_policy(justifications={})
+    gated.privacy("audit")
+    assert gated.statuses()["necessity"] == "fail"
+
+
+def test_with_coarsening_the_model_is_trained_and_scored_on_ranges(gated):
+    gated.set_policy(coarsen=True, threshold=0.1)
+    gated.run()
+    measured = gated.evidence().predicate.measured
+    assert measured.minimized
+    assert measured.used == pd.read_parquet(gated.root / "data/less.parquet").nunique().to_dict()
+    assert measured.used["capacity"] < 10
+    assert gated.statuses()["coarsening"] == "pass"
+    assert (gated.reports / "collection_spec.yml").exists()

@@ -1,17 +1,22 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier
+from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
+from kedro_privacy import FeatureMinimizer
 from kedro_privacy.core.work import Work
 from kedro_privacy.risk.adversaries import panel
 from kedro_privacy.risk.identification import MOST_PEOPLE, Identification
+from kedro_privacy.risk.inference import Secret, inference
+from kedro_privacy.risk.linking import linking
+from kedro_privacy.risk.membership import membership
 from kedro_privacy.risk.singling_out import singling_out
 from kedro_privacy.tables.splits import partition
 from kedro_privacy.tables.task import make_task
-from samples import mixed_table
+from samples import mixed_table, people_table
 
 
 def test_singling_out_matches_a_count_by_pandas():
@@ -43,7 +48,76 @@ def test_a_crowd_is_sampled_and_the_risk_says_among_how_many():
     X = pd.DataFrame({"code": people * 1.0})
     task = make_task(X, people % 2, classify=True, subjects=people)
     attack = Identification.prepare(task, partition(task, None, 0).report, GaussianNB(), None, 0)
-    risk = attack.measure(X, Work())
+    risk = attack.measure(X, Work())["identification"]
     assert f"among {MOST_PEOPLE} people" in risk.attack
     assert risk.reached.estimate == 1
     assert risk.baseline <= 2 / MOST_PEOPLE
+
+
+def crowd(people, rows_each, seed=0):
+    rng = np.random.default_rng(seed)
+    ids = np.repeat(np.arange(people), rows_each)
+    X = pd.DataFrame(rng.normal(size=(len(ids), 4))).add_prefix("noise")
+    task = make_task(X, rng.integers(0, 2, len(ids)), classify=True, subjects=ids)
+    return rng, ids, X, task, partition(task, None, 0).report
+
+
+def test_noise_cannot_drown_a_column_that_gives_everybody_away():
+    rng, ids, X, task, split = crowd(150, 10)
+    attack = Identification.prepare(task, split, GaussianNB(), None, 0)
+    risks = attack.measure(X.assign(phone=rng.random(150)[ids]), Work())
+    assert risks["identification"].reached.estimate > 0.97
+
+
+def test_a_few_exposed_people_show_although_the_average_is_low():
+    _, ids, X, task, split = crowd(20, 100)
+    attack = Identification.prepare(task, split, GaussianNB(), None, 0)
+    risks = attack.measure(X.assign(limp=np.where(ids < 2, ids + 1, 0)), Work())
+    assert risks["identification"].reached.estimate < 0.2
+    assert risks["most_exposed"].reached.estimate == 1
+    by_luck = attack.measure(X, Work())["most_exposed"]
+    assert by_luck.reached.low <= by_luck.baseline
+
+
+def test_linking_finds_a_personal_trait_and_stays_at_chance_without_one():
+    rng, ids, X, task, split = crowd(40, 40)
+    blind = linking(task, X, *split, seed=0).reached
+    assert blind.low < 0.5 < blind.high
+    assert linking(task, X.assign(gait=rng.random(40)[ids]), *split, seed=0).reached.low > 0.85
+
+
+def test_inference_finds_a_proxy_for_a_small_minority_and_stays_at_chance_without_one():
+    rng, ids, X, _, split = crowd(3000, 1)
+    task, secret = make_task(X, ids % 2, classify=True), Secret.of(rng.random(3000) < 0.08)
+
+    def reached(view):
+        return inference(task, secret, view, split, GaussianNB(), 0, Work()).reached
+
+    blind = reached(X)
+    assert blind.low < 0.5 < blind.high
+    # The best possible is the normal distribution at half the gap: 0.84.
+    assert reached(X + 2 * np.outer(secret.classes, [1, 0, 0, 0])).estimate == pytest.approx(
+        0.84, abs=0.07
+    )
+
+
+def test_inference_can_be_the_risk_to_minimise():
+    X, y, _ = people_table()
+    secret = pd.Series(np.arange(len(X)) % 2, name="faith")
+    X = pd.DataFrame({"coarse": 10 * y + secret, "fine": X["signal"]})
+    minimizer = FeatureMinimizer(GaussianNB(), coarsen=False, random_state=0)
+    assert minimizer.fit(X, y).report_.kept == ("coarse",)
+    report = minimizer.fit(X, y, sensitive=secret).report_
+    assert (report.objective, report.kept) == ("inference.faith", ("fine",))
+
+
+def test_membership_is_the_auc_of_the_loss_and_exposes_only_a_model_that_memorises():
+    _, _, X, task, _ = crowd(1000, 1)
+    train, test = task.take(np.arange(500)), task.take(np.arange(500, 1000))
+    forest = RandomForestClassifier(20, random_state=0).fit(train.X, train.y)
+    right = forest.predict_proba(X)[np.arange(1000), task.y]
+    exposed = membership(forest, train, test, 0).reached
+    assert exposed.estimate == pytest.approx(roc_auc_score(np.arange(1000) < 500, right))
+    assert exposed.low > 0.8
+    plain = membership(GaussianNB().fit(train.X, train.y), train, test, 0).reached
+    assert plain.low < 0.52 and plain.high > 0.5

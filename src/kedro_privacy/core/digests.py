@@ -39,11 +39,13 @@ def _digest_file(fs: "AbstractFileSystem", path: str) -> str:
     return digest.hexdigest()
 
 
-def digest_table(table: "pd.DataFrame") -> str:
-    """The digest of a table's column names and its values in order, without its index."""
+def digest_table(table: "pd.DataFrame", index: bool = False) -> str:
+    """The digest of a table's column names and its values in order."""
     from pandas.util import hash_pandas_object
 
     digest = hashlib.sha256(digest_value([str(label) for label in table.columns]).encode())
+    if index:
+        digest.update(hash_pandas_object(table.index).to_numpy("<u8").tobytes())
     for _, column in table.items():
         try:
             hashes = hash_pandas_object(column, index=False)

@@ -1,5 +1,7 @@
 """The shapes that measurements share."""
 
+import re
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -22,7 +24,8 @@ class Interval(Frozen):
         spec = spec or ".3f"
         if self.high - self.low == float("inf"):
             return f"{self.estimate:{spec}} (too few rows for an interval)"
-        return f"{self.estimate:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
+        text = f"{self.estimate:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
+        return re.sub(r"-(?=0\.0+[% )])", "", text)
 
     def __str__(self) -> str:
         return format(self)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
@@ -21,9 +21,10 @@ class Work:
         self, n_jobs: int | None = None, max_time: float | None = None, verbose: bool = False
     ) -> None:
         self.cut_short = False
-        self._max_time = max_time
+        self.max_time = max_time
         self._start = time.monotonic()
         self._parallel = Parallel(n_jobs=n_jobs)
+        self.workers = int(effective_n_jobs(n_jobs))
         self._span = (0.0, 1.0)
         self._done = 0.0
         self._stack = ExitStack()
@@ -54,7 +55,7 @@ class Work:
 
     def past(self, share: float) -> bool:
         """Whether this share of the time limit is spent. Callers that hear yes skip work."""
-        late = self._max_time is not None and self._elapsed > share * self._max_time
+        late = self.max_time is not None and self._elapsed > share * self.max_time
         self.cut_short |= late
         return late
 
@@ -73,8 +74,8 @@ class Work:
         low, high = self._span
         self._done = max(self._done, low + min(share, 1.0) * (high - low))
         left = self._elapsed * (1 - self._done) / max(self._done, 0.02)
-        if self._max_time is not None:
-            left = min(left, max(self._max_time - self._elapsed, 0))
+        if self.max_time is not None:
+            left = min(left, max(self.max_time - self._elapsed, 0))
         minutes, seconds = divmod(round(left), 60)
         self._bar.update(self._task, completed=self._done, left=f"{minutes}:{seconds:02} left")
 

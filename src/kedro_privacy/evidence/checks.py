@@ -14,8 +14,7 @@ from kedro_privacy.evidence.record import (
     Measurements,
     Predicate,
 )
-from kedro_privacy.minimization.results import floor_of
-from kedro_privacy.risk.results import RiskName
+from kedro_privacy.minimization.results import MOST_LEVELS, floor_of
 
 
 def today() -> date:
@@ -56,6 +55,8 @@ def _checks(measured: Measurements, policy: ModelPolicy, current: Fingerprint) -
     yield _declarations(policy)
     yield _utility(measured, policy)
     yield _necessity(measured, policy)
+    if policy.coarsen:
+        yield _coarsening(measured, policy)
     for dataset in dict.fromkeys([*measured.contracts, *current.contracts, *policy.contracts]):
         result = measured.contracts.get(dataset)
         status, reason = (
@@ -117,22 +118,50 @@ def _necessity(measured: Measurements, policy: ModelPolicy) -> Check:
     if undetermined and policy.strict:
         reason = f"The policy is strict, and these are undetermined: {listed(undetermined)}. {fix}"
         return Check(id="necessity", status=Status.INCONCLUSIVE, reason=reason)
+    advised = [feature.name for feature in open_ if not feature.kept]
     needed = len(open_) - len(undetermined)
     return _check(
         "necessity",
         True,
         f"No feature is shown to be removable and lacks a justification. Of {len(used)}: {needed} "
-        f"needed, {len(used) - len(open_)} justified, {len(undetermined)} undetermined.",
+        f"needed, {len(used) - len(open_)} justified, {len(undetermined)} undetermined."
+        + f" Advised to go, but not shown to be removable: {listed(advised)}."
+        * bool(advised),
     )
 
 
-def _limit(measured: Measurements, name: RiskName, limit: float) -> Check:
-    view = measured.stored_view
-    if view is None or name not in view.risks:
-        reason = "It could not be measured. It needs enough rows"
-        reason += ", a `subject`, and several rows a person." if name == "identification" else "."
+def _coarsening(measured: Measurements, policy: ModelPolicy) -> Check:
+    study = measured.study
+    if study.result.loss is None:
+        reason = "There are too few training rows to tell which features can be coarsened."
+        return Check(id="coarsening", status=Status.INCONCLUSIVE, reason=reason)
+    advised = (study.coarse or study.result).coarsened
+    exact = [
+        n for n in advised if measured.used.get(n, 0) > MOST_LEVELS and not policy.justifies(n)
+    ]
+    if exact:
+        fix = "Apply collection_spec.yml, or give each a reason under `justifications`."
+        return _check(
+            "coarsening", False, f"Ranges or groups would serve for {listed(exact)}. {fix}"
+        )
+    return _check(
+        "coarsening",
+        True,
+        f"Each feature that can be coarsened has at most {MOST_LEVELS} values, or a justification.",
+    )
+
+
+def _limit(measured: Measurements, name: str, limit: float) -> Check:
+    if name not in measured.risks:
+        needs = {"singling_out": "", "membership": " in both splits"}.get(
+            name, ", a `subject`, and several rows a person"
+        )
+        needs = (
+            ", and that column with two common values" if name.startswith("inference.") else needs
+        )
+        reason = f"It could not be measured. It needs enough rows{needs}."
         return Check(id=f"limit.{name}", status=Status.ERROR, reason=reason)
-    reached = view.risks[name].reached
+    reached = measured.risks[name].reached
     if reached.high <= limit:
         status, relation = Status.PASS, "within"
     elif reached.low > limit:

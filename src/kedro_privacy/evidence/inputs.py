@@ -1,6 +1,7 @@
 """The datasets that a policy names, as a training and a test task."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,11 +12,11 @@ from kedro_privacy.core.digests import digest_table
 from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.evidence.policy import ModelPolicy, Rows
 from kedro_privacy.tables.joining import UnverifiedJoinError, ids_by_index
-from kedro_privacy.tables.task import Task, as_table, column_names, make_task
+from kedro_privacy.tables.task import Form, Task, as_table, column_names, make_task
 
 
-def digest_data(data: Mapping[str, Any]) -> dict[str, str]:
-    return {name: digest_table(as_table(table, name)) for name, table in data.items()}
+def digest_data(data: Mapping[str, Any], index: bool = False) -> dict[str, str]:
+    return {name: digest_table(as_table(table, name), index) for name, table in data.items()}
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,27 @@ class Inputs:
         subject = self.policy.subject
         return {name for name in (subject and subject.column, self.policy.target) if name}
 
+    def digests(self) -> dict[str, str]:
+        """With a subject the index counts too, since it may hold the ids or lead to them."""
+        policy = self.policy
+        digests = digest_data(self.data, index=policy.subject is not None)
+        if digests[policy.train.X] == digests[policy.test.X]:
+            raise ConfigError(
+                f"models.{self.model}.test: {policy.test.X} holds the training rows. Name rows "
+                "that the model was not trained on."
+            )
+        return digests
+
+    def attribute(self, rows: Rows, name: str) -> np.ndarray | None:
+        """A column of X, or else of the subject's dataset."""
+        X, subject = self.table(rows.X), self.policy.subject
+        if name in X.columns:
+            return X[name].to_numpy()
+        if subject and subject.dataset and name in self.table(subject.dataset).columns:
+            with suppress(UnverifiedJoinError):
+                return ids_by_index(X, self.table(subject.dataset), name)
+        return None
+
     def table(self, name: str) -> pd.DataFrame:
         return as_table(self.data[name], name)
 
@@ -39,7 +61,7 @@ class Inputs:
         X = X.drop(columns=[label for label in X.columns if label in self.aside])
         return X.set_axis(column_names(X), axis=1)
 
-    def task(self, rows: Rows, X: pd.DataFrame, classify: bool, framed: bool) -> Task:
+    def task(self, rows: Rows, X: pd.DataFrame, classify: bool, form: Form) -> Task:
         y = self._labels(rows)
         if not isinstance(self.data[rows.X], pd.DataFrame) or _renumbered(X, y):
             y = y.to_numpy()
@@ -47,7 +69,7 @@ class Inputs:
             task = make_task(X, y, classify=classify, subjects=self._ids(rows))
         except DataError as error:
             raise type(error)(f"{rows.X}, {rows.y}: {error}") from None
-        return replace(task, framed=framed)
+        return replace(task, form=form)
 
     def _labels(self, rows: Rows) -> pd.Series:
         table, target = self.table(rows.y), self.policy.target

@@ -6,15 +6,15 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.documents import Document, Name, Names, Number, read_data, validated
 from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
-from kedro_privacy.risk.results import RiskName
+from kedro_privacy.risk.results import RISKS
 
 REQUIRED_DECLARATIONS = ("controller", "purpose", "legal_basis", "retention")
-_WAIVABLE = ("declarations", "utility", "necessity")
+_WAIVABLE = ("declarations", "utility", "necessity", "coarsening")
 _WAIVABLE_FAMILIES = ("contract.", "limit.")
 _PLACEHOLDER = re.compile(
     r"[\W_]*(todo|tbd|tbc|fixme|x+|n/?a|none|null)?[\W_]*|<.*>|todo\b.*", re.I
@@ -44,12 +44,21 @@ def _iso_date(value: Any) -> Any:
     raise ValueError("write the date as year-month-day, such as 2027-06-30")
 
 
+def _risk(name: str) -> str:
+    if name not in RISKS and not name.startswith("inference."):
+        known = (*RISKS, "inference.<column>")
+        raise ValueError(f"unknown risk.{did_you_mean(name, known)} Known: {listed(known)}")
+    return name
+
+
 def _waivable(check: str) -> str:
     if check == "integrity":
         raise ValueError("integrity cannot be waived: audit again instead")
     if check not in _WAIVABLE and not check.startswith(_WAIVABLE_FAMILIES):
         known = (*_WAIVABLE, "contract.<dataset>", "limit.<name>")
         raise ValueError(f"unknown check.{did_you_mean(check, known)} Known: {listed(known)}")
+    if check.startswith("limit."):
+        _risk(check.removeprefix("limit."))
     return check
 
 
@@ -103,7 +112,13 @@ class ModelPolicy(Document):
     """The label's column, where `y` names a table with other columns too."""
     subject: Subject | None = None
     sensitive: Names = ()
-    """Columns to mark as sensitive in the report."""
+    """Columns of X, or of the subject's dataset, that an adversary tries to infer."""
+    hide: Name | None = None
+    """The sensitive column whose inference is the risk to minimise."""
+    feature_groups: dict[Name, Names] = Field(default_factory=dict)
+    """Features that stay or go together."""
+    coarsen: bool = False
+    """Whether features must be coarsened where the advice says that they can be."""
     scoring: Name | None = None
     """A scikit-learn scorer. By default balanced_accuracy, or r2 for a regressor."""
     threshold: Share = 0.01
@@ -114,7 +129,7 @@ class ModelPolicy(Document):
     """For a binary classifier that does not cut at 0.5."""
     strict: bool = False
     """Whether undetermined features need a justification too."""
-    limits: dict[RiskName, Share] = Field(default_factory=dict)
+    limits: dict[Annotated[str, AfterValidator(_risk)], Share] = Field(default_factory=dict)
     """The most that the upper end of each risk's interval may be."""
     contracts: dict[Name, Name] = Field(default_factory=dict)
     """For each dataset, a contract file, relative to the project."""
@@ -122,6 +137,19 @@ class ModelPolicy(Document):
     justifications: dict[Name, str | None] = Field(default_factory=dict)
     """For each feature that stays against advice, why."""
     waivers: tuple[Waiver, ...] = ()
+    scheduler: Name | None = None
+    """A Dask scheduler's address. Its workers are sent the rows."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "ModelPolicy":
+        inferred = [n.removeprefix("inference.") for n in self.limits if n.startswith("inference.")]
+        for name in filter(None, [self.hide, *inferred]):
+            if name not in self.sensitive:
+                raise ValueError(f"list {name!r} under `sensitive` too")
+        grouped = [name for group in self.feature_groups.values() for name in group]
+        if twice := {name for name in grouped if grouped.count(name) > 1}:
+            raise ValueError(f"feature_groups has {listed(sorted(twice))} twice")
+        return self
 
     @property
     def datasets(self) -> tuple[str, ...]:

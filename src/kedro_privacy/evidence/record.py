@@ -12,7 +12,9 @@ from kedro_privacy.core.errors import EvidenceError
 from kedro_privacy.core.results import Frozen, Interval
 from kedro_privacy.core.status import Status
 from kedro_privacy.evidence.policy import ModelPolicy, Waiver
-from kedro_privacy.minimization.results import Feature, Minimization, View
+from kedro_privacy.minimization.results import Feature, Minimization
+from kedro_privacy.risk.results import Risk
+from kedro_privacy.tables.levels import Groups, Ranges
 
 FORMAT_VERSION = 1
 MOST_BYTES = 20_000_000
@@ -49,6 +51,10 @@ class Study(Frozen):
     baseline: float
     result: Minimization
     features: tuple[Feature, ...]
+    coarse: Minimization | None = None
+    """The advice with coarsening, where `result` only drops."""
+    spec: dict[str, Ranges | Groups | None] | None = None
+    """The ranges and groups. They name common categories, so only a policy that asks gets them."""
     contracts: dict[str, ContractResult] = Field(default_factory=dict)
     """Those that the minimisation pipeline checked on its outputs."""
     notes: tuple[str, ...] = ()
@@ -77,11 +83,14 @@ class Measurements(Frozen):
     fingerprint: Fingerprint
     provenance: Provenance
     estimator: str
-    used: tuple[str, ...]
-    """The features that the stored model reads."""
+    used: dict[str, int]
+    """The features that the stored model reads, and how many distinct values each has."""
+    minimized: bool
+    """Whether the model was trained on what the study chose."""
     retired: tuple[str, ...] = ()
     """Features that earlier evidence had, and that the model no longer reads."""
     test_score: Interval
+    membership: Risk | None
     train_rows: int
     test_rows: int
     study: Study
@@ -92,14 +101,12 @@ class Measurements(Frozen):
     notes: tuple[str, ...] = ()
 
     @property
-    def minimized(self) -> bool:
-        """Whether the stored model reads fewer features than the study began with."""
-        return len(self.used) < len(self.study.features)
-
-    @property
-    def stored_view(self) -> View | None:
-        """The score and risks of the features that the stored model reads."""
-        return self.study.result.after if self.minimized else self.study.result.before
+    def risks(self) -> dict[str, Risk]:
+        """Those of the stored model, and of the features as it reads them."""
+        view = self.study.result.after if self.minimized else self.study.result.before
+        return (view.risks if view else {}) | (
+            {"membership": self.membership} if self.membership else {}
+        )
 
 
 class Check(Frozen):

@@ -4,15 +4,18 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from kedro_privacy.contracts.contract import DataContract
 from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.errors import ConfigError, DataError, listed
 from kedro_privacy.minimization.minimizer import FeatureMinimizer
+from kedro_privacy.minimization.spec import CollectionSpec
 from kedro_privacy.tables.refitting import final_step, parts
-from kedro_privacy.tables.task import column_names
+from kedro_privacy.tables.task import Form, column_names
 
 _NO_EFFECT = {"n_jobs", "verbose", "verbosity", "memory"}
 
@@ -45,7 +48,7 @@ class StoredModel:
     estimator: Any
     """The model, less a search around it and our own steps ahead of it."""
     contracts: tuple[DataContract, ...] = ()
-    minimizer: FeatureMinimizer | None = None
+    minimizer: FeatureMinimizer | CollectionSpec | None = None
 
     @classmethod
     def unwrap(cls, name: str, model: Any) -> "StoredModel":
@@ -60,7 +63,7 @@ class StoredModel:
         while isinstance(model, Pipeline) and len(model) > 1:
             if isinstance(model[0], DataContract) and minimizer is None:
                 contracts.append(model[0])
-            elif isinstance(model[0], FeatureMinimizer) and minimizer is None:
+            elif isinstance(model[0], FeatureMinimizer | CollectionSpec) and minimizer is None:
                 minimizer = model[0]
             elif not isinstance(model[0], DataContract):
                 break
@@ -72,13 +75,25 @@ class StoredModel:
         """None for a model that was fitted on an array."""
         model = self.estimator
         if self.minimizer is not None:
-            named = hasattr(self.minimizer, "feature_names_in_")
+            named = isinstance(self.minimizer, CollectionSpec) or hasattr(
+                self.minimizer, "feature_names_in_"
+            )
             return list(self.minimizer.get_feature_names_out()) if named else None
         for attribute in ("feature_names_in_", "feature_names_", "feature_name_"):
             if (names := getattr(model, attribute, None)) is not None:
                 invented = all(re.fullmatch(r"(Column_)?\d+", str(name)) for name in names)
                 return None if invented and not self._sklearn_named else [str(n) for n in names]
         return None
+
+    @property
+    def form(self) -> Form:
+        return "array" if self.feature_names is None else "frame"
+
+    @property
+    def dropped(self) -> tuple[str, ...]:
+        """The features that a minimiser inside the model leaves out."""
+        inside = self.minimizer
+        return inside.report_.dropped if isinstance(inside, FeatureMinimizer) else ()
 
     @property
     def _sklearn_named(self) -> bool:
@@ -98,7 +113,22 @@ class StoredModel:
                 "have changed, train it again with `kedro run`; otherwise correct `train` and "
                 "`test` in the policy."
             )
-        return X[[labels[name] for name in wanted]]
+        if self.minimizer is not None:
+            return self.minimizer.transform(X)
+        return X[[labels[name] for name in wanted if not (name in aside and self._ignores(name))]]
+
+    def _ignores(self, column: str) -> bool:
+        """Whether a leading ColumnTransformer, which selects by name alone, leaves a column out."""
+        first = self.estimator[0] if isinstance(self.estimator, Pipeline) else None
+        if not isinstance(first, ColumnTransformer) or first.remainder != "drop":
+            return False
+        read = [
+            name
+            for _, step, names in first.transformers
+            if step != "drop"
+            for name in np.atleast_1d(names)
+        ]
+        return all(isinstance(name, str) for name in read) and column not in read
 
     def _by_position(self, X: pd.DataFrame, dataset: str, aside: set[str]) -> pd.DataFrame:
         reader = self.estimator if self.minimizer is None else self.minimizer
@@ -112,4 +142,12 @@ class StoredModel:
                 "it again with `kedro run`."
             )
         X = X.set_axis(column_names(X), axis=1)
-        return X if self.minimizer is None else X.iloc[:, self.minimizer.get_support()]
+        return (
+            X
+            if self.minimizer is None
+            else pd.DataFrame(
+                self.minimizer.transform(X.to_numpy()),
+                X.index,
+                self.minimizer.get_feature_names_out(),
+            )
+        )

@@ -1,22 +1,27 @@
 """Measuring an estimator's need for each feature, under one model's policy."""
 
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kedro_privacy.core.digests import digest_value
-from kedro_privacy.core.errors import ConfigError, listed
+from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.core.intervals import HalfSamples
 from kedro_privacy.core.results import Interval
 from kedro_privacy.core.work import Work
-from kedro_privacy.evidence.inputs import Inputs, digest_data
+from kedro_privacy.evidence.inputs import Inputs
 from kedro_privacy.evidence.record import Study
 from kedro_privacy.evidence.stored import digest_estimator
 from kedro_privacy.minimization.advice import advise, as_written
-from kedro_privacy.minimization.necessity import assess
+from kedro_privacy.minimization.measuring import Measurer
+from kedro_privacy.minimization.necessity import REMOVABLE_WITHIN, assess
+from kedro_privacy.minimization.plan import Plan
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.scoring import Holdout, Metric, relative_loss, score_model
+from kedro_privacy.risk.inference import Secret
 from kedro_privacy.risk.singling_out import look_alikes
 from kedro_privacy.tables.misreads import label_problem, number_problem
 from kedro_privacy.tables.refitting import Refitted
@@ -24,83 +29,160 @@ from kedro_privacy.tables.splits import clusters
 from kedro_privacy.tables.task import Task
 
 SEED = 0
-_SETTINGS = {"subject", "target", "scoring", "threshold", "decision_threshold"}
+_SETTINGS = {
+    *("subject", "target", "scoring", "threshold", "decision_threshold"),
+    *("sensitive", "hide", "coarsen", "feature_groups"),
+}
+_FAR_BELOW = 0.25
 
 
 def rests_on(inputs: Inputs) -> str:
     """A digest of what a study depends on. Declarations and limits are no part of it."""
-    data = digest_data({name: inputs.data[name] for name in inputs.policy.datasets})
-    return digest_value([data, inputs.policy.model_dump(include=_SETTINGS, exclude_defaults=True)])
-
-
-def metric_of(inputs: Inputs, train: Task) -> Metric:
     policy = inputs.policy
-    binary = train.classify and len(pd.unique(train.y)) == 2
-    if policy.decision_threshold is not None and not binary:
-        raise ConfigError(f"models.{inputs.model}.decision_threshold needs a binary classifier.")
-    try:
-        return Metric.of(policy.scoring, train.classify, policy.decision_threshold)
-    except ConfigError as error:
-        raise ConfigError(f"models.{inputs.model}: {error}") from None
+    justified = sorted(filter(policy.justifies, policy.justifications))
+    settings = policy.model_dump(include=_SETTINGS, exclude_defaults=True)
+    return digest_value([inputs.digests(), settings, justified])
 
 
-def score_stored(estimator: Any, test: Task, metric: Metric) -> Interval:
-    halves = HalfSamples.draw(clusters(test), SEED)
-    model = Refitted(estimator, test.framed)
-    return halves.interval(score_model(model, test.X, test.y, metric, halves))
+@dataclass(frozen=True)
+class Bench:
+    """An estimator, and the team's training and test rows."""
 
+    inputs: Inputs
+    estimator: Any
+    train: Task
+    test: Task
 
-def study(
-    inputs: Inputs,
-    estimator: Any,
-    train: Task,
-    test: Task,
-    work: Work,
-    *,
-    stored: float | None = None,
-    baseline: float | None = None,
-    keep: frozenset[int] = frozenset(),
-) -> Study:
-    """`stored` is the stored model's test score, if there is such a model yet."""
-    threshold, metric = inputs.policy.threshold, metric_of(inputs, train)
-    problem = Problem(estimator, train, metric, SEED, keep=keep)
-    holdout = Holdout(estimator, train, test, metric, SEED)
-    refitted = float(holdout.scores(problem.full)[0])
-    stored = refitted if stored is None else stored
-    baseline = as_written(stored) if baseline is None else baseline
-    with work.stage("Searching", 0.0, 0.65):
-        plan = advise(problem, holdout, stored, baseline, threshold, work)
-    with work.stage("Attacking", 0.65, 0.8):
-        result = problem.measure(plan, threshold, work)
-    with work.stage("Weighing each feature", 0.8, 1.0):
-        features = assess(problem, plan, threshold, work)
-    notes = _doubts(train, test)
-    if abs(relative_loss(stored, refitted)) > max(threshold, 0.01):
-        notes.append(
-            f"A clone refitted on the training rows scores {refitted:.4g} on the test rows, and "
-            f"the stored model {stored:.4g}. It may have been trained on other rows, or with "
-            "weights; the findings on features come from clones."
+    @cached_property
+    def metric(self) -> Metric:
+        policy, where = self.inputs.policy, f"models.{self.inputs.model}"
+        binary = self.train.classify and len(pd.unique(self.train.y)) == 2
+        if policy.decision_threshold is not None and not binary:
+            raise ConfigError(f"{where}.decision_threshold needs a binary classifier.")
+        try:
+            return Metric.of(policy.scoring, self.train.classify, policy.decision_threshold)
+        except ConfigError as error:
+            raise ConfigError(f"{where}: {error}") from None
+
+    @cached_property
+    def stored_score(self) -> Interval:
+        """The test score of the estimator as it was fitted."""
+        test, halves = self.test, HalfSamples.draw(clusters(self.test), SEED)
+        model = Refitted(self.estimator, test.form)
+        score = halves.interval(score_model(model, test.X, test.y, self.metric, halves))
+        if score.high < self._refitted_score - _FAR_BELOW * abs(self._refitted_score):
+            raise DataError(
+                f"The stored model scores {score.estimate:.4g} on the test rows, and a clone "
+                f"fitted on the training rows {self._refitted_score:.4g}, so it was not trained on "
+                "those. If the training node transforms X or y, move that into the model (a "
+                "Pipeline, or TransformedTargetRegressor) or upstream. Or train it again."
+            )
+        return score
+
+    @cached_property
+    def _holdout(self) -> Holdout:
+        return Holdout(self.estimator, self.train, self.test, self.metric, SEED)
+
+    @property
+    def _refitted_score(self) -> float:
+        return float(self._holdout.scores(Plan.everything(self.train.X))[0])
+
+    def audit(self, baseline: float | None, work: Work) -> Study:
+        """Advice on a stored model: on dropping alone, and on dropping with coarsening."""
+        problem, threshold = self._problem(), self.inputs.policy.threshold
+        stored, measurer = self.stored_score.estimate, Measurer(problem, work)
+        with work.stage("Dropping", 0.0, 0.7):
+            study = self._study(problem, measurer, stored, baseline, work)
+        if not problem.measurable:
+            return study
+        with work.stage("Coarsening", 0.7, 1.0):
+            coarsening = replace(problem, coarsen=True)
+            plan = advise(coarsening, self._holdout, stored, study.baseline, threshold, work)
+            coarse = measurer.result(plan, threshold) if plan.coarse else None
+        spec = plan.rules(self.train.names) if coarse and self.inputs.policy.coarsen else None
+        return study.model_copy(update={"coarse": coarse, "spec": spec})
+
+    def minimize(self, work: Work) -> Study:
+        """The choice for a model that is yet to be trained. Justified features stay."""
+        policy = self.inputs.policy
+        keep = frozenset(j for j, name in enumerate(self.train.names) if policy.justifies(name))
+        problem = replace(self._problem(), keep=keep, coarsen=policy.coarsen)
+        return self._study(
+            problem, Measurer(problem, work), self._refitted_score, policy.baseline, work
         )
-    return Study(
-        rests_on=rests_on(inputs),
-        estimator=digest_estimator(estimator),
-        baseline=baseline,
-        result=result,
-        features=features,
-        notes=tuple(notes),
-    )
 
+    def _study(
+        self,
+        problem: Problem,
+        measurer: Measurer,
+        stored: float,
+        baseline: float | None,
+        work: Work,
+    ) -> Study:
+        threshold = self.inputs.policy.threshold
+        baseline = as_written(stored) if baseline is None else baseline
+        with work.stage("Searching", 0.0, 0.65):
+            plan = advise(problem, self._holdout, stored, baseline, threshold, work)
+        with work.stage("Attacking", 0.65, 0.8):
+            result = measurer.result(plan, threshold)
+        with work.stage("Weighing each feature", 0.8, 1.0):
+            features = assess(problem, plan, threshold, work)
+        return Study(
+            rests_on=rests_on(self.inputs),
+            estimator=digest_estimator(self.estimator),
+            baseline=baseline,
+            result=result,
+            features=features,
+            spec=plan.rules(self.train.names) if problem.coarsen else None,
+            notes=tuple(self._doubts(problem, stored)),
+        )
 
-def _doubts(train: Task, test: Task) -> list[str]:
-    """Faults in the data that leave the figures computable, but change what they mean."""
-    notes = []
-    problems: dict[str, list[str]] = {}
-    for name, (_, column) in zip(train.names, train.X.items(), strict=True):
-        if problem := number_problem(column) or label_problem(column):
-            problems.setdefault(problem, []).append(name)
-    notes += [f"Look at {listed(names)}: {problem}." for problem, names in problems.items()]
-    codes = look_alikes(pd.concat([train.X, test.X]))
-    seen = np.isin(codes[len(train) :], codes[: len(train)]).mean()
-    if seen > 0.9 and len(np.unique(codes)) > len(train) / 2:
-        notes.append("Nearly every test row is also a training row, so test scores are flattered.")
-    return notes
+    def _problem(self) -> Problem:
+        policy, names = self.inputs.policy, self.train.names
+        secrets = {}
+        for name in policy.sensitive:
+            values = self.inputs.attribute(policy.train, name)
+            if values is not None and (secret := Secret.of(values)):
+                secrets[name] = secret
+        if policy.hide is not None and policy.hide not in secrets:
+            raise ConfigError(
+                f"models.{self.inputs.model}.hide: {policy.hide!r} must be a column of "
+                f"{policy.train.X} or of the subject's dataset, with two or more common values."
+                f"{did_you_mean(policy.hide, names)}"
+            )
+        # A group's members may have left the model already.
+        groups = [[names.index(n) for n in g if n in names] for g in policy.feature_groups.values()]
+        return Problem(
+            self.estimator,
+            self.train,
+            self.metric,
+            SEED,
+            groups=tuple(tuple(sorted(group)) for group in groups if group),
+            secrets=secrets,
+            hide=policy.hide,
+        )
+
+    def _doubts(self, problem: Problem, stored: float) -> list[str]:
+        """Faults that leave the figures computable, but change what they mean."""
+        train, threshold = self.train, self.inputs.policy.threshold
+        misread: dict[str, list[str]] = {}
+        for name, (_, column) in zip(train.names, train.X.items(), strict=True):
+            if fault := number_problem(column) or label_problem(column):
+                misread.setdefault(fault, []).append(name)
+        notes = [f"Look at {listed(names)}: {fault}." for fault, names in misread.items()]
+        codes = look_alikes(pd.concat([train.X, self.test.X]))
+        seen = np.isin(codes[len(train) :], codes[: len(train)]).mean()
+        if seen > 0.9 and len(np.unique(codes)) > len(train) / 2:
+            notes.append("Nearly every test row is a training row too, which flatters test scores.")
+        if abs(relative_loss(stored, self._refitted_score)) > max(threshold, 0.01):
+            notes.append(
+                f"A clone refitted on the training rows scores {self._refitted_score:.4g} on the "
+                f"test rows, and the stored model {stored:.4g}. It may have been trained on other "
+                "rows, or with weights; the findings on features come from clones."
+            )
+        if problem.measurable and problem.reporting.resolution > REMOVABLE_WITHIN * threshold:
+            notes.append(
+                "At this threshold these rows are too few to show any feature to be removable, so "
+                "the necessity check cannot fail. Follow the advice, or set `strict: true`."
+            )
+        return notes

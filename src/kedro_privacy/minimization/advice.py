@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from kedro_privacy.core.work import Work
+from kedro_privacy.minimization.chooser import Chooser
 from kedro_privacy.minimization.plan import Plan
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.results import floor_of
@@ -22,6 +23,7 @@ def advise(
 
     The last round is then exactly the search that the next audit runs, so the advice converges.
     All rounds share one budget, the distance from the baseline to its floor, so it never ratchets.
+    Coarsening takes one round, since no check asks for ranges that are coarser still.
     """
     floor = min(floor_of(baseline, threshold), stored)
     # A clone may score differently from the stored model, as when that had no seed.
@@ -37,10 +39,9 @@ def advise(
             # What is left of the budget is known only roughly, so a later round gets half of it.
             allowed = min(threshold, relative_loss(score(plan), floor)) / 2
         step = 0.7 * (1 - done)
+        chooser = Chooser(replace(problem, start=plan), work, lambda each: score(each) >= floor)
         with work.stage("Searching", done, done + step):
-            smaller = replace(problem, start=plan).choose(
-                max(round(allowed, 9), 0.0), work, accept=lambda each: score(each) >= floor
-            )
-        if smaller == plan:
-            return plan
+            smaller = chooser.choose(max(round(allowed, 9), 0.0))
+        if smaller == plan or problem.coarsen:
+            return smaller
         plan, done = smaller, done + step

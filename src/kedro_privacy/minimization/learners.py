@@ -5,10 +5,11 @@ They only propose. Every figure, and the choice itself, comes from the user's es
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
@@ -50,20 +51,53 @@ class Learner:
         return float(np.mean(scores))
 
     def importance(self, units: Sequence[int]) -> np.ndarray:
-        """How far the score falls when each unit's values are shuffled."""
+        """How far the score falls without each unit, with no refitting."""
         X = self._matrix(units)
-        ends = np.cumsum([0, *(len(self.numbers.spans[unit]) for unit in units)])
-        falls = np.zeros(len(units))
-        for fold in self.folds:
-            predictor, test = self._fit(X, fold.train), X[fold.test]
-            intact, whole = test.copy(), self._score(predictor, test, fold.test)
-            shuffled = np.random.default_rng(self.seed + len(units)).permutation(test)
-            for i in range(len(units)):
-                span = slice(ends[i], ends[i + 1])
-                test[:, span] = shuffled[:, span]
-                falls[i] += whole - self._score(predictor, test, fold.test)
-                test[:, span] = intact[:, span]
-        return falls / len(self.folds)
+        owner = np.repeat(np.arange(len(units)), [len(self.numbers.spans[unit]) for unit in units])
+        measure = self._credit if self.trees else self._shuffling
+        return np.mean([measure(X, owner, fold) for fold in self.folds], axis=0)
+
+    def _shuffling(self, X: np.ndarray, owner: np.ndarray, fold: Split) -> np.ndarray:
+        predictor, test = self._fit(X, fold.train), X[fold.test]
+        intact, whole = test.copy(), self._score(predictor, test, fold.test)
+        shuffled = np.random.default_rng(self.seed + len(owner)).permutation(test)
+        falls = np.zeros(owner[-1] + 1)
+        for unit in range(len(falls)):
+            span = owner == unit
+            test[:, span] = shuffled[:, span]
+            falls[unit] = whole - self._score(predictor, test, fold.test)
+            test[:, span] = intact[:, span]
+        return falls
+
+    def _credit(self, X: np.ndarray, owner: np.ndarray, fold: Split) -> np.ndarray:
+        """Takes out of each prediction the steps that a unit's splits made towards it.
+
+        That costs one pass over the paths, where shuffling costs one for each unit.
+        """
+        trees = self._grow(X[fold.train], self.target[fold.train], 3 * self.trees, len(owner))
+        test, truth, count = X[fold.test], self.target[fold.test], owner[-1] + 1
+        steps, makers, predicted = [], [], 0.0
+        for tree, values in trees:
+            parent = np.zeros(tree.node_count, int)
+            inner = np.flatnonzero(tree.children_left >= 0)
+            parent[tree.children_left[inner]] = parent[tree.children_right[inner]] = inner
+            steps.append((values - values[parent]) / len(trees))
+            makers.append(owner[np.maximum(tree.feature[parent], 0)])
+            predicted = predicted + values[tree.apply(test)] / len(trees)
+        paths = sparse.hstack([tree.decision_path(test) for tree, _ in trees]).tocoo()
+        pair, pairs = pd.factorize(
+            paths.row.astype(int) * count + np.concatenate(makers)[paths.col]
+        )
+        visits = sparse.csr_array(
+            (np.ones(len(pair), np.float32), (pair, paths.col)), (len(pairs), paths.shape[1])
+        )
+        credit, (row, unit) = visits @ np.vstack(steps), np.divmod(pairs, count)
+        wanted = (
+            np.eye(credit.shape[1], dtype=np.float32)[truth] if self._classify else truth[:, None]
+        )
+        rise = np.einsum("ij,ij->i", credit, 2 * (wanted - predicted)[row] + credit)
+        weights = self.weights[fold.test]
+        return np.bincount(unit, rise * weights[row], count) / weights.sum()
 
     @property
     def _classify(self) -> bool:
@@ -90,14 +124,17 @@ class Learner:
         fit = self._fit_trees if self.trees else self._fit_linear
         return fit(X[rows], self.target[rows])
 
-    def _fit_trees(self, X: np.ndarray, target: np.ndarray) -> Predictor:
+    def _grow(
+        self, X: np.ndarray, target: np.ndarray, count: int, salt: int = 0
+    ) -> list[tuple[Any, np.ndarray]]:
+        """Trees, each with the prediction at every node."""
         kind = ExtraTreeClassifier if self._classify else ExtraTreeRegressor
         # Trying more columns at each split than is usual makes useless ones matter less.
         tried = max(round(X.shape[1] ** 0.5), min(round(X.shape[1] / 2), 10))
-        X, rng = np.asfortranarray(X), np.random.RandomState(self.seed)
+        X, rng = np.asfortranarray(X), np.random.RandomState(self.seed + salt)
         trees = []
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            for _ in range(self.trees):
+            for _ in range(count):
                 model = kind(
                     max_features=tried, min_samples_split=self.least_split, random_state=rng
                 )
@@ -106,7 +143,12 @@ class Learner:
                 if self._classify:
                     values = np.zeros((tree.node_count, self.target.max() + 1), np.float32)
                     values[:, model.classes_] = tree.value[:, 0]
-                trees.append((tree, values, np.einsum("ij,ij->i", values, values)))
+                trees.append((tree, values))
+        return trees
+
+    def _fit_trees(self, X: np.ndarray, target: np.ndarray) -> Predictor:
+        grown = self._grow(X, target, self.trees)
+        trees = [(tree, values, np.einsum("ij,ij->i", values, values)) for tree, values in grown]
 
         def predict(test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             total, squares = np.zeros((len(test), trees[0][1].shape[1]), np.float32), 0.0
@@ -163,8 +205,15 @@ class Uniqueness:
         return float(singled_out(codes, self._people).mean() + 0.05 * _entropy(codes))
 
     def importance(self, units: Sequence[int]) -> np.ndarray:
-        """Each unit's own entropy: among many columns, dropping one rarely hides anybody."""
-        return np.array([_entropy(pd.factorize(self._hashes[unit])[0]) for unit in units])
+        """The entropy that each unit adds to the rest, and a little of its own.
+
+        Among many columns, dropping any one hides nobody.
+        """
+        together = sum(self._hashes[unit] for unit in units)
+        whole = _entropy(pd.factorize(together)[0])
+        rest = [_entropy(pd.factorize(together - self._hashes[unit])[0]) for unit in units]
+        own = [_entropy(pd.factorize(self._hashes[unit])[0]) for unit in units]
+        return whole - np.array(rest) + 0.02 * np.array(own)
 
 
 def _entropy(codes: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """The scikit-learn transformer."""
 
+import contextlib
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Real
@@ -8,22 +9,26 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.pipeline import make_pipeline
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from kedro_privacy.core.errors import ConfigError, DataError, PrivacyWarning, listed
 from kedro_privacy.core.work import Work
-from kedro_privacy.minimization.problem import TOO_FEW_ROWS, WEAK_MODEL, Problem
+from kedro_privacy.minimization.chooser import Chooser
+from kedro_privacy.minimization.flags import WEAK_MODEL
+from kedro_privacy.minimization.measuring import TOO_FEW_ROWS, Measurer
+from kedro_privacy.minimization.problem import Problem
+from kedro_privacy.minimization.published import PublishedStrategy
 from kedro_privacy.minimization.scoring import Metric
-from kedro_privacy.tables.encoding import as_numbers, is_ordered
+from kedro_privacy.minimization.spec import CollectionSpec, coarsened, header
+from kedro_privacy.minimization.views import plot_curve
+from kedro_privacy.risk.inference import Secret
 from kedro_privacy.tables.refitting import classifies
-from kedro_privacy.tables.task import as_frame, column_names, locate, make_task
+from kedro_privacy.tables.task import aligned, column_names, locate, make_task
 
 
 class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
-    """Drop the features that identify people, within a stated loss of score.
+    """Drop and coarsen the features that identify people, within a stated loss of score.
 
     Of the feature sets on which `estimator` scores at least ``1 - threshold`` of its score on all
     features, it looks for the one from which an adversary least often names the person. Where
@@ -39,10 +44,10 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         Any scikit-learn scorer. By default balanced accuracy, or R² for a regressor.
     subject_column : str or int, default=None
         The column of X that says whose row it is. It is never a feature, and never output.
-    coarsen : bool, default=False
-        Must be False: columns are kept whole or dropped.
+    coarsen : bool, default=True
+        Whether a kept number may become one of a few ranges, and categories may be merged.
     keep : sequence of str or int, default=()
-        Columns that stay whatever they cost.
+        Columns that stay, exactly, whatever they cost.
     feature_groups : mapping or sequence of sequences, default=None
         Columns that stay or go together, such as one sensor's or a one-hot block.
     adversary : classifier, default=None
@@ -50,6 +55,8 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     cv : int, splitter or iterable of splits, default=None
         By default five blocks in row order within each person and class. A group splitter gets
         the subjects as its groups.
+    strategy : {"auto", "greedy", "exhaustive", "hybrid"} or PublishedStrategy, default="auto"
+        How columns are searched. All but "auto" are the published method.
     max_time : float, default=None
         Seconds. The search stops early enough to leave time for the final measurements, which
         always run, and returns the best so far.
@@ -63,7 +70,9 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     Attributes
     ----------
     report_ : Minimization
-        What was kept, and the score and risk before and after. Print it.
+        What was kept, the score and risks before and after, and the trade-off curve. Print it.
+    spec_ : CollectionSpec
+        The kept columns with their ranges and groups, to save or to turn into a contract.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
 
@@ -77,7 +86,7 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     True
     """
 
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"subjects": True}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"subjects": True, "sensitive": True}
 
     def __init__(
         self,
@@ -86,13 +95,14 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         threshold: float = 0.01,
         scoring: Any = None,
         subject_column: Hashable = None,
-        coarsen: bool = False,
+        coarsen: bool = True,
         keep: Sequence[Hashable] = (),
         feature_groups: Mapping[str, Sequence[Hashable]]
         | Sequence[Sequence[Hashable]]
         | None = None,
         adversary: Any = None,
         cv: Any = None,
+        strategy: str | PublishedStrategy = "auto",
         max_time: float | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -107,45 +117,52 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         self.feature_groups = feature_groups
         self.adversary = adversary
         self.cv = cv
+        self.strategy = strategy
         self.max_time = max_time
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, subjects: Any = None) -> "FeatureMinimizer":
-        """Choose the features. `subjects` holds one id a row, unless `subject_column` is set."""
+    def fit(
+        self, X: Any, y: Any, subjects: Any = None, *, sensitive: Any = None
+    ) -> "FeatureMinimizer":
+        """Choose the features. `subjects` holds one id a row, unless `subject_column` is set.
+
+        Given `sensitive`, one value a row, the risk to minimise is that of inferring it.
+        """
         self._check_parameters()
-        problem = self._problem(X, y, subjects)
+        problem = self._problem(X, y, subjects, sensitive)
         with Work(self.n_jobs, self.max_time, self.verbose > 0) as work:
-            with work.stage("Searching", 0.0, 0.85):
-                plan = problem.choose(self.threshold, work)
-            with work.stage("Measuring", 0.85, 1.0):
-                report = problem.measure(plan, self.threshold, work)
+            chooser, measurer = Chooser(problem, work), Measurer(problem, work)
+            with work.stage("Searching", 0.0, 0.6):
+                plan = chooser.choose(self.threshold)
+            with work.stage("Measuring", 0.6, 0.8):
+                report = measurer.result(plan, self.threshold)
+            with work.stage("Tracing the trade-off", 0.8, 1.0):
+                curve = measurer.curve(chooser, self.threshold, plan) if problem.measurable else ()
         for note in report.notes:
             if note in (WEAK_MODEL, TOO_FEW_ROWS):
                 warnings.warn(note, PrivacyWarning, stacklevel=2)
-        frame = as_frame(X)
+        frame = header(X)
         self.n_features_in_ = frame.shape[1]
-        if hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        with contextlib.suppress(AttributeError):
+            delattr(self, "feature_names_in_")
         if column_names(frame) == tuple(frame.columns):
             self.feature_names_in_ = np.asarray(frame.columns, dtype=object)
-        self._support = frame.columns.isin(plan.apply(problem.task.X).columns)
-        self.report_ = report
+        self._support = frame.columns.isin(problem.task.X.columns[list(plan.columns)])
+        self.spec_ = CollectionSpec(plan.rules(problem.task.names))
+        self.report_ = report.model_copy(update={"curve": curve})
         return self
 
     def transform(self, X: Any) -> Any:
-        """The kept columns. The others need not be there."""
+        """The kept columns, coarsened. The others need not be there."""
         check_is_fitted(self)
-        frame = as_frame(X)
-        kept = self._kept(frame)
-        infinite = kept.select_dtypes("floating").isin([np.inf, -np.inf]).any()
-        if infinite.any():
-            raise DataError(
-                f"X has infinite values in {listed(infinite.index[infinite])}. Clip them, or make "
-                "them missing."
-            )
-        return kept.copy() if isinstance(X, pd.DataFrame) else kept.to_numpy(copy=True)
+        return coarsened(self.spec_, X, self._positions(header(X)))
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw risk against score at each threshold of the curve. Returns the matplotlib Axes."""
+        check_is_fitted(self)
+        return plot_curve(self.report_, ax)
 
     def get_support(self, indices: bool = False) -> np.ndarray:
         """Which of the columns given to `fit` are kept: a mask, or their positions."""
@@ -168,28 +185,28 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
             )
         return np.asarray(input_features, dtype=object)[self._support]
 
-    def _kept(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def _positions(self, frame: pd.DataFrame) -> np.ndarray:
         if hasattr(self, "feature_names_in_") and any(isinstance(c, str) for c in frame.columns):
             names = list(self.get_feature_names_out())
             if absent := [name for name in names if name not in frame.columns]:
                 raise DataError(f"X lacks {listed(absent)}, which the minimiser kept. Add them.")
-            return frame[names]
+            return frame.columns.get_indexer(names)
         if frame.shape[1] == self.n_features_in_:
-            return frame.iloc[:, self._support]
+            return self.get_support(indices=True)
         if frame.shape[1] == self._support.sum() and hasattr(self, "feature_names_in_"):
-            return frame
+            return np.arange(frame.shape[1])
         raise DataError(
             f"X has {frame.shape[1]} features, but {type(self).__name__} is expecting "
             f"{self.n_features_in_} features as input. To pass only the kept ones, fit and "
             "transform DataFrames with named columns."
         )
 
-    def _problem(self, X: Any, y: Any, subjects: Any) -> Problem:
+    def _problem(self, X: Any, y: Any, subjects: Any, sensitive: Any) -> Problem:
         classify = classifies(self.estimator)
         task = make_task(
             X, y, classify=classify, subjects=subjects, subject_column=self.subject_column
         )
-        frame = as_frame(X)
+        frame = header(X)
 
         def positions(columns: Any, argument: str) -> tuple[int, ...]:
             wanted = [columns] if isinstance(columns, str | int) else list(columns)
@@ -207,6 +224,15 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
                 f"feature_groups puts {listed(grouped[grouped.duplicated()])} in two groups. "
                 "Merge those groups."
             )
+        secrets = {}
+        if sensitive is not None:
+            name = str(getattr(sensitive, "name", None) or "sensitive")
+            index = X.index if isinstance(X, pd.DataFrame) else None
+            secret = Secret.of(aligned(sensitive, "sensitive", len(task), index))
+            if secret is None:
+                raise DataError("sensitive has no two common values, so there is nothing to infer.")
+            secrets[name] = secret
+        strategy = None if self.strategy == "auto" else self.strategy
         return Problem(
             self.estimator,
             task,
@@ -214,6 +240,10 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
             seed=int(check_random_state(self.random_state).randint(2**30)),
             keep=frozenset(positions(self.keep, "keep")),
             groups=groups,
+            coarsen=bool(self.coarsen),
+            secrets=secrets,
+            hide=next(iter(secrets), None),
+            strategy=PublishedStrategy(strategy) if isinstance(strategy, str) else strategy,
             adversary=self.adversary,
             cv=self.cv,
         )
@@ -230,14 +260,14 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
             isinstance(self.max_time, Real) and self.max_time > 0
         ):
             raise ConfigError(f"max_time={self.max_time!r} must be a positive number of seconds.")
-        if self.coarsen:
-            raise ConfigError("coarsen=True is not available: columns are kept whole or dropped.")
+        if not isinstance(self.strategy, str | PublishedStrategy):
+            raise ConfigError("strategy must be 'auto', a search's name, or a PublishedStrategy.")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
     def _more_tags(self) -> dict[str, Any]:
@@ -254,44 +284,3 @@ def check_threshold(threshold: Any) -> float:
             f"for {threshold}% write {float(threshold) / 100:g}."
         )
     return float(threshold)
-
-
-def feature_minimize(
-    features: Any, utility_labels: Any, user_labels: Any, threshold: float, **options: Any
-) -> Any:
-    """Return `features`, less the columns that identify users and that the task can spare.
-
-    The task model is a random forest: a classifier, or a regressor where `utility_labels` are
-    continuous or take over 30 numeric values. `user_labels` may be None. `options` go to
-    :class:`FeatureMinimizer`, and may name another `estimator`.
-    """
-    if "estimator" not in options:
-        labels = pd.Series(np.ravel(utility_labels)).infer_objects().dropna()
-        amounts = labels.dtype.kind in "iuf" and (labels.nunique() > 30 or (labels % 1).any())
-        forest = RandomForestRegressor(max_features=0.33) if amounts else RandomForestClassifier()
-        options["estimator"] = make_pipeline(_Coded(), forest)
-    options = {"random_state": 0, "coarsen": False, **options}
-    minimizer = FeatureMinimizer(threshold=threshold, **options)
-    return minimizer.fit(features, utility_labels, subjects=user_labels).transform(features)
-
-
-class _Coded(TransformerMixin, BaseEstimator):
-    """Any table as numbers that a forest takes."""
-
-    def fit(self, X: Any, y: Any = None) -> "_Coded":
-        self.levels_ = {
-            label: pd.Index(column.dropna().unique())
-            for label, column in as_frame(X).items()
-            if not is_ordered(column)
-        }
-        return self
-
-    def transform(self, X: Any) -> np.ndarray:
-        return np.column_stack(
-            [
-                self.levels_[label].get_indexer(column)
-                if label in self.levels_
-                else as_numbers(column)
-                for label, column in as_frame(X).items()
-            ]
-        )

@@ -14,9 +14,14 @@ from kedro_privacy.minimization.plan import Plan
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.results import Feature, Finding
 from kedro_privacy.minimization.scoring import prefetch, within
+from kedro_privacy.minimization.space import ColumnSpace
+from kedro_privacy.minimization.stand_ins import for_utility
+from kedro_privacy.risk.identification import Identification
 from kedro_privacy.risk.results import Risk
+from kedro_privacy.risk.singling_out import singling_out
 from kedro_privacy.tables.encoding import is_ordered, ranked
 from kedro_privacy.tables.splits import at_most
+from kedro_privacy.tables.task import Task
 
 REMOVABLE_WITHIN = 2.5
 """In thresholds: how high the upper end of the joint loss may be."""
@@ -38,7 +43,14 @@ def assess(problem: Problem, plan: Plan, threshold: float, work: Work) -> tuple[
         pairs = {j: (plan.including({j}), plan.without({j})) for j in batch}
         prefetch([problem.reporting], [p for pair in pairs.values() for p in pair], work)
         losses |= {j: problem.reporting.loss(*pair) for j, pair in pairs.items()}
-        risks.update(zip(batch, work.map(problem.risk_alone, ((j,) for j in batch)), strict=True))
+        alone = work.map(
+            _risk_alone,
+            (
+                (problem.identification, problem.task, problem.partition.report.test, j)
+                for j in batch
+            ),
+        )
+        risks.update(zip(batch, alone, strict=True))
         work.advance((start + _BATCH) / len(examined))
     removable = _removable(problem, dropped, threshold)
     joint = problem.reporting.loss(problem.full, plan)
@@ -72,6 +84,11 @@ def assess(problem: Problem, plan: Plan, threshold: float, work: Work) -> tuple[
     )
 
 
+def _risk_alone(attack: Identification | None, task: Task, rows: np.ndarray, column: int) -> Risk:
+    view = task.X.iloc[:, [column]]
+    return attack.quickly(view) if attack else singling_out(task, view, rows)
+
+
 def _removable(problem: Problem, dropped: list[int], threshold: float) -> set[int]:
     """The most dropped features that are shown to cost little together.
 
@@ -85,7 +102,9 @@ def _removable(problem: Problem, dropped: list[int], threshold: float) -> set[in
 
     if not dropped or shown(dropped, ALPHA):
         return set(dropped)
-    worth = problem.usefulness()
+    space = ColumnSpace([(j,) for j in problem.full.columns], set())
+    learner = for_utility(problem.task, space, problem.partition.search, False, True, problem.seed)
+    worth = learner.importance(range(space.size))
     order = sorted(dropped, key=worth.__getitem__)
     for size in dict.fromkeys((len(order) // 2, len(order) // 4)):
         if size and shown(order[:size], ALPHA / 3):

@@ -1,24 +1,49 @@
 """A view of a table: what the minimiser chooses, and what `transform` applies."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
+
+from kedro_privacy.tables.coarsening import coarsen
+from kedro_privacy.tables.levels import Coarsening
 
 
 @dataclass(frozen=True)
 class Plan:
     columns: tuple[int, ...]
     """Positions of the kept columns, in table order."""
+    coarse: tuple[tuple[int, Coarsening], ...] = ()
+    """Those among them that are not kept exactly."""
 
     @classmethod
     def everything(cls, X: pd.DataFrame) -> "Plan":
         return cls(tuple(range(X.shape[1])))
 
     def apply(self, X: pd.DataFrame) -> pd.DataFrame:
-        return X.iloc[:, list(self.columns)]
+        whole = len(self.columns) == X.shape[1]
+        return self.coarsen(X if whole else X.iloc[:, list(self.columns)])
+
+    def coarsen(self, kept: pd.DataFrame) -> pd.DataFrame:
+        """`kept` holds just the kept columns."""
+        if not self.coarse:
+            return kept
+        rules = dict(self.coarse)
+        columns = [
+            (coarsen(column, rules[j]) if j in rules else column).reset_index(drop=True)
+            for j, (_, column) in zip(self.columns, kept.items(), strict=True)
+        ]
+        return pd.concat(columns, axis=1).set_axis(kept.columns, axis=1).set_axis(kept.index)
+
+    def rules(self, names: Sequence[str]) -> dict[str, Coarsening | None]:
+        """By name, each kept column's ranges or groups: None where it is exact."""
+        return {names[j]: dict(self.coarse).get(j) for j in self.columns}
 
     def without(self, columns: set[int]) -> "Plan":
-        return Plan(tuple(column for column in self.columns if column not in columns))
+        return Plan(
+            tuple(j for j in self.columns if j not in columns),
+            tuple(pair for pair in self.coarse if pair[0] not in columns),
+        )
 
     def including(self, columns: set[int]) -> "Plan":
-        return Plan(tuple(sorted({*self.columns, *columns})))
+        return Plan(tuple(sorted({*self.columns, *columns})), self.coarse)

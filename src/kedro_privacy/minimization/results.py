@@ -2,8 +2,13 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from kedro_privacy.core.results import Frozen, Interval
-from kedro_privacy.risk.results import Risk, RiskName
+from kedro_privacy.risk.results import Risk
+
+MOST_LEVELS = 32
+"""A coarsened feature has at most this many ranges or groups."""
 
 
 def floor_of(baseline: float, threshold: float) -> float:
@@ -15,15 +20,29 @@ class View(Frozen):
     """One view of the table, measured on rows that took no part in the choice."""
 
     score: Interval
-    risks: dict[RiskName, Risk]
+    risks: dict[str, Risk]
+
+
+class TradeOff(Frozen):
+    """The choice at one threshold."""
+
+    threshold: float
+    features: int
+    score: Interval
+    loss: Interval
+    risk: Interval
+    effectiveness: float | None
+    """log(risk given up / score given up), against threshold 0. None if no score was given up."""
 
 
 class Minimization(Frozen):
     kept: tuple[str, ...]
     dropped: tuple[str, ...]
+    coarsened: dict[str, int] = Field(default_factory=dict)
+    """For each kept feature that is not exact, how many ranges or groups it has."""
     threshold: float
     scoring: str
-    objective: RiskName
+    objective: str
     split: str
     before: View | None = None
     after: View | None = None
@@ -31,21 +50,33 @@ class Minimization(Frozen):
     """The share of the full score that the kept columns lose. None if nothing was measured."""
     trivial_score: Interval | None = None
     report_rows: int = 0
+    curve: tuple[TradeOff, ...] = ()
     cut_short: bool = False
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         lines = [f"Kept {len(self.kept)} of {len(self.kept) + len(self.dropped)} features."]
+        if self.coarsened:
+            lines[0] += f" Of those, {len(self.coarsened)} are coarsened."
         if self.before and self.after and self.loss:
-            before, after = self.before.risks[self.objective], self.after.risks[self.objective]
+            before = self.before.risks
             lines += [
                 f"{self.scoring}: {self.before.score} -> {self.after.score}",
                 f"loss: {self.loss:.1%}, against a threshold of {self.threshold:.1%}",
-                f"{self.objective.replace('_', ' ')}: {before.reached} -> {after.reached}, "
-                f"against a chance baseline of {after.baseline:.3f}",
+                *(
+                    f"{name}: {before[name].reached} -> {after.reached}, "
+                    f"baseline {after.baseline:.3f}"
+                    for name, after in self.after.risks.items()
+                    if name in before
+                ),
                 f"Measured on {self.report_rows:,} rows that the search never used ({self.split}).",
             ]
         return "\n".join([*lines, *self.notes])
+
+    def _repr_html_(self) -> str:
+        from kedro_privacy.minimization.views import notebook_html
+
+        return notebook_html(self)
 
 
 Finding = Literal["needed", "removable", "undetermined"]

@@ -113,7 +113,7 @@ def score_model(
     return values
 
 
-@dataclass
+@dataclass(eq=False)
 class Holdout:
     """Fits the user's estimator on one set of rows and scores it on another, once a plan."""
 
@@ -140,8 +140,8 @@ class Holdout:
         train = self.train
         if plan == TRIVIAL:
             dummy = DummyClassifier() if train.classify else DummyRegressor()
-            return Refitted(dummy.fit(plan.apply(train.X), train.y), framed=True)
-        return refit(self.estimator, plan.apply(train.X), train.y, train.X, train.framed, self.seed)
+            return Refitted(dummy.fit(plan.apply(train.X), train.y), form="frame")
+        return refit(self.estimator, plan.apply(train.X), train.y, train.X, train.form, self.seed)
 
     def scores(self, plan: Plan) -> np.ndarray:
         if plan not in self._scores:
@@ -158,19 +158,24 @@ class Holdout:
         if plan == reference:
             return Interval(estimate=0.0, low=0.0, high=0.0)
         losses = relative_loss(self.scores(reference), self.scores(plan))
-        # Two models that agree on n rows may still differ on 3 / n of all rows.
-        return self.halves.interval(losses, unseen=3 / self._effective_rows(), alpha=alpha)
+        return self.halves.interval(losses, unseen=self.resolution, alpha=alpha)
 
-    def _effective_rows(self) -> float:
+    @property
+    def resolution(self) -> float:
+        """Two models that agree on n rows may still differ on 3 / n of all rows."""
         if not self.test.classify or self.metric.name == "accuracy":
-            return len(self.test)
+            return 3 / len(self.test)
         counts = np.bincount(self.test.labels())
-        return float(len(counts) ** 2 / np.sum(1 / counts))
+        return float(3 * np.sum(1 / counts) / len(counts) ** 2)
 
 
 def prefetch(holdouts: Sequence[Holdout], plans: Sequence[Plan], work: Work) -> None:
     """Score every plan on every holdout, in parallel."""
-    due = [(h, plan) for plan in dict.fromkeys(plans) for h in holdouts if plan not in h._scores]
+    prefetch_pairs([(each, plan) for plan in plans for each in holdouts], work)
+
+
+def prefetch_pairs(pairs: Sequence[tuple[Holdout, Plan]], work: Work) -> None:
+    due = [(each, plan) for each, plan in dict.fromkeys(pairs) if plan not in each._scores]
     for (holdout, plan), values in zip(due, work.map(_fit_and_score, due), strict=True):
         holdout._scores[plan] = values
 

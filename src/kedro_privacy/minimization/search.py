@@ -13,10 +13,9 @@ from kedro_privacy.minimization.space import Candidate, Space
 TIME_SHARE = 0.35
 """How much of a time limit the first exploration may use."""
 _EXHAUSTIVE_UNITS = 6
-_EXACT_UNITS = 20
-_SHRINK = 0.85
 _RISK_PRICE = 0.2
-_HIGH_RISK_PRICE = 0.6
+"""The utility that a unit of risk is worth."""
+_PRICES = (_RISK_PRICE, 0.6)
 _FORWARD_STEPS = 14
 _SHORTLIST = 6
 _BATCH = 16
@@ -34,6 +33,7 @@ class Search:
 
     def __init__(self, space: Space, utility: StandIn, risk: StandIn, work: Work) -> None:
         self.space, self._utility, self._risk, self._work = space, utility, risk, work
+        self._effort = space.effort
         self.everything = frozenset(range(space.size))
         self.chains: list[list[Candidate]] = []
         """Each is a run of nested candidates, the smallest first."""
@@ -46,14 +46,22 @@ class Search:
         if len(free) <= _EXHAUSTIVE_UNITS:
             subsets = (s for size in range(len(free) + 1) for s in combinations(free, size))
             self.score((self.space.required | set(subset) for subset in subsets), TIME_SHARE)
-        with self._work.stage("Dropping features", 0.0, 0.35):
-            self._backward(_RISK_PRICE)
-        with self._work.stage("Dropping risky features", 0.35, 0.7):
-            if not self._work.past(TIME_SHARE):
-                self._backward(_HIGH_RISK_PRICE)
-        with self._work.stage("Adding features", 0.7, 1.0):
+        share = 0.7 / len(_PRICES)
+        for done, price in enumerate(_PRICES):
+            with self._work.stage("Dropping", done * share, (done + 1) * share):
+                if not (done and self._work.past(TIME_SHARE)):
+                    self.chains.append(self.descend(price))
+        with self._work.stage("Adding", 0.7, 1.0):
             self._forward()
         self.score(candidate for chain in self.chains for candidate in chain)
+
+    def adopt(self, chain: list[Candidate], others: Sequence[Candidate]) -> None:
+        """Take another method's proposals, in place of exploring."""
+        self.chains.append(chain)
+        self.score(chain)
+        for start in range(0, len(others), 4 * _BATCH):
+            self.score(others[start : start + 4 * _BATCH])
+            self._work.advance(start / len(others))
 
     def score(self, candidates: Iterable[Candidate], time_share: float | None = None) -> None:
         due = [c for c in dict.fromkeys(candidates) if c and c not in self.points]
@@ -68,7 +76,7 @@ class Search:
         """Never under a subset's: noise may distract the stand-in, but not a good adversary."""
         self.score([candidate])
         worst = max(point.risk for other, point in self.points.items() if other <= candidate)
-        return worst + _COLUMN_COST * len(self.space.plan(candidate).columns)
+        return worst + _COLUMN_COST * self.space.width(candidate)
 
     def frontier(self) -> list[Candidate]:
         """Candidates that nothing beats on both counts, the least risky first."""
@@ -82,6 +90,8 @@ class Search:
 
     def improve(self, start: Candidate, time_share: float, steps: int = 2) -> None:
         """Walk by drops and swaps towards less risk at the utility of `start`."""
+        if len(start) > self._effort.exact_units:
+            return
         self.score([start])
         floor, current = self.points[start].utility, start
         for _ in range(steps):
@@ -109,14 +119,18 @@ class Search:
 
     def least_useful(self, base: Candidate, time_share: float) -> list[int]:
         """Units to drop from `base`, whatever their risk."""
-        return self._ranked_drops(base, 0.0, {}, time_share) if len(base) <= _EXACT_UNITS else []
+        return (
+            self._ranked_drops(base, 0.0, {}, time_share)
+            if len(base) <= self._effort.exact_units
+            else []
+        )
 
     def _ranked_drops(
         self, base: Candidate, price: float, worth: dict[int, float], time_share: float
     ) -> list[int]:
         """Units to drop from `base`, the best first. `worth` remembers earlier trials."""
         free = sorted(base - self.space.required)
-        if len(free) > _EXACT_UNITS:
+        if len(free) > self._effort.exact_units:
             free = self._by_importance(base, price)[: 2 * _SHORTLIST]
         elif worth:
             free = sorted(free, key=lambda unit: worth.get(unit, -np.inf))[:_SHORTLIST]
@@ -140,7 +154,7 @@ class Search:
         order = [units[i] for i in np.argsort(ratio, kind="stable")]
         return [unit for unit in order if unit not in self.space.required]
 
-    def _backward(self, price: float) -> None:
+    def descend(self, price: float) -> list[Candidate]:
         """Starting from everything keeps features that are useful only together."""
         chain = [current := self.everything]
         worth: dict[int, float] = {}
@@ -151,15 +165,15 @@ class Search:
                 cuts = {len(order) - len(order) // 2**k for k in range(1, 6)}
                 chain += filter(None, (current - set(order[:cut]) for cut in sorted(cuts)))
                 break
-            if free > _EXACT_UNITS:
-                count = free - max(int(free * _SHRINK), _EXACT_UNITS)
+            if free > self._effort.exact_units:
+                count = free - max(int(free * self._effort.shrink), self._effort.exact_units)
                 leaving = self._by_importance(current, price)[:count]
             else:
                 leaving = self._ranked_drops(current, price, worth, TIME_SHARE)[:1]
             if leaving:
                 chain.append(current := current - set(leaving))
             self._work.advance(1 - np.log(len(current)) / np.log(self.space.size))
-        self.chains.append(chain[::-1])
+        return chain[::-1]
 
     def _forward(self) -> None:
         chain: list[Candidate] = []

@@ -14,6 +14,7 @@ TIME_SHARE = 0.55
 # The best of many candidates looks better than it is, so it must clear the threshold with room.
 _MARGIN = 0.8
 _CHALLENGERS = 3
+_BATCH = 16
 _FIRST_RISK_STEP = 0.01
 _RISK_STEP_GROWTH = 1.3
 
@@ -24,6 +25,7 @@ class Selection:
     ) -> None:
         self._search, self._folds, self._full, self._work = search, folds, full, work
         self._allowed = _MARGIN * threshold
+        self._plain = False
         self.losses: dict[Candidate, float] = {}
 
     def settle(self) -> None:
@@ -39,10 +41,26 @@ class Selection:
             if not self._work.past(TIME_SHARE):
                 self._challenge()
 
+    def settle_plainly(self, each: Sequence[Candidate], frontier: bool) -> None:
+        """For another method's proposals, which get no swaps of ours."""
+        self._plain = True
+        for start in range(0, len(each), _BATCH):
+            self._try(each[start : start + _BATCH])
+            self._work.advance(start / len(each))
+        for line in self._search.chains + [self._search.frontier()] * frontier:
+            self._bisect(line)
+
+    def reconsider(self, threshold: float) -> None:
+        """Settle again for another threshold, with no new proposals."""
+        self._allowed, self._plain = _MARGIN * threshold, True
+        self._bisect(self._search.frontier())
+
     def ladder(self) -> Iterator[Plan]:
         """Plans to try on unused rows: the best first, then ever safer bets."""
         search, best = self._search, self._best()
-        grown = search.ranked_additions(best, TIME_SHARE)
+        if self._holds(best):
+            yield search.space.plan(best)
+        grown = [] if self._plain else search.ranked_additions(best, TIME_SHARE)
         step = max(len(best) // 12, 1)
         rungs = {
             *search.frontier(),
@@ -51,7 +69,6 @@ class Selection:
             *(best | {unit} for unit in grown if best | {unit} in search.points),
         }
         risks = {candidate: search.risk(candidate) for candidate in sorted(rungs, key=sorted)}
-        yield search.space.plan(best)
         # Among candidates of about the same risk, the most useful is the likeliest to hold.
         low, width = search.risk(best), _FIRST_RISK_STEP
         while low <= max(risks.values()):
@@ -62,7 +79,8 @@ class Selection:
                 if self._holds(rung):
                     yield search.space.plan(rung)
             low, width = low + width, width * _RISK_STEP_GROWTH
-        yield search.space.plan(search.everything)
+        if best != search.everything and self._holds(search.everything):
+            yield search.space.plan(search.everything)
 
     def _best(self) -> Candidate:
         held = [c for c, loss in self.losses.items() if within(loss, self._allowed)]
@@ -83,7 +101,12 @@ class Selection:
 
     def _safer(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         risk = self._search.risk(self._best())
-        return [candidate for candidate in candidates if self._search.risk(candidate) < risk]
+        safer = [candidate for candidate in candidates if self._search.risk(candidate) < risk]
+        # Whatever is much less useful than a known failure is not worth a fit.
+        points = self._search.points
+        failed = [c for c, loss in self.losses.items() if loss > 2 * self._allowed + 0.01]
+        floor = max((points[c].utility for c in failed if c in points), default=-np.inf)
+        return [c for c in safer if points[c].utility > floor or not self._plain]
 
     def _bisect(self, line: Sequence[Candidate]) -> None:
         rising = self._safer(line)

@@ -29,17 +29,31 @@ class Numbers(NamedTuple):
         return cls(np.hstack(units), spans)
 
 
+class Effort(NamedTuple):
+    """How a space is best searched."""
+
+    shrink: float
+    """The share of units that survive a step, while there are many."""
+    exact_units: int
+    """From this many down, units leave one at a time, by refitting."""
+
+
 class Space(Protocol):
+    effort: Effort
     size: int
     required: Candidate
 
     def numbers(self, X: pd.DataFrame, linear: bool) -> Numbers: ...
+
+    def width(self, candidate: Candidate) -> int: ...
 
     def plan(self, candidate: Candidate) -> Plan: ...
 
 
 class ColumnSpace:
     """A unit is a column, or a group of columns that stay or go together."""
+
+    effort = Effort(shrink=0.85, exact_units=20)
 
     def __init__(self, units: Sequence[tuple[int, ...]], keep: set[int]) -> None:
         self.units = list(units)
@@ -51,6 +65,9 @@ class ColumnSpace:
         return Numbers.join(
             [np.column_stack([encode(X.iloc[:, j]) for j in unit]) for unit in self.units]
         )
+
+    def width(self, candidate: Candidate) -> int:
+        return sum(len(self.units[unit]) for unit in candidate)
 
     def plan(self, candidate: Candidate) -> Plan:
         return Plan(tuple(sorted(j for unit in candidate for j in self.units[unit])))

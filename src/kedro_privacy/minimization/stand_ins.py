@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from kedro_privacy.minimization.learners import Learner, StandIn, Uniqueness
+from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.space import Space
 from kedro_privacy.risk.identification import among, line_up
 from kedro_privacy.tables.refitting import final_step, parts
-from kedro_privacy.tables.splits import Split, at_most, blocks
+from kedro_privacy.tables.splits import Split, at_most, blocks, has_repeats
 from kedro_privacy.tables.task import Task
 
 _TRAIN_ROWS = 2_500
@@ -24,6 +25,18 @@ _BENDS = {"KBinsDiscretizer", "Nystroem", "PolynomialFeatures", "RBFSampler", "S
 def is_linear(fitted: Any) -> bool:
     bent = any(type(part).__name__ in _BENDS for part in parts(fitted))
     return hasattr(final_step(fitted), "coef_") and not bent
+
+
+def for_problem(
+    problem: Problem, space: Space, folds: Sequence[Split], linear: bool
+) -> tuple[StandIn, StandIn]:
+    """One for utility, and one for the risk that is minimised."""
+    task, seed = problem.task, problem.seed
+    utility = for_utility(task, space, folds, linear, problem.balance, seed)
+    if problem.hide is None:
+        return utility, for_risk(task, space, folds, has_repeats(task.people), seed)
+    hidden = problem.secrets[problem.hide].task(task)
+    return utility, replace(for_utility(hidden, space, folds, False, True, seed), trees=4)
 
 
 def for_utility(

@@ -2,10 +2,10 @@
 
 import logging
 import os
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import unquote
 
 import yaml
 from kedro.framework.session import KedroSession
@@ -13,17 +13,16 @@ from kedro.framework.session import KedroSession
 from kedro_privacy.contracts.contract import draft_rules
 from kedro_privacy.core.errors import ConfigError, PrivacyError, listed
 from kedro_privacy.core.files import write_atomically
-from kedro_privacy.core.status import Status
-from kedro_privacy.core.work import Work
 from kedro_privacy.evidence.policy import schema
-from kedro_privacy.evidence.record import Check, load_evidence
+from kedro_privacy.evidence.record import load_evidence
 from kedro_privacy.plugin import discovery
 from kedro_privacy.plugin.auditing import Audit
+from kedro_privacy.plugin.cluster import working
 from kedro_privacy.plugin.drafting import add_baseline, policy_text
 from kedro_privacy.plugin.layout import policy_path, report_folder, safe_name
 from kedro_privacy.plugin.project import Loader, Project
 from kedro_privacy.report import text
-from kedro_privacy.report.files import write_reports
+from kedro_privacy.report.files import write_failure, write_reports
 from kedro_privacy.report.terminal import complain, say, show_checks, show_findings
 
 
@@ -89,7 +88,7 @@ def audit(project: Project, models: Sequence[str], n_jobs: int | None) -> int:
             job = Audit(project, model)
             if job.policy.baseline is None:
                 _supply_baseline(job)
-            with Work(n_jobs, verbose=sys.stderr.isatty()) as work:
+            with working(job.policy.scheduler, n_jobs) as work:
                 evidence = job.measure(work)
             write_reports(evidence, job.folder)
             show_findings(evidence, job.folder)
@@ -98,15 +97,20 @@ def audit(project: Project, models: Sequence[str], n_jobs: int | None) -> int:
 
 def gate(project: Project, models: Sequence[str]) -> int:
     codes = [0]
-    for model in _chosen(project, models):
+    try:
+        chosen = _chosen(project, models)
+    except PrivacyError as error:
+        reports = report_folder(project.root, "any").parent
+        for model in models or [unquote(each.name) for each in reports.glob("*/")]:
+            if (folder := report_folder(project.root, model)).is_dir():
+                _append_step_summary(write_failure(model, error, folder))
+        raise
+    for model in chosen:
         folder = report_folder(project.root, model)
         try:
             evidence = Audit(project, model).judge(load_evidence(folder / "evidence.json"))
         except PrivacyError as error:
-            check = Check(id="integrity", status=Status.ERROR, reason=str(error))
-            # A JUnit file from an earlier pass must not stand in for this run.
-            write_atomically(folder / "junit.xml", text.junit(model, [check]))
-            _append_step_summary(text.markdown_error(model, check))
+            _append_step_summary(write_failure(model, error, folder))
             complain(error)
             codes.append(error.exit_code)
             continue
@@ -134,8 +138,8 @@ def _reported(codes: list[int]) -> Iterator[None]:
 
 
 def _supply_baseline(job: Audit) -> None:
-    baseline, path = job.first_baseline(), policy_path(job.project.root)
-    if add_baseline(path, job.model, baseline):
+    (baseline, scoring), path = job.first_baseline(), policy_path(job.project.root)
+    if add_baseline(path, job.model, baseline, scoring):
         job.reload_policy()
         say(f"Added `baseline: {baseline!r}` to {job.model} in {path}. Commit it.")
     else:

@@ -20,6 +20,7 @@ models:
 _REST = """\
     threshold: 0.01  # the share of the score that minimising may lose
     # The first audit adds `baseline` to this entry: the score before any minimising.
+    # coarsen: true  # require ranges in place of exact values, and write their spec
     # decision_threshold: 0.3  # for a classifier that does not cut at 0.5
     # limits: {singling_out: 0.2}  # or identification, where people have several rows
     declared:  # the gate blocks until the first four are filled in
@@ -76,7 +77,7 @@ def _text(name: str) -> str:
     return name if plain else json.dumps(name)
 
 
-def add_baseline(path: Path, model: str, baseline: float) -> bool:
+def add_baseline(path: Path, model: str, baseline: float, scoring: str) -> bool:
     """Add one line to the model's entry, leaving the rest as typed. False where that is unsafe."""
     root = read_tree(path)
     models = next(value for key, value in root.value if key.value == "models") if root else None
@@ -90,7 +91,7 @@ def add_baseline(path: Path, model: str, baseline: float) -> bool:
     try:
         lines = path.read_bytes().decode().splitlines(keepends=True)
         ending = "\r\n" if lines[0].endswith("\r\n") else "\n"
-        line = f"{' ' * place.column}baseline: {baseline!r}  # the score before any minimising"
+        line = f"{' ' * place.column}baseline: {baseline!r}  # {scoring}, before any minimising"
         lines.insert(place.line, line + ending)
         write_atomically(path, "".join(lines))
     except (OSError, UnicodeError):

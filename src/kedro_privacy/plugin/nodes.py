@@ -1,19 +1,20 @@
 """What the nodes of our pipelines do."""
 
-import sys
 from typing import Any
 
 import pandas as pd
 
-from kedro_privacy.contracts.contract import check
+from kedro_privacy.contracts.contract import DataContract, check
 from kedro_privacy.contracts.results import ContractResult
 from kedro_privacy.core.errors import ConfigError, ContractError, ReleaseBlockedError
 from kedro_privacy.core.status import Status
-from kedro_privacy.core.work import Work
 from kedro_privacy.evidence.record import Evidence, Study
 from kedro_privacy.evidence.stored import is_model
-from kedro_privacy.evidence.study import study
-from kedro_privacy.plugin.auditing import Audit, holding
+from kedro_privacy.evidence.study import Bench
+from kedro_privacy.minimization.spec import CollectionSpec
+from kedro_privacy.plugin.auditing import Audit
+from kedro_privacy.plugin.cluster import working
+from kedro_privacy.plugin.contracting import holding
 from kedro_privacy.plugin.datasets import ReleasedModelDataset
 from kedro_privacy.plugin.layout import dataset_name
 from kedro_privacy.plugin.storage import Release
@@ -33,18 +34,18 @@ def minimize(
     X_train, X_test = (inputs.features(rows) for rows in (policy.train, policy.test))
     _require({policy.train.X: check(holding(X_train), X_train)})
     _require({policy.test.X: check(holding(X_train), X_test)})
-    _require(audit.run_contracts(only=audit.project.upstream(inputs.data)))
+    _require(audit.contracts.run(only=audit.project.upstream(inputs.data)))
     classify = classifies(estimator)
-    train = inputs.task(policy.train, X_train, classify, framed=True)
-    test = inputs.task(policy.test, X_test[X_train.columns], classify, framed=True)
-    keep = frozenset(j for j, name in enumerate(train.names) if policy.justifies(name))
-    with Work(n_jobs, verbose=sys.stderr.isatty()) as work:
-        found = study(inputs, estimator, train, test, work, baseline=policy.baseline, keep=keep)
-    outputs = {train_output: X_train, test_output: X_test}
-    for name, table in outputs.items():
-        kept = table[list(found.result.kept)]
-        outputs[name] = kept.reset_index(drop=True) if inputs.aside & {*kept.index.names} else kept
-    contract = holding(outputs[train_output], (*found.result.dropped, *sorted(inputs.aside)))
+    train = inputs.task(policy.train, X_train, classify, form="frame")
+    test = inputs.task(policy.test, X_test[X_train.columns], classify, form="frame")
+    with working(policy.scheduler, n_jobs) as work:
+        found = Bench(inputs, estimator, train, test).minimize(work)
+    spec = CollectionSpec(found.spec or dict.fromkeys(found.result.kept))
+    outputs = {train_output: spec.transform(X_train), test_output: spec.transform(X_test)}
+    if inputs.aside & {*X_train.index.names}:
+        outputs = {name: table.reset_index(drop=True) for name, table in outputs.items()}
+    absent = (*found.result.dropped, *sorted(inputs.aside))
+    contract = DataContract(rules={**(spec.to_contract().rules or {}), "absent": absent})
     results = {name: check(contract, table) for name, table in outputs.items()}
     _require(results)
     return (
@@ -56,7 +57,7 @@ def minimize(
 
 def measure(audit: Audit, _model: Any, n_jobs: int | None) -> Evidence:
     """The model is an input only to run this after training: it is read from its file."""
-    with Work(n_jobs, verbose=sys.stderr.isatty()) as work:
+    with working(audit.policy.scheduler, n_jobs) as work:
         return audit.measure(work)
 
 

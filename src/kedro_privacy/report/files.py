@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+from kedro_privacy.core.errors import EvidenceError
 from kedro_privacy.core.files import write_atomically
-from kedro_privacy.evidence.record import Evidence
+from kedro_privacy.core.status import Status
+from kedro_privacy.evidence.record import Check, Evidence, load_evidence
+from kedro_privacy.minimization.spec import CollectionSpec
 from kedro_privacy.report.html import html
-from kedro_privacy.report.text import junit, markdown
+from kedro_privacy.report.text import junit, markdown, markdown_error
 
 
 def write_reports(evidence: Evidence, folder: Path) -> None:
@@ -16,5 +19,24 @@ def write_reports(evidence: Evidence, folder: Path) -> None:
         "junit.xml": junit(evidence.name, evidence.predicate.checks),
         "evidence.json": evidence.to_json(),
     }
+    if spec := evidence.predicate.measured.study.spec:
+        CollectionSpec(spec).save(folder / "collection_spec.yml")
+    else:
+        (folder / "collection_spec.yml").unlink(missing_ok=True)
     for name, text in texts.items():
         write_atomically(folder / name, text)
+
+
+def write_failure(model: str, error: Exception, folder: Path) -> str:
+    """The gate could not judge, so no file may go on saying that it passed. Returns the summary."""
+    check = Check(id="integrity", status=Status.ERROR, reason=str(error))
+    try:
+        evidence = load_evidence(folder / "evidence.json")
+    except EvidenceError:
+        (folder / "report.html").unlink(missing_ok=True)
+        write_atomically(folder / "junit.xml", junit(model, [check]))
+        write_atomically(folder / "summary.md", markdown_error(model, check))
+    else:
+        blocked = evidence.predicate.model_copy(update={"verdict": "blocked", "checks": (check,)})
+        write_reports(evidence.model_copy(update={"predicate": blocked}), folder)
+    return markdown_error(model, check)

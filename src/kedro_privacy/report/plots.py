@@ -25,7 +25,7 @@ def before_and_after(measured: Measurements) -> str | None:
     labels = [f"All {len(measured.study.features)} features", f"{len(result.kept)} kept"]
     _dots(score, labels, [view.score for view in views], [_DROPPED, _KEPT], result.scoring)
     attacks = [view.risks[result.objective] for view in views]
-    title = wording.RISKS[result.objective][0]
+    title = wording.risk_words(result.objective)[0]
     _dots(risk, labels, [attack.reached for attack in attacks], [_DROPPED, _KEPT], title)
     if result.trivial_score:
         score.axvline(result.trivial_score.estimate, color="black", linestyle=":", linewidth=1)
@@ -44,7 +44,7 @@ def features(measured: Measurements) -> str | None:
     labels = [wording.printable(feature.name)[:32] for feature, _, _ in rows]
     colours = [_KEPT if feature.kept else _DROPPED for feature, _, _ in rows]
     _dots(loss, labels, [row[1] for row in rows], colours, "Score lost without it")
-    title = f"{wording.RISKS[measured.study.result.objective][0]} from it alone"
+    title = f"{wording.alone_title(measured)} from it alone"
     _dots(risk, labels, [row[2].reached for row in rows], colours, title)
     loss.xaxis.set_major_formatter(lambda value, _: f"{100 * value:.3g}%")
     loss.axvline(0, color="black", linestyle=":", linewidth=1)

@@ -33,12 +33,14 @@ def show_findings(evidence: Evidence, folder: Path) -> None:
         for row in rows:
             table.add_row(*(Text(wording.printable(cell)) for cell in row))
         say()
-        Console(width=max(Console().width, 100)).print(table)
+        Console(width=max(Console().width, 120)).print(table)
     say()
     for note in wording.notes(measured):
         say(f"Note: {note}", "yellow")
     say(f"Report: {folder / 'report.html'}")
-    say(wording.advice(measured, most=1_000), "bold")
+    if coarse := wording.coarse_advice(measured):
+        say(coarse)
+    say(wording.advice(evidence.predicate, most=1_000), "bold")
 
 
 def _style(blocked: bool) -> str:

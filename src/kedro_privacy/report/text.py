@@ -25,9 +25,10 @@ def markdown(evidence: Evidence) -> str:
         f"## {_escaped(evidence.name)}: {wording.verdict(evidence)}",
         _table(("Check", "Status", "Reason"), checks),
         _table(wording.headings(measured), wording.figures(measured)),
-        _escaped(wording.advice(measured)),
+        _escaped(wording.advice(record)),
+        _escaped(wording.coarse_advice(measured)),
         *map(_escaped, wording.notes(measured)),
-        f"Not tested: {', '.join(wording.not_tested(measured))}.",
+        f"Not tested: {', '.join(wording.not_tested(record))}.",
         f"Model SHA-256 `{measured.fingerprint.model}`. Marked: {_escaped(record.marking)}.",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"

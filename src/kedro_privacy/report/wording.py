@@ -4,12 +4,15 @@ import re
 
 from kedro_privacy.core.errors import listed
 from kedro_privacy.evidence.policy import ModelPolicy
-from kedro_privacy.evidence.record import Check, Evidence, Measurements
-from kedro_privacy.minimization.results import Feature
+from kedro_privacy.evidence.record import Check, Evidence, Measurements, Predicate
+from kedro_privacy.minimization.results import Feature, Minimization
 
-RISKS = {
+_RISKS = {
     "identification": ("Identification", "naming the person behind a new row"),
+    "most_exposed": ("Most exposed people", "identification of the most exposed tenth"),
     "singling_out": ("Singling out", "finding a row that is like nobody else's"),
+    "linking": ("Linking", "matching two rows of a person never seen"),
+    "membership": ("Membership", "telling from the model who was trained on"),
 }
 _SPECIAL = {
     "racial or ethnic origin": "race racial ethnic ethnicity",
@@ -63,60 +66,111 @@ def reason(check: Check) -> str:
     return f"{check.reason} Waived by {waiver.approver} until {waiver.expires}: {waiver.reason}"
 
 
-def figures(measured: Measurements) -> list[tuple[str, str, str, str]]:
-    """Rows of a name, the figure with all features, with the kept ones, and with none."""
-    result = measured.study.result
-    if not (result.before and result.after):
+def risk_words(name: str) -> tuple[str, str]:
+    """A risk's title, and what it means."""
+    column = name.removeprefix("inference.")
+    return _RISKS.get(name, (f"Inferring {column}", "telling it from the model's features"))
+
+
+def alone_title(measured: Measurements) -> str:
+    """The attack that each feature faces alone."""
+    return _RISKS["identification" if "identification" in measured.risks else "singling_out"][0]
+
+
+def risk_names(policy: ModelPolicy) -> list[str]:
+    return [*_RISKS, *(f"inference.{column}" for column in policy.sensitive)]
+
+
+def figures(measured: Measurements) -> list[tuple[str, ...]]:
+    """Each row: a name, then its figure with all features, at each level, and with none."""
+    study = measured.study
+    results = [each for each in (study.result, study.coarse) if each and each.after]
+    before, trivial = study.result.before, study.result.trivial_score
+    if before is None:
         return []
-    trivial = f"{result.trivial_score.estimate:.3f}" if result.trivial_score else "not assessed"
+    views = [before, *(each.after for each in results if each.after)]
+    counts = (
+        f"{len(each.kept)}" + f", {len(each.coarsened)} coarsened" * bool(each.coarsened)
+        for each in results
+    )
+    scores = (str(view.score) for view in views)
     rows = [
-        ("Features", str(len(measured.study.features)), str(len(result.kept)), "0"),
-        (f"Score ({result.scoring})", str(result.before.score), str(result.after.score), trivial),
+        ("Features", str(len(study.features)), *counts, "0"),
+        (
+            f"Score ({study.result.scoring})",
+            *scores,
+            f"{trivial.estimate:.3f}" if trivial else "none",
+        ),
     ]
-    for name, before in result.before.risks.items():
-        after = result.after.risks[name]
-        rows.append(
-            (RISKS[name][0], str(before.reached), str(after.reached), f"{after.baseline:.3f}")
+    for name, risk in before.risks.items():
+        reached = (
+            f"{view.risks[name].reached:.2f}" if name in view.risks else "none" for view in views
         )
+        rows.append((risk_words(name)[0], *reached, f"{risk.baseline:.2f}"))
     return rows
 
 
-def headings(measured: Measurements) -> tuple[str, str, str, str]:
-    if measured.minimized:
-        return "", "Before: all features", "After: the stored model's", "Trivial"
-    return "", "Now: the stored model's", "After the advice", "Trivial"
-
-
-def advice(measured: Measurements, most: int = 12) -> str:
-    result = measured.study.result
-    if not (result.loss and result.before and result.after):
-        return "No advice can be given: nothing could be measured."
-    if not result.dropped:
-        return "Keep every feature: no smaller set was found to hold the threshold."
-    before, after = (view.risks[result.objective].reached for view in (result.before, result.after))
-    effect = (
-        f"{result.loss:.1%} of the score, against a threshold of {result.threshold:.1%}. "
-        f"{RISKS[result.objective][0]}: {before.estimate:.3f} before, {after.estimate:.3f} after."
+def headings(measured: Measurements) -> tuple[str, ...]:
+    levels = ("Minimised",) if measured.minimized else ("Dropping",)
+    return (
+        "Refitted on",
+        "All features",
+        *levels,
+        *("Coarsening too",) * bool(measured.study.coarse),
+        "Nothing",
     )
-    if measured.minimized:
-        return f"Minimising kept {listed(result.kept, most)}. That lost {effect}"
+
+
+def advice(record: Predicate, most: int = 12) -> str:
+    measured = record.measured
+    result = measured.study.result
+    if result.loss is None:
+        return "No advice can be given: nothing could be measured."
+    if not (result.dropped or result.coarsened):
+        return "Keep every feature: no smaller set was found to hold the threshold."
     keep, drop = listed(result.kept, most), listed(result.dropped, most)
-    return f"Keep {keep}. Drop {drop}. That loses {effect}"
+    if measured.minimized:
+        coarse = f", {len(result.coarsened)} of them coarsened" * bool(result.coarsened)
+        return f"Minimising kept {keep}{coarse}. That lost {_effect(result)}"
+    justified = [name for name in result.dropped if record.policy.justifies(name)]
+    stay = (
+        f" The policy justifies keeping {listed(justified, most)}, which these figures leave out."
+    )
+    return f"Keep {keep}. Drop {drop}. That loses {_effect(result)}" + stay * bool(justified)
 
 
-def not_tested(measured: Measurements) -> list[str]:
-    view = measured.stored_view
+def coarse_advice(measured: Measurements, most: int = 12) -> str:
+    coarse = measured.study.coarse
+    if coarse is None:
+        return ""
+    where = "The ranges are in" if measured.study.spec else "With `coarsen: true`, an audit writes"
+    return (
+        f"With coarsening: keep {listed(coarse.kept, most)}, {len(coarse.coarsened)} of them "
+        f"only as ranges or groups. That loses {_effect(coarse)} {where} collection_spec.yml."
+    )
+
+
+def _effect(result: Minimization) -> str:
+    assert result.loss and result.before and result.after
+    before, after = (view.risks[result.objective].reached for view in (result.before, result.after))
+    loss = f"{result.loss:.1%} of the score"
+    if result.loss.high - result.loss.low > 2:
+        loss = "a share of the score that these rows cannot bound"
+    return (
+        f"{loss}, against a threshold of {result.threshold:.1%}. "
+        f"{risk_words(result.objective)[0]}: {before.estimate:.3f} before, "
+        f"{after.estimate:.3f} after."
+    )
+
+
+def not_tested(record: Predicate) -> list[str]:
+    measured = record.measured
     absent = [
-        title.lower() for name, (title, _) in RISKS.items() if not view or name not in view.risks
+        risk_words(n)[0].lower() for n in risk_names(record.policy) if n not in measured.risks
     ]
-    return [
-        *absent,
-        "linking records",
-        "inferring sensitive attributes",
-        "membership inference",
-        "fairness",
-        "whether the declarations are true or lawful",
-    ]
+    absent += ["inferring sensitive attributes"] * (not record.policy.sensitive)
+    absent += ["the score against a baseline"] * (measured.baseline is None)
+    return [*absent, "fairness", "whether the declarations are true or lawful"]
 
 
 def notes(measured: Measurements) -> list[str]:

@@ -1,33 +1,46 @@
-"""The panel of models that try to name the person behind a row."""
+"""The panel of models that try to name the person behind a row, or a secret of theirs."""
 
 import inspect
+import math
 import sys
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.tree import DecisionTreeClassifier
 
-from kedro_privacy.tables.refitting import classifies, final_step, unfitted
+from kedro_privacy.core.errors import DataError
+from kedro_privacy.core.work import Work
+from kedro_privacy.tables.encoding import standardised
+from kedro_privacy.tables.refitting import classifies, final_step, guarded, unfitted
+from kedro_privacy.tables.splits import Split, last_block
+from kedro_privacy.tables.task import Task
 
 Guesser = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From training rows, their targets and test rows, to a guess for each test row."""
 
 _TREES = 100
+_TRIAL_TREES = 30
 _TREES_AT_ONCE = 10
+_MOST_COLUMNS_TRIED = 200
 # Boosting fits a model for each class, so its cost grows with the number of people.
 _MOST_CLASSES_FOR_OWN_FAMILY = 50
 _SIZE_PARAMETERS = {"hidden_layer_sizes", "max_depth", "max_iter", "n_estimators", "n_neighbors"}
 
 
 def panel(estimator: Any, classes: int, seed: int, trees: int = _TREES) -> dict[str, Guesser]:
-    """Four standard attacks, and one of the task model's own family."""
+    """Standard attacks, and one of the task model's own family."""
     members: dict[str, Guesser] = {
         "random forest": partial(_forest, RandomForestClassifier, seed, trees=trees),
         "extra trees": quick_guesser(seed, trees),
+        "bagged trees": partial(_bagged, seed, trees // 6),
+        "its best column": partial(_best_columns, 1, seed),
+        "its best three columns": partial(_best_columns, 3, seed),
         "nearest neighbours": _neighbours,
         "logistic regression": partial(_fitted, LogisticRegression(max_iter=200)),
     }
@@ -44,6 +57,45 @@ def panel(estimator: Any, classes: int, seed: int, trees: int = _TREES) -> dict[
         own.set_params(**{name: value for name, value in resets.items() if name in known})
         members[type(own).__name__] = partial(_fitted, own)
     return members
+
+
+def strongest_guesses(
+    task: Task,
+    view: pd.DataFrame,
+    split: Split,
+    target: np.ndarray,
+    estimator: Any,
+    seed: int,
+    work: Work,
+) -> tuple[str, np.ndarray]:
+    """The panel's winner on a part of the training rows, and its guesses for the test rows."""
+    trial, classes = last_block(task, split.train, seed), len(np.unique(target[split.train]))
+    name = "extra trees"
+    if min(map(len, trial)):
+        members = panel(estimator, classes, seed, _TRIAL_TREES)
+        inputs = (*attack_inputs(view, trial, target), target[trial.test])
+        hits = work.map(_hits, ((member, *inputs) for member in members.values()))
+        name = list(members)[int(np.argmax(hits))]
+    return name, guess(panel(estimator, classes, seed)[name], *attack_inputs(view, split, target))
+
+
+def attack_inputs(view: pd.DataFrame, split: Split, target: np.ndarray) -> tuple[np.ndarray, ...]:
+    rows = view.iloc[np.concatenate(split)]
+    numbers = np.hstack([standardised(column) for _, column in rows.items()])
+    return numbers[: len(split.train)], target[split.train], numbers[len(split.train) :]
+
+
+def guess(member: Guesser, *inputs: np.ndarray) -> np.ndarray:
+    with guarded("The adversary"):
+        return member(*inputs)
+
+
+def _hits(member: Guesser, *inputs: np.ndarray) -> int:
+    try:
+        return int(np.sum(guess(member, *inputs[:-1]) == inputs[-1]))
+    except DataError:
+        # The task model's family may be unable to learn this many classes. Others then win.
+        return -1
 
 
 def quick_guesser(seed: int, trees: int = 30) -> Guesser:
@@ -69,6 +121,34 @@ def _fitted(model: Any, X: np.ndarray, target: np.ndarray, test: np.ndarray) -> 
 
 def _neighbours(X: np.ndarray, target: np.ndarray, test: np.ndarray) -> np.ndarray:
     return _fitted(KNeighborsClassifier(min(5, len(X)), weights="distance"), X, target, test)
+
+
+def _entropy_tree(X: np.ndarray, seed: int, depth: int | None = None) -> DecisionTreeClassifier:
+    """Forests try few columns at a split, so others can drown one that gives everybody away."""
+    tried = min(X.shape[1], _MOST_COLUMNS_TRIED)
+    return DecisionTreeClassifier(
+        criterion="entropy", max_features=tried, max_depth=depth, random_state=seed
+    )
+
+
+def _bagged(
+    seed: int, trees: int, X: np.ndarray, target: np.ndarray, test: np.ndarray
+) -> np.ndarray:
+    rng = np.random.default_rng(seed)
+    classes = np.unique(target)
+    votes = np.zeros((len(test), len(classes)))
+    for _ in range(trees):
+        rows = rng.permutation(len(X))[: math.ceil(0.8 * len(X))]
+        tree = _entropy_tree(X, int(rng.integers(2**30))).fit(X[rows], target[rows])
+        votes[np.arange(len(test)), np.searchsorted(classes, tree.predict(test))] += 1
+    return classes[votes.argmax(axis=1)]
+
+
+def _best_columns(
+    count: int, seed: int, X: np.ndarray, target: np.ndarray, test: np.ndarray
+) -> np.ndarray:
+    best = np.argsort(-_entropy_tree(X, seed, depth=5).fit(X, target).feature_importances_)[:count]
+    return _neighbours(X[:, best], target, test[:, best])
 
 
 def _forest(

@@ -1,26 +1,24 @@
 """Identification: naming the person behind a new row, having seen other rows of theirs."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kedro_privacy.core.errors import DataError
 from kedro_privacy.core.intervals import clustered_share
 from kedro_privacy.core.work import Work
-from kedro_privacy.risk.adversaries import Guesser, panel, quick_guesser
+from kedro_privacy.risk.adversaries import attack_inputs, guess, quick_guesser, strongest_guesses
 from kedro_privacy.risk.results import Risk
-from kedro_privacy.tables.encoding import standardised
 from kedro_privacy.tables.refitting import guarded, refit
-from kedro_privacy.tables.splits import Split, blocks, clusters
+from kedro_privacy.tables.splits import Split, clusters, last_block
 from kedro_privacy.tables.task import Task
 
 MOST_PEOPLE = 200
 _MOST_TRAIN_ROWS = 20_000
 _MOST_TEST_ROWS = 10_000
 _LEAST_TEST_ROWS = 5
-_TRIAL_TREES = 40
 
 
 def line_up(task: Task, rows: np.ndarray, most: int, seed: int) -> np.ndarray:
@@ -44,12 +42,7 @@ def same_people(task: Task, split: Split, seed: int) -> Split:
     assert task.people is not None
     if np.isin(task.people[split.test], task.people[split.train]).mean() >= 0.25:
         return split
-    return _last_block(task, split.test, seed)
-
-
-def _last_block(task: Task, rows: np.ndarray, seed: int) -> Split:
-    last = blocks(task.take(rows), seed, 4) == 3
-    return Split(rows[~last], rows[last])
+    return last_block(task, split.test, seed)
 
 
 @dataclass(frozen=True)
@@ -58,8 +51,6 @@ class Identification:
 
     task: Task
     split: Split
-    trial: Split
-    """A split of the training rows, on which the strongest adversary is picked."""
     estimator: Any
     adversary: Any
     seed: int
@@ -76,45 +67,59 @@ class Identification:
         split = split.capped(_MOST_TRAIN_ROWS, _MOST_TEST_ROWS, seed)
         if len(split.test) < _LEAST_TEST_ROWS or len(np.unique(task.people[split.train])) < 2:
             return None
-        trial = _last_block(task, np.arange(len(task))[split.train], seed)
-        return cls(task, split, trial, estimator, adversary, seed)
+        return cls(task, split, estimator, adversary, seed)
 
-    def measure(self, view: pd.DataFrame, work: Work) -> Risk:
+    def measure(self, view: pd.DataFrame, work: Work) -> dict[str, Risk]:
         """What the user's adversary, or the strongest of the panel, reaches on `view`."""
         if self.adversary is not None:
-            return self._risk(type(self.adversary).__name__, self._own_guesses(view))
-        people = len(np.unique(self._people[self.split.train]))
-        members = panel(self.estimator, people, self.seed, _TRIAL_TREES)
-        trial = self._inputs(view, self.trial)
-        truth = self._people[self.trial.test]
-        hits = work.map(_hits, ((member, *trial, truth) for member in members.values()))
-        name = list(members)[int(np.argmax(hits))]
-        strongest = panel(self.estimator, people, self.seed)[name]
-        return self._risk(name, _guess(strongest, *self._inputs(view, self.split)))
+            name, guesses = type(self.adversary).__name__, self._own_guesses(view)
+        else:
+            name, guesses = strongest_guesses(
+                self.task, view, self.split, self._people, self.estimator, self.seed, work
+            )
+        return {"identification": self._risk(name, guesses)} | self._most_exposed(name, guesses)
 
     def quickly(self, view: pd.DataFrame) -> Risk:
         """A cheaper attack, for comparing single columns."""
-        split = self.split.capped(5_000, _MOST_TEST_ROWS, self.seed)
-        return self._risk(
-            "extra trees", _guess(quick_guesser(self.seed), *self._inputs(view, split))
+        inputs = attack_inputs(
+            view, self.split.capped(5_000, _MOST_TEST_ROWS, self.seed), self._people
         )
+        return self._risk("extra trees", guess(quick_guesser(self.seed), *inputs))
+
+    def _most_exposed(self, name: str, guesses: np.ndarray) -> dict[str, Risk]:
+        """Half of each person's rows find the most exposed tenth; the other half is scored."""
+        truth = self._people[self.split.test]
+        rows = pd.DataFrame({"person": truth, "hit": guesses == truth})
+        own = rows.groupby("person")
+        scored = own.cumcount() >= (own["hit"].transform("size") + 1) // 2
+        eligible = rows[~scored & rows["person"].isin(rows["person"][scored])]
+        rates = eligible.groupby("person")["hit"].agg(lambda hit: (hit.sum() + 1) / (len(hit) + 2))
+        top = rates.nlargest(max(math.ceil(len(rates) / 10), 2)).index
+        tested = rows[scored & rows["person"].isin(top)]
+        if len(tested) < _LEAST_TEST_ROWS:
+            return {}
+        # These people are fixed, so it is their rows that vary.
+        stretches = (
+            tested.groupby("person").ngroup() * len(rows) + own.cumcount()[tested.index] // 3
+        )
+        risk = Risk(
+            reached=clustered_share(tested["hit"].to_numpy(), stretches.to_numpy()),
+            baseline=1 / len(np.unique(self._people[self.split.train])),
+            attack=f"{name}, on the most exposed tenth of people",
+            rows=len(tested),
+        )
+        return {"most_exposed": risk}
 
     @property
     def _people(self) -> np.ndarray:
         assert self.task.people is not None
         return self.task.people
 
-    def _inputs(self, view: pd.DataFrame, split: Split) -> tuple[np.ndarray, ...]:
-        rows = view.iloc[np.concatenate(split)]
-        numbers = np.hstack([standardised(column) for _, column in rows.items()])
-        cut = len(split.train)
-        return numbers[:cut], self._people[split.train], numbers[cut:]
-
     def _own_guesses(self, view: pd.DataFrame) -> np.ndarray:
         train, test = self.split
         people, codes = np.unique(self._people[train], return_inverse=True)
-        full, framed = self.task.X.iloc[train], self.task.framed
-        model = refit(self.adversary, view.iloc[train], codes, full, framed, self.seed)
+        full, form = self.task.X.iloc[train], self.task.form
+        model = refit(self.adversary, view.iloc[train], codes, full, form, self.seed)
         with guarded("Predicting with the adversary", view):
             return people[np.ravel(model.estimator.predict(model.shown(view.iloc[test])))]
 
@@ -127,16 +132,3 @@ class Identification:
             attack=f"{name}, among {len(np.unique(self._people[train]))} people",
             rows=len(test),
         )
-
-
-def _guess(member: Guesser, *inputs: np.ndarray) -> np.ndarray:
-    with guarded("The adversary"):
-        return member(*inputs)
-
-
-def _hits(member: Guesser, *inputs: np.ndarray) -> int:
-    try:
-        return int(np.sum(_guess(member, *inputs[:-1]) == inputs[-1]))
-    except DataError:
-        # The task model's family may be unable to learn this many classes. Others then win.
-        return -1

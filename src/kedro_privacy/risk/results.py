@@ -1,10 +1,9 @@
 """What an attack reached."""
 
-from typing import Literal
-
 from kedro_privacy.core.results import Frozen, Interval
 
-RiskName = Literal["identification", "singling_out"]
+RISKS = ("identification", "most_exposed", "singling_out", "linking", "membership")
+"""Besides `inference.<column>`, for each sensitive column."""
 
 
 class Risk(Frozen):

@@ -27,6 +27,11 @@ def layout_problem(table: pd.DataFrame) -> str | None:
                 f"was read as a single column, so its separator is probably {spelt}. Add "
                 f"`load_args: {{sep: {spelt}}}` to it in the catalog."
             )
+    counted = not any(isinstance(label, str) for label in table.columns)
+    numbers = pd.to_numeric(pd.Series(labels), errors="coerce").dropna()
+    # Years and wavelengths make numeric headers too, but they come in order.
+    if len(numbers) > len(labels) / 2 and not numbers.is_monotonic_increasing and not counted:
+        return "seems to have no header. Add `load_args: {header: null}` to it in the catalog."
     unnamed = sum(label.startswith("Unnamed: ") for label in labels[1:])
     if len(labels) == 1:
         first = table.reset_index(drop=not spilled).head(1).to_numpy().ravel()

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
@@ -18,6 +19,7 @@ from kedro_privacy.core.autologging import paused_autologging
 from kedro_privacy.core.errors import DataError, PrivacyError, listed
 from kedro_privacy.tables.encoding import is_ordered
 from kedro_privacy.tables.misreads import number_problem
+from kedro_privacy.tables.task import Form
 
 # Parameters that point at columns. With fewer columns they would silently point at others.
 _COLUMN_PARAMETERS = {
@@ -104,7 +106,7 @@ class Refitted:
     """A fitted estimator, and the way to show it a table."""
 
     estimator: Any
-    framed: bool
+    form: Form
     blank: pd.DataFrame | None = None
     """One full row, whose values stand in for the dropped columns."""
 
@@ -113,11 +115,13 @@ class Refitted:
             filler = self.blank.drop(columns=X.columns).iloc[np.zeros(len(X), int)]
             whole = pd.concat([X.reset_index(drop=True), filler.reset_index(drop=True)], axis=1)
             X = whole[self.blank.columns].set_axis(X.index)
-        return X if self.framed else X.to_numpy()
+        if self.form == "sparse":
+            return sparse.csr_matrix(X.to_numpy()).astype(float)
+        return X if self.form == "frame" else X.to_numpy()
 
 
 def refit(
-    estimator: Any, kept: pd.DataFrame, y: np.ndarray, full: pd.DataFrame, framed: bool, seed: int
+    estimator: Any, kept: pd.DataFrame, y: np.ndarray, full: pd.DataFrame, form: Form, seed: int
 ) -> Refitted:
     """Fit a clone on `kept`, which holds some of the columns of `full`.
 
@@ -127,7 +131,7 @@ def refit(
     doing = f"Fitting {type(estimator).__name__}"
 
     def fit(model: Any, blank: pd.DataFrame | None = None) -> Refitted:
-        refitted = Refitted(model, framed, blank)
+        refitted = Refitted(model, form, blank)
         with guarded(doing, kept):
             # A copy, because steps with copy=False write to their input.
             model.fit(refitted.shown(kept.copy()), y)
@@ -136,7 +140,7 @@ def refit(
     if kept.shape[1] == full.shape[1]:
         return fit(_prepared(estimator, seed))
     model = _prepared(estimator, seed)
-    if _prune(model, full, kept.columns, framed):
+    if _prune(model, full, kept.columns, form):
         try:
             return fit(model)
         except DataError:
@@ -163,7 +167,7 @@ def _prepared(estimator: Any, seed: int) -> Any:
     return model
 
 
-def _prune(model: Any, full: pd.DataFrame, kept: pd.Index, framed: bool) -> bool:
+def _prune(model: Any, full: pd.DataFrame, kept: pd.Index, form: Form) -> bool:
     """Take dropped columns out of the model's column lists. False if some would be left wrong."""
     first = model
     while isinstance(first, Pipeline):
@@ -183,7 +187,7 @@ def _prune(model: Any, full: pd.DataFrame, kept: pd.Index, framed: bool) -> bool
             columns = [label for label in _selected(selector, full) if label in kept]
             if not columns:
                 continue
-            named = framed and all(isinstance(label, str) for label in columns)
+            named = form == "frame" and all(isinstance(label, str) for label in columns)
             columns = columns if named else list(kept.get_indexer(columns))
             selector = columns[0] if np.isscalar(selector) else columns
         pruned.append((name, step, selector))

@@ -38,6 +38,8 @@ class Partition:
     By default they also train on the confirmation rows. A model trained on few rows cannot use
     many features, which would make dropping them look cheaper than it is.
     """
+    turns: tuple[Split, ...]
+    """Folds of all but the reported rows. The last is `confirm`."""
     confirm: Split
     report: Split
     method: str
@@ -75,6 +77,12 @@ def blocks(task: Task, seed: int, count: int = BLOCKS) -> np.ndarray:
     sizes = np.bincount(runs)
     # The random offset spreads short runs evenly over the blocks.
     return (count * (rank + rng.random(len(sizes))[runs]) / sizes[runs]).astype(int)
+
+
+def last_block(task: Task, rows: np.ndarray, seed: int) -> Split:
+    """`rows`, with their last quarter held out."""
+    last = blocks(task.take(rows), seed, 4) == 3
+    return Split(rows[~last], rows[last])
 
 
 def clusters(task: Task) -> np.ndarray:
@@ -117,9 +125,9 @@ def partition(task: Task, cv: Any, seed: int) -> Partition:
         method = "random blocks" + " within each class" * task.classify
     search = tuple(split(test, count - 2) for test in range(count - 2))
     trials = tuple(split(test, count - 1) for test in range(count - 2))
-    return Partition(
-        search, trials, split(count - 2, count - 1), split(count - 1, count), f"{count} {method}"
-    )
+    confirm, report = split(count - 2, count - 1), split(count - 1, count)
+    turns = (*trials[1 - _MOST_FOLDS :], confirm)
+    return Partition(search, trials, turns, confirm, report, f"{count} {method}")
 
 
 def _peeled(task: Task, cv: Any) -> Partition:
@@ -162,7 +170,8 @@ def _peeled(task: Task, cv: Any) -> Partition:
         return usable
 
     report = splits_of(np.arange(len(task)))[-1]
-    confirm = splits_of(report.train)[-1]
+    turns = tuple(splits_of(report.train)[-_MOST_FOLDS:])
+    confirm = turns[-1]
     search = tuple(splits_of(confirm.train)[-_MOST_FOLDS:])
     name = "the given splits" if fixed else type(splitter).__name__
-    return Partition(search, search, confirm, report, name)
+    return Partition(search, search, turns, confirm, report, name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from kedro_privacy.core.errors import CellTypeError, ConfigError, DataError, did
 from kedro_privacy.tables.misreads import label_problem, number_problem
 from kedro_privacy.tables.samplers import SAMPLER_FIX, refuse_invented_people
 
+Form = Literal["frame", "array", "sparse"]
+MOST_DENSE_BYTES = 4_000_000_000
+
 
 @dataclass(frozen=True)
 class Task:
@@ -22,15 +25,12 @@ class Task:
     y: np.ndarray
     people: np.ndarray | None
     classify: bool
-    framed: bool = True
-    """Whether the user gave a DataFrame, so that their estimator expects one."""
+    names: tuple[str, ...]
+    form: Form = "frame"
+    """What the user gave, and so what their estimator expects."""
 
     def __len__(self) -> int:
         return len(self.y)
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return column_names(self.X)
 
     def take(self, rows: np.ndarray) -> "Task":
         people = None if self.people is None else self.people[rows]
@@ -51,7 +51,7 @@ def column_names(X: pd.DataFrame) -> tuple[str, ...]:
 def as_frame(X: Any, name: str = "X") -> pd.DataFrame:
     """A table with unique column labels, sharing memory with its source where it can."""
     if sparse.issparse(X):
-        raise CellTypeError(f"{name} is sparse, and dense data is required. Pass {name}.toarray().")
+        return pd.DataFrame(_dense(X, name), copy=False)
     if not isinstance(X, pd.DataFrame):
         if hasattr(X, "to_pandas"):
             return as_frame(X.to_pandas(), name)
@@ -70,6 +70,19 @@ def as_frame(X: Any, name: str = "X") -> pd.DataFrame:
             f"{name} has duplicate column names: {listed(repeated)}. Rename or drop the copies."
         )
     return X
+
+
+def _dense(X: Any, name: str) -> np.ndarray:
+    """Bits and small counts take a byte each."""
+    X = X.tocsr()
+    if np.array_equal(X.data, X.data.astype(np.uint8)):
+        X = X.astype(np.uint8)
+    if X.shape[0] * X.shape[1] * X.dtype.itemsize > MOST_DENSE_BYTES:
+        raise DataError(
+            f"{name} is sparse, but is searched as a dense table, which would pass the limit of "
+            f"{MOST_DENSE_BYTES / 1e9:g} GB. Fit on a sample of the rows."
+        )
+    return X.toarray(order="F")
 
 
 def as_table(data: Any, name: str = "The data") -> pd.DataFrame:
@@ -99,9 +112,11 @@ def make_task(
     X: Any, y: Any, *, classify: bool, subjects: Any = None, subject_column: Hashable = None
 ) -> Task:
     """Check the user's inputs against each other, and take the id out of the features."""
-    framed = isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas")
+    named = isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas")
+    form: Form = "frame" if named else "sparse" if sparse.issparse(X) else "array"
     frame = as_frame(X)
     index = frame.index if isinstance(X, pd.DataFrame) else None
+    names = dict(zip(frame.columns, column_names(frame), strict=True))
     if subject_column is not None:
         if subjects is not None:
             raise ConfigError("Both subject_column and subjects were given. Give only one.")
@@ -111,11 +126,11 @@ def make_task(
     labels = _labels(y, len(frame), index, classify)
     people = None
     if subjects is not None:
-        ids = _aligned(subjects, "subjects", len(frame), index)
+        ids = aligned(subjects, "subjects", len(frame), index)
         if subject_column is not None and classify:
             refuse_invented_people(frame, labels, ids)
         people = person_codes(ids)
-    return Task(frame, labels, people, classify, framed)
+    return Task(frame, labels, people, classify, tuple(names[label] for label in frame), form)
 
 
 def person_codes(ids: np.ndarray) -> np.ndarray:
@@ -137,7 +152,6 @@ def _check_cells(X: pd.DataFrame) -> None:
             f"X is empty: it has 0 feature(s) (shape={X.shape}) while a minimum of 1 is "
             "required. Pass the columns that the model learns from."
         )
-    infinite = []
     for label, column in X.items():
         if types.is_complex_dtype(column):
             raise DataError(f"Complex data not supported: split {label!r} into two real columns.")
@@ -146,9 +160,16 @@ def _check_cells(X: pd.DataFrame) -> None:
                 f"Column {label!r} holds lists or other objects, but each cell of the argument "
                 "must be a string, a boolean or a number. Expand it into columns."
             )
-        could_be = types.is_float_dtype(column) or types.is_object_dtype(column)
-        if could_be and column.isin([np.inf, -np.inf]).any():
-            infinite.append(label)
+    refuse_infinite(X)
+
+
+def refuse_infinite(X: pd.DataFrame) -> None:
+    infinite = [
+        label
+        for label, column in X.items()
+        if (column.dtype.kind == "f" and np.isinf(column).any())
+        or (column.dtype == object and column.isin([np.inf, -np.inf]).any())
+    ]
     if infinite:
         raise DataError(
             f"X has infinite values in {listed(infinite)}. Clip them, or make them missing "
@@ -156,7 +177,7 @@ def _check_cells(X: pd.DataFrame) -> None:
         )
 
 
-def _aligned(values: Any, name: str, rows: int, index: pd.Index | None) -> np.ndarray:
+def aligned(values: Any, name: str, rows: int, index: pd.Index | None) -> np.ndarray:
     array = np.asarray(values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
@@ -177,7 +198,7 @@ def _aligned(values: Any, name: str, rows: int, index: pd.Index | None) -> np.nd
 def _labels(y: Any, rows: int, index: pd.Index | None, classify: bool) -> np.ndarray:
     if y is None:
         raise DataError("Minimising requires y to be passed, but the target y is None.")
-    labels = _aligned(y, "y", rows, index)
+    labels = aligned(y, "y", rows, index)
     if missing := pd.isna(labels).sum():
         raise DataError(f"y is missing (NaN) in {missing} row(s). Drop those rows from X and y.")
     if labels.dtype == object:

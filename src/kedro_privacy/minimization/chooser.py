@@ -1,0 +1,181 @@
+"""Choosing a plan: search, select, then confirm on rows that neither step has scored."""
+
+import time
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from kedro_privacy.core.work import Work
+from kedro_privacy.minimization import stand_ins
+from kedro_privacy.minimization.crossfit import CrossFit
+from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.minimization.problem import Problem
+from kedro_privacy.minimization.scoring import Holdout, prefetch, relative_loss, within
+from kedro_privacy.minimization.search import Search
+from kedro_privacy.minimization.selection import Selection
+from kedro_privacy.minimization.space import ColumnSpace
+from kedro_privacy.tables.refitting import Refitted, guarded, parts
+from kedro_privacy.tables.splits import Split, at_most, has_repeats
+from kedro_privacy.tables.task import Task
+
+_CONFIRM_TIME_SHARE = 0.7
+_SAMPLE_ROWS = 20_000
+_MOST_COLUMNS_PROBED = 300
+
+
+class Chooser:
+    def __init__(
+        self, problem: Problem, work: Work, accept: Callable[[Plan], bool] | None = None
+    ) -> None:
+        """`accept` is a further test of a plan, on other rows again."""
+        self._problem, self._work, self._accept = problem, work, accept
+        self._full = problem.full
+        self._selection: Selection | None = None
+        self._crossfit: CrossFit | None = None
+        self._holdouts: dict[int, Holdout] = {}
+
+    def choose(self, threshold: float) -> Plan:
+        problem, work = self._problem, self._work
+        if not problem.measurable:
+            return self._full
+        if not problem.coarsen:
+            return self._dropping(threshold)
+        if problem.groups or problem.strategy:
+            # These settle the columns first, on half of the loss allowed.
+            with work.stage("Choosing columns", 0.0, 0.5):
+                base = self._dropping(threshold / 2)
+            with work.stage("Choosing ranges", 0.5, 1.0):
+                return self._coarsening(base, threshold) or base
+        with work.stage("Choosing ranges", 0.0, 0.9):
+            coarse = self._coarsening(self._full, threshold)
+        with work.stage("Choosing columns", 0.9, 1.0):
+            return coarse or self._dropping(threshold)
+
+    def choose_again(self, threshold: float) -> Plan:
+        """The choice at another threshold, among the proposals already made."""
+        plan = next(self._crossfit.ladder(threshold), None) if self._crossfit else None
+        if plan is None and self._selection is not None:
+            self._selection.reconsider(threshold)
+            plan = self._confirmed(self._selection, threshold, most=3)
+        return plan or self._full
+
+    @cached_property
+    def _folds(self) -> list[Holdout]:
+        return [self._holdout(split) for split in self._problem.partition.trials]
+
+    @cached_property
+    def _confirmation(self) -> Holdout:
+        return self._holdout(self._problem.partition.confirm)
+
+    @cached_property
+    def _fitted(self) -> Refitted:
+        start = time.monotonic()
+        fitted = self._folds[0].fit(self._full)
+        self._seconds_a_fit = time.monotonic() - start
+        return fitted
+
+    @cached_property
+    def _sample(self) -> Task:
+        problem = self._problem
+        return problem.task.take(
+            at_most(problem.partition.confirm.train, _SAMPLE_ROWS, problem.seed)
+        )
+
+    def _dropping(self, threshold: float) -> Plan:
+        problem = self._problem
+        if len(self._full.columns) == 1:
+            return self._full
+        grouped = {j for group in problem.groups for j in group}
+        units = [*problem.groups, *((j,) for j in self._full.columns if j not in grouped)]
+        read = [unit for unit in units if set(unit) - self._unread or problem.keep & set(unit)]
+        # By name, so that the order of the columns does not change the answer.
+        names = problem.task.names
+        units = sorted(read or units, key=lambda unit: min(names[j] for j in unit))
+        return self._within(ColumnSpace(units, set(problem.keep)), threshold) or self._full
+
+    def _coarsening(self, base: Plan, threshold: float) -> Plan | None:
+        problem, work = self._problem, self._work
+        pinned = {j for group in problem.groups for j in group} | problem.keep
+        columns = [j for j in base.columns if j not in self._unread or j in pinned]
+        if not columns:
+            return None
+        turns = [self._holdout(turn) for turn in problem.partition.turns]
+        with work.stage("Choosing ranges", 0.0, 0.8):
+            self._crossfit = CrossFit(problem, turns, columns, self._linear, work)
+        with work.stage("Confirming on unused rows", 0.8, 1.0):
+            return next(filter(self._accept, self._crossfit.ladder(threshold)), None)
+
+    @property
+    def _linear(self) -> bool:
+        return stand_ins.is_linear(self._fitted.estimator)
+
+    def _holdout(self, split: Split) -> Holdout:
+        """One a split, so that no fit is repeated."""
+        if id(split) not in self._holdouts:
+            self._holdouts[id(split)] = self._problem.holdout(split)
+        return self._holdouts[id(split)]
+
+    def _within(self, space: ColumnSpace, threshold: float) -> Plan | None:
+        problem, work = self._problem, self._work
+        pair = stand_ins.for_problem(problem, space, problem.partition.search, self._linear)
+        search = Search(space, *pair, work)
+        selection = Selection(search, self._folds, self._full, threshold, work)
+        if problem.strategy:
+            self._published(search, selection)
+        else:
+            with work.stage("Exploring", 0.0, 0.45):
+                search.explore()
+            with work.stage("Selecting", 0.45, 0.9):
+                selection.settle()
+        self._selection = selection
+        with work.stage("Confirming on unused rows", 0.9, 1.0):
+            return self._confirmed(selection, threshold)
+
+    def _published(self, search: Search, selection: Selection) -> None:
+        problem, work, strategy = self._problem, self._work, self._problem.strategy
+        assert strategy is not None
+        seconds = self._seconds_a_fit * len(self._folds)
+        strategy.refuse_if_endless(search, seconds, work.workers, work.max_time)
+        naming = problem.hide is None and has_repeats(problem.task.people)
+        order = strategy.rank(search, self._sample, naming, problem.seed)
+        required = search.space.required
+        prefixes = (required | set(order[:size]) for size in range(len(order) + 1))
+        subsets = strategy.subsets(order, required)
+        with work.stage("Trying subsets", 0.0, 0.9):
+            search.adopt([each for each in prefixes if each], subsets)
+            selection.settle_plainly([] if strategy.first_pass else subsets, bool(subsets))
+
+    def _confirmed(self, selection: Selection, threshold: float, most: int = 99) -> Plan | None:
+        """The first rung that holds the threshold on the confirmation rows."""
+        rows = self._confirmation
+        for tried, plan in enumerate(selection.ladder()):
+            late = tried > 1 and self._work.past(_CONFIRM_TIME_SHARE)
+            if plan == self._full or tried >= most or late:
+                break
+            prefetch([rows], [self._full, plan], self._work)
+            loss = relative_loss(rows.scores(self._full)[0], rows.scores(plan)[0])
+            if within(loss, threshold) and (self._accept is None or self._accept(plan)):
+                return plan
+        return None
+
+    @cached_property
+    def _unread(self) -> set[int]:
+        """Columns that are constant, or that the user's own ColumnTransformer leaves out."""
+        fitted, columns = self._fitted, self._full.columns
+        unread = {j for j in columns if self._sample.X.iloc[:, j].nunique(dropna=False) == 1}
+        selects = any(hasattr(part, "transformers_") for part in parts(fitted.estimator))
+        if not selects or len(columns) > _MOST_COLUMNS_PROBED:
+            return unread
+        X = self._full.apply(self._folds[0].test.X.iloc[:1_000])
+        with guarded(f"Predicting with {type(fitted.estimator).__name__}", X):
+            model = fitted.estimator
+            methods = ("predict_proba", "decision_function", "predict")
+            respond = next(getattr(model, name) for name in methods if hasattr(model, name))
+            intact = respond(fitted.shown(X.copy()))
+            for at, j in enumerate(columns):
+                turned = X.copy()
+                turned.isetitem(at, X.iloc[::-1, at].set_axis(X.index))
+                if np.array_equal(intact, respond(fitted.shown(turned))) and not turned.equals(X):
+                    unread.add(j)
+        return unread

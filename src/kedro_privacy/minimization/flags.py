@@ -1,0 +1,139 @@
+"""Things that the figures alone would not tell a reader."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import normalized_mutual_info_score
+
+from kedro_privacy.core.errors import DataError, listed
+from kedro_privacy.minimization.problem import Problem
+from kedro_privacy.minimization.results import Minimization
+from kedro_privacy.minimization.scoring import TRIVIAL, within
+from kedro_privacy.risk.singling_out import singled_out
+from kedro_privacy.tables.encoding import is_ordered
+from kedro_privacy.tables.refitting import parts
+from kedro_privacy.tables.splits import Split, at_most, has_repeats
+
+WEAK_MODEL = (
+    "The full model hardly beats one that always gives the same answer, so nearly any features "
+    "would hold the threshold. Improve the model, or check y and the scoring, before relying on "
+    "this result."
+)
+_HOLDS_ROWS = (
+    *("KNeighbors", "RadiusNeighbors", "KNNImputer", "NearestNeighbors", "LocalOutlierFactor"),
+    *("SVC", "SVR", "NuSV", "KernelRidge", "KernelPCA", "Nystroem", "GaussianProcess", "Label"),
+)
+_ROWS = 20_000
+
+
+def flags(problem: Problem, result: Minimization) -> list[str]:
+    assert result.loss is not None
+    notes = []
+    weak = result.trivial_score is not None and _is_weak(problem)
+    notes += [WEAK_MODEL] * weak
+    if result.cut_short:
+        notes.append("max_time cut the search short: this is the best found by then.")
+    if not (result.dropped or result.coarsened):
+        notes.append("No smaller set was found to hold the threshold, so everything was kept.")
+    if not within(result.loss.estimate, result.threshold):
+        notes.append(
+            "The choice held the threshold on the confirmation rows, but its loss on the "
+            "reported rows is over it. Read the interval; a lower threshold leaves more room."
+        )
+    notes += (
+        _like_ids(problem, result)
+        + holds_rows(problem.estimator)
+        + _why_risk_stays(problem, result)
+    )
+    return notes + ([] if weak else _collapse(problem))
+
+
+def holds_rows(estimator: Any) -> list[str]:
+    names = (type(part).__name__ for part in parts(estimator))
+    found = [
+        n for n in names if n.startswith(_HOLDS_ROWS) and not n.startswith(("LabelE", "LabelB"))
+    ]
+    return [
+        f"{listed(dict.fromkeys(found))} stores training rows inside the fitted model, so whoever "
+        "has the model has those rows."
+    ] * bool(found)
+
+
+def _is_weak(problem: Problem) -> bool:
+    lead = problem.reporting.loss(problem.full, TRIVIAL)
+    return lead.low <= 0 or lead.estimate <= 0.02
+
+
+def _like_ids(problem: Problem, result: Minimization) -> list[str]:
+    task = problem.task.take(at_most(np.arange(len(problem.task)), _ROWS, problem.seed))
+    found = []
+    for j in problem.full.columns:
+        column = task.X.iloc[:, j]
+        codes = pd.factorize(column, use_na_sentinel=False)[0]
+        if has_repeats(task.people):
+            # It repeats within a person, and hardly between people.
+            repeats = np.bincount(codes)[codes] > 1
+            own = singled_out(codes, task.people) & repeats
+            like = own.mean() > 0.5 or (
+                codes.max() > 1
+                and repeats.mean() > 0.9
+                and normalized_mutual_info_score(task.people, codes) > 0.9
+            )
+        else:
+            like = False
+        counted = not is_ordered(column) or column.dtype.kind in "iu"
+        if like or (counted and codes.max() + 1 > 0.95 * len(codes)):
+            found.append(task.names[j])
+    exact = [name for name in found if name in result.kept and name not in result.coarsened]
+    still = f" Still kept exactly: {listed(exact)}." * bool(exact)
+    return [f"These columns copy an id, or nearly are one: {listed(found)}.{still}"] * bool(found)
+
+
+def _collapse(problem: Problem) -> list[str]:
+    """Whether the model's lead over a trivial one rests on recognising people."""
+    task, (train, test) = problem.task, problem.partition.report
+    if task.people is None or not has_repeats(task.people) or task.people.max() < 3:
+        return []
+    apart = np.random.default_rng(problem.seed).permutation(task.people.max() + 1) % 3 == 0
+    split = Split(train[~apart[task.people[train]]], test[apart[task.people[test]]])
+    if min(map(len, split)) < 20:
+        return []
+    holdouts = (problem.reporting, problem.holdout(split))
+    try:
+        (seen, floor), (unseen, unseen_floor) = (
+            [each.scores(plan)[0] for plan in (problem.full, TRIVIAL)] for each in holdouts
+        )
+    except DataError:
+        # A class may belong to the held-out people alone.
+        return []
+    return [
+        f"The score collapses on people whom the model has not seen: {unseen:.3g} against "
+        f"{seen:.3g}. It mostly recognises individuals. If it will serve new people, split by "
+        "person."
+    ] * bool(unseen - unseen_floor < (seen - floor) / 2)
+
+
+def _why_risk_stays(problem: Problem, result: Minimization) -> list[str]:
+    assert result.before is not None and result.after is not None
+    before, after = (view.risks[result.objective] for view in (result.before, result.after))
+    excess = before.reached.estimate - before.baseline
+    if before.reached.estimate - after.reached.estimate > max(0.1 * excess, 0.01):
+        return []
+    task, causes = problem.task, []
+    if before.reached.low <= before.baseline + 0.02:
+        causes.append("the attack is hardly above chance even on all features, so it may be weak")
+    if problem.identification and result.objective == "identification":
+        label = problem.identification.quickly(pd.DataFrame({"label": task.y})).reached.estimate
+        if excess > 0.02 and label - before.baseline > excess / 2:
+            causes.append(f"the label alone identifies at {label:.2f}, and must stay predictable")
+    sample = task.X.iloc[
+        at_most(np.arange(len(task)), 2_000, problem.seed), list(problem.full.columns)
+    ]
+    bits = [
+        c.nunique() <= 2 and c.value_counts(normalize=True).max() > 0.8 for _, c in sample.items()
+    ]
+    if len(bits) >= 20 and np.mean(bits) > 0.5:
+        causes.append("the features are mostly sparse bits, which dense summaries may beat")
+    cause = "; ".join(causes) or "the detail that the task needs also tells people apart"
+    return [f"The risk barely fell: {cause}."]

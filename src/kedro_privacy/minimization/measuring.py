@@ -1,0 +1,125 @@
+"""The figures before and after, from rows that no choice has touched."""
+
+import math
+
+from kedro_privacy.core.errors import DataError
+from kedro_privacy.core.work import Work
+from kedro_privacy.minimization.chooser import Chooser
+from kedro_privacy.minimization.flags import flags
+from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.minimization.problem import LEAST_ROWS, Problem
+from kedro_privacy.minimization.results import Minimization, TradeOff, View
+from kedro_privacy.minimization.scoring import TRIVIAL, prefetch
+from kedro_privacy.risk.inference import inference
+from kedro_privacy.risk.linking import linking
+from kedro_privacy.risk.results import Risk
+from kedro_privacy.risk.singling_out import singling_out
+
+CURVE_THRESHOLDS = (0.0, 0.01, 0.03, 0.1, 0.3, 1.0)
+TOO_FEW_ROWS = (
+    f"With under {LEAST_ROWS} rows nothing can be measured, so every feature was kept. "
+    "Fit on more rows."
+)
+_TINY = 1e-9
+_CURVE_TIME_SHARE = 0.9
+
+
+class Measurer:
+    def __init__(self, problem: Problem, work: Work) -> None:
+        self._problem, self._work = problem, work
+        self._risks: dict[tuple[Plan, str], dict[str, Risk]] = {}
+
+    def result(self, plan: Plan, threshold: float) -> Minimization:
+        problem, work, names = self._problem, self._work, self._problem.task.names
+        result = Minimization(
+            kept=tuple(names[j] for j in plan.columns),
+            dropped=tuple(name for j, name in enumerate(names) if j not in plan.columns),
+            coarsened={names[j]: len(rule.outputs) for j, rule in plan.coarse},
+            threshold=threshold,
+            scoring=problem.metric.name,
+            objective=problem.objective,
+            split=problem.partition.method if problem.measurable else "none",
+            cut_short=work.cut_short,
+        )
+        if not problem.measurable:
+            return result.model_copy(update={"notes": (TOO_FEW_ROWS,)})
+        rows = problem.reporting
+        prefetch([rows], [problem.full, plan], work)
+        work.advance(0.2)
+        before = self._view(problem.full)
+        work.advance(0.6)
+        measured = result.model_copy(
+            update={
+                "before": before,
+                "after": self._view(plan),
+                "loss": rows.loss(problem.full, plan),
+                "trivial_score": rows.score(TRIVIAL) if self._scores_trivial() else None,
+                "report_rows": len(rows.test),
+            }
+        )
+        return measured.model_copy(update={"notes": tuple(flags(problem, measured))})
+
+    def curve(self, chooser: Chooser, threshold: float, chosen: Plan) -> tuple[TradeOff, ...]:
+        """The choice at each of several thresholds, all from the one search."""
+        problem, rows = self._problem, self._problem.reporting
+        points: list[TradeOff] = []
+        for done, each in enumerate(CURVE_THRESHOLDS):
+            if self._work.past(_CURVE_TIME_SHARE):
+                return ()
+            plan = chosen if each == threshold else chooser.choose_again(each)
+            score, risk = rows.score(plan), self._attack(plan, problem.objective)[problem.objective]
+            effectiveness = None
+            if points and (lost := points[0].score.estimate - score.estimate) > 0:
+                gained = points[0].risk.estimate - risk.reached.estimate
+                effectiveness = math.log(max(gained / lost, _TINY))
+            points.append(
+                TradeOff(
+                    threshold=each,
+                    features=len(plan.columns),
+                    score=score,
+                    loss=rows.loss(problem.full, plan),
+                    risk=risk.reached,
+                    effectiveness=effectiveness,
+                )
+            )
+            self._work.advance((done + 1) / len(CURVE_THRESHOLDS))
+        return tuple(points)
+
+    def _view(self, plan: Plan) -> View:
+        problem = self._problem
+        attacks = ["identification", "linking"] if problem.identification else []
+        attacks += ["singling_out", *(f"inference.{name}" for name in problem.secrets)]
+        risks = {name: risk for each in attacks for name, risk in self._attack(plan, each).items()}
+        return View(score=problem.reporting.score(plan), risks=risks)
+
+    def _attack(self, plan: Plan, name: str) -> dict[str, Risk]:
+        if (plan, name) not in self._risks:
+            found = self._run(plan, name)
+            if found.get(name) is None and name == self._problem.objective:
+                raise DataError(
+                    f"Too few rows hold each value to measure {name}. Fit on more rows."
+                )
+            self._risks[plan, name] = {key: risk for key, risk in found.items() if risk}
+        return self._risks[plan, name]
+
+    def _run(self, plan: Plan, name: str) -> dict[str, Risk | None]:
+        problem = self._problem
+        task, split, seed = problem.task, problem.partition.report, problem.seed
+        view = plan.apply(task.X)
+        if name == "singling_out":
+            return {name: singling_out(task, view, split.test)}
+        if name.startswith("inference."):
+            secret = problem.secrets[name.removeprefix("inference.")]
+            return {name: inference(task, secret, view, split, problem.estimator, seed, self._work)}
+        assert problem.identification is not None
+        if name == "linking":
+            return {name: linking(task, view, *problem.identification.split, seed)}
+        return dict(problem.identification.measure(view, self._work))
+
+    def _scores_trivial(self) -> bool:
+        try:
+            self._problem.reporting.scores(TRIVIAL)
+        except DataError:
+            # A custom scorer may need more of a model than a constant answer.
+            return False
+        return True

@@ -1,0 +1,34 @@
+"""Where an audit's model fits run: in this machine's processes, or on a Dask cluster."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from joblib import parallel_config
+
+from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.core.work import Work
+
+_CONNECT_SECONDS = 10
+
+
+@contextmanager
+def working(scheduler: str | None, n_jobs: int | None) -> Iterator[Work]:
+    with ExitStack() as stack:
+        if scheduler is not None:
+            try:
+                from distributed import Client
+            except ImportError:
+                raise ConfigError(
+                    "The policy names a Dask scheduler. Install kedro-privacy with its `dask` "
+                    "extra, or run: pip install 'dask[distributed]'"
+                ) from None
+            try:
+                client = stack.enter_context(
+                    Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+                )
+            except (OSError, ValueError):
+                raise ConfigError(f"No Dask scheduler answers at {scheduler}.") from None
+            stack.enter_context(parallel_config(backend="dask", client=client))
+            n_jobs = -1
+        yield stack.enter_context(Work(n_jobs, verbose=sys.stderr.isatty()))

@@ -1,0 +1,83 @@
+"""Inference: telling a sensitive attribute from the columns that remain."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.core.intervals import clustered_share
+from kedro_privacy.core.results import Interval
+from kedro_privacy.core.work import Work
+from kedro_privacy.risk.adversaries import strongest_guesses
+from kedro_privacy.risk.results import Risk
+from kedro_privacy.tables.encoding import as_numbers, is_ordered
+from kedro_privacy.tables.splits import Split, at_most
+from kedro_privacy.tables.task import Task
+
+MOST_CLASSES = 10
+_BANDS = 4
+_LEAST_ROWS = 50
+_MOST_TRAIN_ROWS = 20_000
+_MOST_TEST_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Secret:
+    """A sensitive column, as classes. Numbers become quarters, and rare values one class."""
+
+    classes: np.ndarray
+
+    @classmethod
+    def of(cls, values: Any) -> "Secret | None":
+        """None where there are no two common values to tell apart."""
+        column = pd.Series(values).infer_objects()
+        numbers = pd.Series(as_numbers(column))
+        if is_ordered(column) and numbers.nunique() > MOST_CLASSES:
+            numbers = pd.qcut(numbers, _BANDS, labels=False, duplicates="drop")
+        counts = numbers.value_counts(dropna=False)
+        common = counts.index[counts >= min(_LEAST_ROWS, len(numbers) / 10)][:MOST_CLASSES]
+        classes = pd.factorize(numbers.where(numbers.isin(common), -1), use_na_sentinel=False)[0]
+        return cls(classes) if classes.any() else None
+
+    def task(self, task: Task) -> Task:
+        return replace(task, y=self.classes, classify=True)
+
+
+def inference(
+    task: Task,
+    secret: Secret,
+    view: pd.DataFrame,
+    split: Split,
+    estimator: Any,
+    seed: int,
+    work: Work,
+) -> Risk | None:
+    """The adversary's balanced accuracy, so that a minority counts as much as the majority."""
+    train, test = split.capped(_MOST_TRAIN_ROWS, _MOST_TEST_ROWS, seed)
+    classes = secret.classes
+    present = np.intersect1d(classes[train], classes[test])
+    if len(present) < 2:
+        return None
+    # An adversary who knows that the classes are uneven would weigh them evenly too.
+    most = max(int(np.bincount(classes[train])[present].min()), 200)
+    train = np.sort(
+        np.concatenate([at_most(train[classes[train] == c], most, seed) for c in present])
+    )
+    name, guesses = strongest_guesses(
+        secret.task(task), view, Split(train, test), classes, estimator, seed, work
+    )
+    people = np.arange(len(task)) if task.people is None else task.people
+    recalls = [
+        clustered_share(guesses[classes[test] == c] == c, people[test][classes[test] == c])
+        for c in present
+    ]
+    estimate = float(np.mean([recall.estimate for recall in recalls]))
+    below = np.linalg.norm([recall.estimate - recall.low for recall in recalls]) / len(recalls)
+    above = np.linalg.norm([recall.high - recall.estimate for recall in recalls]) / len(recalls)
+    return Risk(
+        reached=Interval(estimate=estimate, low=estimate - below, high=estimate + above),
+        baseline=1 / len(present),
+        attack=f"{name}, balanced accuracy over {len(present)} classes",
+        rows=len(test),
+    )

@@ -1,0 +1,74 @@
+"""Linking: telling that two rows are one person's, without having seen that person."""
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import ExtraTreesClassifier
+
+from kedro_privacy.core.intervals import clustered_share
+from kedro_privacy.risk.results import Risk
+from kedro_privacy.tables.encoding import ranked
+from kedro_privacy.tables.task import Task
+
+LEAST_PEOPLE = 6
+_PAIRS = 2_000
+
+
+def linking(
+    task: Task, view: pd.DataFrame, known: np.ndarray, rows: np.ndarray, seed: int
+) -> Risk | None:
+    """How often, shown a row and two others of its class, the adversary picks the same person's.
+
+    People are split in two. The adversary learns on one half what makes rows alike, and is tested
+    on the other, then the halves swap. Each of `rows` is compared with rows from `known`.
+    """
+    assert task.people is not None
+    rng = np.random.default_rng(seed)
+    half = rng.permutation(task.people.max() + 1)[task.people] % 2
+    if len(np.unique(task.people[rows])) < LEAST_PEOPLE:
+        return None
+    hits, people = [], []
+    for side in (0, 1):
+        taught, tested = known[half[known] != side], known[half[known] == side]
+        train = _triples(task, taught, taught, rng)
+        test = _triples(task, rows[half[rows] == side], tested, rng)
+        if min(len(train), len(test)) < 5:
+            return None
+        used, at = np.unique(np.vstack([train, test]), return_inverse=True)
+        numbers = np.column_stack([ranked(column) for _, column in view.iloc[used].items()])
+        anchor, own, other = numbers[at.reshape(-1, 3).T]
+        same, different = (np.hstack([np.abs(anchor - x), anchor + x]) for x in (own, other))
+        cut = len(train)
+        model = ExtraTreesClassifier(50, min_samples_leaf=3, random_state=seed)
+        model.fit(np.vstack([same[:cut], different[:cut]]), np.repeat([1, 0], cut))
+        lead = model.predict_proba(same[cut:])[:, 1] - model.predict_proba(different[cut:])[:, 1]
+        hits.append((np.sign(lead) + 1) / 2)
+        people.append(task.people[test[:, 0]])
+    return Risk(
+        reached=clustered_share(np.concatenate(hits), np.concatenate(people)),
+        baseline=0.5,
+        attack="extra trees on pairs of rows, for people it has not seen",
+        rows=sum(map(len, hits)),
+    )
+
+
+def _triples(
+    task: Task, rows: np.ndarray, pool: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Rows of an anchor, another row of that person, and one of somebody else, all of one class."""
+    assert task.people is not None
+    if not len(rows) or not len(pool):
+        return np.empty((0, 3), int)
+    strata = task.labels() if task.classify else np.zeros(len(task), int)
+    anchors = rng.permutation(rows)[: 2 * _PAIRS]
+
+    def partners(keys: np.ndarray) -> np.ndarray:
+        ordered = pool[np.argsort(keys[pool], kind="stable")]
+        low, high = (
+            np.searchsorted(keys[ordered], keys[anchors], side) for side in ("left", "right")
+        )
+        drawn = low + (rng.random(len(anchors)) * (high - low)).astype(int)
+        return np.where(high > low, ordered[np.minimum(drawn, len(pool) - 1)], anchors)
+
+    own, other = partners(task.people * len(task) + strata), partners(strata)
+    usable = (own != anchors) & (task.people[other] != task.people[anchors])
+    return np.column_stack([anchors, own, other])[usable][:_PAIRS]
