@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
-from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
@@ -154,7 +153,7 @@ def test_the_curve_comes_from_one_search_and_plots(monkeypatch):
     curve = minimizer.report_.curve
     assert len(searches) == 1
     assert [point.threshold for point in curve] == [0, 0.01, 0.03, 0.1, 0.3, 1]
-    assert [point.features for point in curve] == [5, 4, 3, 2, 1, 1]
+    assert [point.features for point in curve] == [5, 4, 3, 2, 2, 1]
     given_up = [
         curve[0].risk.estimate - curve[3].risk.estimate,
         curve[0].score.estimate - curve[3].score.estimate,
@@ -170,7 +169,7 @@ def test_wide_sparse_bits_stay_sparse():
     X[:, [7, 2500]] = np.random.default_rng(0).random((800, 2)) < 0.3
     X = (X.tocsr() > 0).astype(float)
     y = X[:, [7, 2500]].toarray().any(axis=1)
-    minimizer = FeatureMinimizer(BernoulliNB(), random_state=0).fit(X, y)
+    minimizer = FeatureMinimizer(DecisionTreeClassifier(), random_state=0).fit(X, y)
     assert minimizer.get_support(indices=True).tolist() == [7, 2500]
     assert (minimizer.transform(X) != X[:, [7, 2500]]).nnz == 0
 

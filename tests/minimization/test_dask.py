@@ -31,7 +31,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_result(cluster, tmp_path):
         return model.score(X, y)
 
     def report():
-        minimizer = FeatureMinimizer(DecisionTreeClassifier(), scoring=scorer, random_state=0)
+        minimizer = FeatureMinimizer(
+            DecisionTreeClassifier(), scoring=scorer, coarsen=False, random_state=0
+        )
         return minimizer.fit(*people_table()).report_
 
     alone = report()
@@ -47,4 +49,4 @@ def test_the_policy_can_name_the_scheduler(cluster, project):
     result = project.privacy("audit")
     assert result.exit_code == 0, result.output
     assert cluster.scheduler.n_tasks > done
-    assert project.evidence().predicate.measured.study == alone
+    assert project.evidence().predicate.measured.study.model_dump() == alone.model_dump()

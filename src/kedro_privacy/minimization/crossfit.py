@@ -23,8 +23,9 @@ from kedro_privacy.tables.task import Task
 
 _SAMPLE_ROWS = 20_000
 _SEARCH_ROWS = 60_000
-_RISK_PRICE = 0.08
+_RISK_PRICE = 0.12
 _LEAST_ROWS = 5
+_MOST_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,9 @@ def _without_other_rows(
     part = problem.take(rows)
     folds = [Split(*(np.flatnonzero(np.isin(rows, side)) for side in turn)) for turn in turns]
     usable = [fold for fold in folds if min(map(len, fold)) >= _LEAST_ROWS]
-    return part, usable or [last_block(part.task, np.arange(len(rows)), problem.seed)]
+    return part, usable[-_MOST_FOLDS:] or [
+        last_block(part.task, np.arange(len(rows)), problem.seed)
+    ]
 
 
 def _descend(

@@ -17,7 +17,6 @@ from kedro_privacy.tables.task import Task
 
 MOST_CUTS = 300
 _CELLS = 48
-_MOST_EXACT = 12
 _TREES = 60
 _TREE_ROWS = 2_500
 
@@ -29,7 +28,7 @@ class Unit(NamedTuple):
 
 
 class CutSpace:
-    effort = Effort(shrink=0.9, exact_units=6)
+    effort = Effort(shrink=0.9, exact_units=4)
 
     def __init__(
         self,
@@ -47,14 +46,10 @@ class CutSpace:
         worth = {j: sum(gain for gain, _ in gains[j].values()) for j in columns}
         ranking = sorted((j for j in columns if worth[j] > 0), key=lambda j: -worth[j])
         uncut = [j for j in ranking if self._scales[j].fixed][:MOST_CUTS]
-        # A few ranges may be too rough for predicting an amount.
-        precise = [] if sample.classify else ranking[:_MOST_EXACT]
         first = {unit.column: unit for unit in reversed(units)}
         required = [Unit(j, None) for j in sorted(exact)]
         required += [first.get(j, Unit(j, None)) for j in sorted(staying - exact)]
-        self.units = list(
-            dict.fromkeys([*required, *units, *(Unit(j, None) for j in uncut + precise)])
-        )
+        self.units = list(dict.fromkeys([*required, *units, *(Unit(j, None) for j in uncut)]))
         self.size = len(self.units)
         self.required = frozenset(range(len(required)))
         self._coarsening = cache(lambda j, cuts: self._scales[j].coarsening(cuts))

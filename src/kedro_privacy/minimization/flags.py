@@ -46,7 +46,7 @@ def flags(problem: Problem, result: Minimization) -> list[str]:
         + holds_rows(problem.estimator)
         + _why_risk_stays(problem, result)
     )
-    return notes + ([] if weak else _collapse(problem))
+    return notes + (_collapse(problem) if result.trivial_score and not weak else [])
 
 
 def holds_rows(estimator: Any) -> list[str]:
@@ -99,11 +99,9 @@ def _collapse(problem: Problem) -> list[str]:
     split = Split(train[~apart[task.people[train]]], test[apart[task.people[test]]])
     if min(map(len, split)) < 20:
         return []
-    holdouts = (problem.reporting, problem.holdout(split))
+    seen, floor = (problem.reporting.scores(plan)[0] for plan in (problem.full, TRIVIAL))
     try:
-        (seen, floor), (unseen, unseen_floor) = (
-            [each.scores(plan)[0] for plan in (problem.full, TRIVIAL)] for each in holdouts
-        )
+        unseen = problem.holdout(split).scores(problem.full)[0]
     except DataError:
         # A class may belong to the held-out people alone.
         return []
@@ -111,7 +109,7 @@ def _collapse(problem: Problem) -> list[str]:
         f"The score collapses on people whom the model has not seen: {unseen:.3g} against "
         f"{seen:.3g}. It mostly recognises individuals. If it will serve new people, split by "
         "person."
-    ] * bool(unseen - unseen_floor < (seen - floor) / 2)
+    ] * bool(unseen - floor < (seen - floor) / 2)
 
 
 def _why_risk_stays(problem: Problem, result: Minimization) -> list[str]:

@@ -74,7 +74,7 @@ class Learner:
 
         That costs one pass over the paths, where shuffling costs one for each unit.
         """
-        trees = self._grow(X[fold.train], self.target[fold.train], 3 * self.trees, len(owner))
+        trees = self._grow(X[fold.train], self.target[fold.train], 2 * self.trees, len(owner))
         test, truth, count = X[fold.test], self.target[fold.test], owner[-1] + 1
         steps, makers, predicted = [], [], 0.0
         for tree, values in trees:

@@ -19,6 +19,7 @@ _PRICES = (_RISK_PRICE, 0.6)
 _FORWARD_STEPS = 14
 _SHORTLIST = 6
 _BATCH = 16
+_MANY_UNITS = 400
 # Of two equally risky candidates the smaller wins: a harmless but useless feature goes too.
 _COLUMN_COST = 0.003
 
@@ -38,6 +39,7 @@ class Search:
         self.chains: list[list[Candidate]] = []
         """Each is a run of nested candidates, the smallest first."""
         self.points: dict[Candidate, Point] = {}
+        self._importance = np.full((2, space.size), np.nan)
         self._worth = np.zeros(space.size)
         """The utility that each unit last added, less the price of its risk."""
 
@@ -148,7 +150,11 @@ class Search:
         """The units that may go, the worst bargain first."""
         units = sorted(candidate)
         jobs = [(self._utility, units), (self._risk, units)]
-        useful, risky = (np.maximum(each, 0) for each in self._work.map(_importance, jobs))
+        measured = np.array(self._work.map(_importance, jobs))
+        # Each measurement is noisy, and little changes in one step, so the last ones count too.
+        earlier = self._importance[:, units]
+        self._importance[:, units] = np.where(np.isnan(earlier), measured, (earlier + measured) / 2)
+        useful, risky = np.maximum(self._importance[:, units], 0)
         # The offsets keep noise in two tiny numbers from deciding their ratio.
         ratio = (useful + price / 2 * useful.mean()) / (risky + 0.06 / price * risky.mean() + 1e-9)
         order = [units[i] for i in np.argsort(ratio, kind="stable")]
@@ -158,6 +164,7 @@ class Search:
         """Starting from everything keeps features that are useful only together."""
         chain = [current := self.everything]
         worth: dict[int, float] = {}
+        self._importance[:] = np.nan
         while len(current) > max(len(self.space.required), 1):
             free = len(current - self.space.required)
             if self._work.past(TIME_SHARE):
@@ -166,7 +173,9 @@ class Search:
                 chain += filter(None, (current - set(order[:cut]) for cut in sorted(cuts)))
                 break
             if free > self._effort.exact_units:
-                count = free - max(int(free * self._effort.shrink), self._effort.exact_units)
+                # Among thousands of units, most are plainly useless.
+                shrink = self._effort.shrink if free <= _MANY_UNITS else 0.5
+                count = free - max(int(free * shrink), self._effort.exact_units)
                 leaving = self._by_importance(current, price)[:count]
             else:
                 leaving = self._ranked_drops(current, price, worth, TIME_SHARE)[:1]

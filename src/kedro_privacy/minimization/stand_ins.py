@@ -14,8 +14,8 @@ from kedro_privacy.tables.refitting import final_step, parts
 from kedro_privacy.tables.splits import Split, at_most, blocks, has_repeats
 from kedro_privacy.tables.task import Task
 
-_TRAIN_ROWS = 2_500
-_TEST_ROWS = 1_500
+_TRAIN_ROWS = 4_000
+_TEST_ROWS = 2_000
 _LINEAR_FACTOR = 4
 _UNIQUENESS_ROWS = 30_000
 _PEOPLE = 40
