@@ -5,7 +5,7 @@ UV_VERSION := 0.13.15
 
 export DO_NOT_TRACK := 1
 
-.PHONY: run test install pins schema clean
+.PHONY: run test test-slow test-wheel install pins schema clean
 
 run: $(READY)
 	$(BIN)/kedro run --config kedro.yml
@@ -15,7 +15,13 @@ test: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
+
+test-slow: $(READY)
+	$(BIN)/pytest -q -m slow
+
+test-wheel: $(READY)
+	$(BIN)/python tests/wheel_check.py
 
 install: $(READY)
 

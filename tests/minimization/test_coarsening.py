@@ -164,6 +164,7 @@ def test_the_curve_comes_from_one_search_and_plots(monkeypatch):
     assert "<b>" not in minimizer.report_._repr_html_()
 
 
+@pytest.mark.slow
 def test_wide_sparse_bits_stay_sparse():
     X = sparse.random(800, 3000, 0.01, "lil", rng=0)
     X[:, [7, 2500]] = np.random.default_rng(0).random((800, 2)) < 0.3

@@ -8,6 +8,8 @@ from sklearn.tree import DecisionTreeClassifier
 from kedro_privacy import FeatureMinimizer
 from samples import people_table
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def cluster():

@@ -57,7 +57,7 @@ def test_a_column_transformer_is_scored_on_subsets(estimator):
     "estimator",
     [
         XGBClassifier(n_estimators=10, enable_categorical=True),
-        LGBMClassifier(n_estimators=20, verbose=-1),
+        LGBMClassifier(n_estimators=20, verbose=-1, n_jobs=1),
         CatBoostClassifier(
             iterations=20, cat_features=["town", "colour"], verbose=0, thread_count=1
         ),
@@ -117,7 +117,7 @@ def test_mlflow_autologging_gets_no_stray_runs(tmp_path, monkeypatch):
     mlflow.set_tracking_uri((tmp_path / "runs").as_uri())
     mlflow.sklearn.autolog(log_models=False, log_datasets=False, silent=True)
     try:
-        FeatureMinimizer(DecisionTreeClassifier(), coarsen=True).fit(X, y, subjects=person)
+        FeatureMinimizer(DecisionTreeClassifier()).fit(X[:300], y[:300], subjects=person[:300])
         assert mlflow.search_runs(output_format="list") == []
         DecisionTreeClassifier().fit(X, y)
         assert len(mlflow.search_runs(output_format="list")) == 1

@@ -67,7 +67,7 @@ SHAPES = {
     },
     "lightgbm": {
         "imports": "from lightgbm import LGBMClassifier",
-        "train": "LGBMClassifier(n_estimators=10, verbose=-1).fit(X, y)",
+        "train": "LGBMClassifier(n_estimators=10, verbose=-1, n_jobs=1).fit(X, y)",
     },
     "catboost": {
         "imports": "from catboost import CatBoostClassifier",

@@ -13,6 +13,7 @@ SOURCE = pd.DataFrame(
         "flag": rng.random(500) < 0.02,
     }
 )
+CYCLE = SOURCE.assign(kind=np.arange(500) % 20)
 SPLIT = SOURCE.sample(300, random_state=0)
 
 
@@ -36,6 +37,7 @@ def test_rows_that_agree_get_their_own_ids(X):
         (SPLIT[["amount", "kind"]].reset_index(drop=True), SOURCE, "different values"),
         (SPLIT[["amount"]].add_prefix("z_"), SOURCE, "share no column"),
         (SPLIT[["flag"]], SOURCE, "vary too little"),
+        (CYCLE[100:].reset_index(drop=True)[["kind"]], CYCLE, "vary too little"),
         (SPLIT[["amount"]], SOURCE[:100], "not in the table"),
         (SPLIT[["amount"]], pd.concat([SOURCE, SOURCE]), "duplicates"),
     ],

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
@@ -43,6 +43,9 @@ class Work:
     def __enter__(self) -> "Work":
         self._stack.enter_context(paused_autologging())
         self._stack.enter_context(self._parallel)
+        # The workers are for whole fits. Spreading one forest over them too would be slow, and
+        # would add its trees up in a different order each time.
+        self._stack.enter_context(parallel_config(backend="threading", n_jobs=1))
         if not self._bar.disable:
             self._stack.enter_context(self._bar)
         return self

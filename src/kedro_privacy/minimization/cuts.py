@@ -16,6 +16,7 @@ from kedro_privacy.tables.encoding import ranked, standardised
 from kedro_privacy.tables.task import Task
 
 MOST_CUTS = 300
+_ROWS_A_CUT = 8
 _CELLS = 48
 _TREES = 60
 _TREE_ROWS = 2_500
@@ -28,8 +29,6 @@ class Unit(NamedTuple):
 
 
 class CutSpace:
-    effort = Effort(shrink=0.9, exact_units=4)
-
     def __init__(
         self,
         sample: Task,
@@ -42,7 +41,8 @@ class CutSpace:
         """`exact` columns are kept as they are, and `staying` ones in some form."""
         self._scales = {j: scale_of(sample, j) for j in columns}
         gains = _gains(sample, self._scales, balance, seed)
-        units = _proposed(gains, self._scales, exact)
+        most = min(MOST_CUTS, max(len(sample) // _ROWS_A_CUT, MOST_LEVELS))
+        units = _proposed(gains, self._scales, exact, most)
         worth = {j: sum(gain for gain, _ in gains[j].values()) for j in columns}
         ranking = sorted((j for j in columns if worth[j] > 0), key=lambda j: -worth[j])
         uncut = [j for j in ranking if self._scales[j].fixed][:MOST_CUTS]
@@ -51,6 +51,7 @@ class CutSpace:
         required += [first.get(j, Unit(j, None)) for j in sorted(staying - exact)]
         self.units = list(dict.fromkeys([*required, *units, *(Unit(j, None) for j in uncut)]))
         self.size = len(self.units)
+        self.effort = Effort(shrink=0.9 if self.size > MOST_CUTS / 2 else 0.8, exact_units=4)
         self.required = frozenset(range(len(required)))
         self._coarsening = cache(lambda j, cuts: self._scales[j].coarsening(cuts))
 
@@ -101,12 +102,17 @@ def _gains(
             _TREES,
             criterion="entropy",
             max_leaf_nodes=leaves,
-            max_features=0.2,
+            max_features=max(len(columns) // 5, min(len(columns), 8)),
             class_weight=weights,
             **options,
         )
     else:
-        forest = RandomForestRegressor(_TREES, max_leaf_nodes=128, max_features=0.5, **options)
+        forest = RandomForestRegressor(
+            _TREES,
+            max_leaf_nodes=128,
+            max_features=max(len(columns) // 2, min(len(columns), 8)),
+            **options,
+        )
     splits = []
     for tree in (each.tree_ for each in forest.fit(X, labels).estimators_):
         mass, inner = tree.weighted_n_node_samples * tree.impurity, tree.children_left >= 0
@@ -126,7 +132,10 @@ def _gains(
 
 
 def _proposed(
-    gains: dict[int, dict[int, tuple[float, float]]], scales: dict[int, Scale], exact: set[int]
+    gains: dict[int, dict[int, tuple[float, float]]],
+    scales: dict[int, Scale],
+    exact: set[int],
+    most: int,
 ) -> list[Unit]:
     """The cuts that gain most, the best first. A cut takes most of its neighbours' credit."""
     left = {
@@ -137,7 +146,7 @@ def _proposed(
     }
     taken: dict[int, list[float]] = {j: [] for j in gains}
     units: list[Unit] = []
-    while left and len(units) < MOST_CUTS:
+    while left and len(units) < most:
         j, cell = max(left, key=left.__getitem__)
         del left[j, cell]
         cut = scales[j].cut_near(gains[j][cell][1])

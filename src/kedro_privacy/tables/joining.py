@@ -6,6 +6,9 @@ import pandas as pd
 from kedro_privacy.core.errors import ConfigError, did_you_mean
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
 
+_LEAST_CHANGES = 30
+_LONGEST_CYCLE = 200
+
 
 class UnverifiedJoinError(ConfigError):
     """The message finishes the sentence "the id cannot be matched, because ..."."""
@@ -31,13 +34,13 @@ def ids_by_index(rows: pd.DataFrame, source: pd.DataFrame, column: str) -> np.nd
     agreeing = [label for label in shared if _agree(rows[label], joined[label])]
     if not agreeing or (len(agreeing) < len(shared) and _by_chance(rows[agreeing]) > 0.01):
         raise UnverifiedJoinError("rows with the same index hold different values in the two")
-    if _by_chance(rows[agreeing]) > 0.2:
+    if not _irregular(rows[agreeing]):
         raise UnverifiedJoinError("the columns that the two share vary too little to confirm it")
     return joined[column].to_numpy()
 
 
 def _agree(mine: pd.Series, theirs: pd.Series) -> bool:
-    """Equal, or equal but for imputing, scaling or encoding."""
+    """Equal, or equal but for imputing, scaling, encoding or coarsening."""
     present = mine.notna().to_numpy() & theirs.notna().to_numpy()
     if present.mean() < 0.5:
         return False
@@ -47,8 +50,8 @@ def _agree(mine: pd.Series, theirs: pd.Series) -> bool:
         steps = np.diff(first[np.lexsort((first, second))])
         rising = (steps >= -1e-6 * np.abs(first).max()).all()
         return bool(rising and _determines(second, first.astype(np.float32)))
-    if not is_ordered(mine) and not is_ordered(theirs):
-        return bool((mine.astype(str).to_numpy() == theirs.astype(str).to_numpy()).all())
+    if (mine.astype(str).to_numpy() == theirs.astype(str).to_numpy()).all():
+        return True
     # Any two columns of distinct values determine each other, so they prove nothing.
     repeats = theirs.nunique() < len(theirs) / 4
     return repeats and _determines(theirs.to_numpy(), mine.to_numpy())
@@ -56,6 +59,14 @@ def _agree(mine: pd.Series, theirs: pd.Series) -> bool:
 
 def _determines(cause: np.ndarray, effect: np.ndarray) -> bool:
     return bool(pd.Series(effect).groupby(pd.factorize(cause)[0]).nunique().max() == 1)
+
+
+def _irregular(columns: pd.DataFrame) -> bool:
+    """Whether the rows change often and in no cycle, so that shifted rows could not agree."""
+    rows = pd.util.hash_pandas_object(columns, index=False).to_numpy()
+    needed = min(_LEAST_CHANGES, len(rows) // 4)
+    shifts = range(1, min(_LONGEST_CYCLE, len(rows) // 2))
+    return all(np.count_nonzero(rows[shift:] != rows[:-shift]) >= needed for shift in shifts)
 
 
 def _by_chance(columns: pd.DataFrame) -> float:

@@ -1,0 +1,70 @@
+"""The built wheel, in an environment of its own, on a project that knows nothing of us.
+
+make test-wheel
+"""
+
+import re
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from pathlib import Path
+
+from projects import spaceflights
+
+ROOT = Path(__file__).resolve().parents[1]
+UV = Path(sys.executable).with_name("uv")
+
+
+def run(*command, cwd=ROOT, expect=0):
+    done = subprocess.run(
+        list(map(str, command)), cwd=cwd, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == expect, done.stdout + done.stderr
+    return done.stdout
+
+
+def main(folder):
+    run(UV, "build", "--wheel", "--out-dir", folder)
+    wheel = next(folder.glob("*.whl"))
+    assert all(name.startswith("kedro_privacy") for name in zipfile.ZipFile(wheel).namelist())
+    run(UV, "venv", folder / "env", "--python", sys.executable)
+    programs = folder / "env" / "bin"
+    run(
+        UV,
+        "pip",
+        "install",
+        "--compile-bytecode",
+        "--python",
+        programs / "python",
+        wheel,
+        "pyarrow",
+    )
+
+    project = spaceflights(folder, rows=30_000)
+
+    def kedro(*arguments, expect=0):
+        return run(programs / "kedro", *arguments, cwd=project.root, expect=expect)
+
+    kedro("run")
+    start = time.perf_counter()
+    kedro("privacy", "init")
+    advice = kedro("privacy", "audit").splitlines()[-1]
+    kedro("privacy", "gate", expect=1)
+    project.declare()
+    project.set_parameters(features=re.findall(r"'(\w+)'", advice.split(". Drop")[0]))
+    kedro("run")
+    kedro("privacy", "audit")
+    kedro("privacy", "gate")
+    model = project.root / "data/06_models/regressor.pickle"
+    run(programs / "kedro-privacy", "verify", model, project.reports / "evidence.json", cwd=folder)
+    print(f"{advice}\nFrom init to verify: {time.perf_counter() - start:.0f} s.")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        main(Path(sys.argv[1]))
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            main(Path(scratch))
