@@ -75,8 +75,9 @@ def test_a_few_exposed_people_show_although_the_average_is_low():
     risks = attack.measure(X.assign(limp=np.where(ids < 2, ids + 1, 0)), Work())
     assert risks["identification"].reached.estimate < 0.2
     assert risks["most_exposed"].reached.estimate == 1
-    by_luck = attack.measure(X, Work())["most_exposed"]
-    assert by_luck.reached.low <= by_luck.baseline
+    for blind in (X, X * 0):
+        by_luck = attack.measure(blind, Work())["most_exposed"]
+        assert by_luck.reached.low <= by_luck.baseline
 
 
 def test_linking_finds_a_personal_trait_and_stays_at_chance_without_one():

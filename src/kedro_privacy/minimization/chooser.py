@@ -52,13 +52,13 @@ class Chooser:
         with work.stage("Choosing columns", 0.9, 1.0):
             return coarse or self._dropping(threshold)
 
-    def choose_again(self, threshold: float) -> Plan:
+    def choose_again(self, threshold: float) -> Plan | None:
         """The choice at another threshold, among the proposals already made."""
         plan = next(self._crossfit.ladder(threshold), None) if self._crossfit else None
         if plan is None and self._selection is not None:
             self._selection.reconsider(threshold)
             plan = self._confirmed(self._selection, threshold, most=3)
-        return plan or self._full
+        return plan
 
     @cached_property
     def _folds(self) -> list[Holdout]:

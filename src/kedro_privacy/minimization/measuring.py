@@ -63,10 +63,14 @@ class Measurer:
         """The choice at each of several thresholds, all from the one search."""
         problem, rows = self._problem, self._problem.reporting
         points: list[TradeOff] = []
+        plan, tighter = problem.full, -1.0
         for done, each in enumerate(CURVE_THRESHOLDS):
             if self._work.past(_CURVE_TIME_SHARE):
                 return ()
-            plan = chosen if each == threshold else chooser.choose_again(each)
+            # Whatever held a tighter threshold holds this one.
+            plan = chosen if tighter < threshold <= each else plan
+            plan = plan if each == threshold else chooser.choose_again(each) or plan
+            tighter = each
             score, risk = rows.score(plan), self._attack(plan, problem.objective)[problem.objective]
             effectiveness = None
             if points and (lost := points[0].score.estimate - score.estimate) > 0:

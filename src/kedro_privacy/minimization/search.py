@@ -190,8 +190,8 @@ class Search:
         for step in range(_FORWARD_STEPS):
             if current == self.everything or self._work.past(TIME_SHARE):
                 break
-            # What a unit adds changes slowly, so all are tried again only now and then.
-            count = 100 if step in (0, 3) else _SHORTLIST + 2
+            # What a unit adds changes slowly, so after the first step only the leaders are tried.
+            count = {0: 100, 2: 3 * _SHORTLIST}.get(step, _SHORTLIST + 2)
             tried = self.ranked_additions(current, TIME_SHARE, count)
             known = [unit for unit in tried if current | {unit} in self.points]
             before = self.points[current].utility if current in self.points else -np.inf

@@ -61,11 +61,11 @@ class Selection:
         if self._holds(best):
             yield search.space.plan(best)
         grown = [] if self._plain else search.ranked_additions(best, TIME_SHARE)
-        step = max(len(best) // 12, 1)
         rungs = {
+            *self.losses,
             *search.frontier(),
             *(candidate for chain in search.chains for candidate in chain),
-            *(best | set(grown[: step * factor]) for factor in (1, 2, 3, 5)),
+            *(best | set(grown[:count]) for count in (1, 2, 3, 5)),
             *(best | {unit} for unit in grown if best | {unit} in search.points),
         }
         risks = {candidate: search.risk(candidate) for candidate in sorted(rungs, key=sorted)}
@@ -74,10 +74,9 @@ class Selection:
         while low <= max(risks.values()):
             band = [c for c, risk in risks.items() if low <= risk < low + width and c != best]
             band = [c for c in band if within(self.losses.get(c, 0.0), self._allowed)]
-            if band:
-                rung = max(band, key=lambda c: (c in self.losses, search.points[c].utility))
-                if self._holds(rung):
-                    yield search.space.plan(rung)
+            known = sorted((c for c in band if c in self.losses), key=self.losses.__getitem__)
+            guess = sorted(band, key=lambda c: -search.points[c].utility)
+            yield from map(search.space.plan, filter(self._holds, known[:2] or guess[:1]))
             low, width = low + width, width * _RISK_STEP_GROWTH
         if best != search.everything and self._holds(search.everything):
             yield search.space.plan(search.everything)
@@ -122,7 +121,12 @@ class Selection:
 
     def _challenge(self) -> None:
         search, best = self._search, self._best()
-        search.improve(best, TIME_SHARE)
+        # A pick that only just holds often fails on unused rows, so roomier ones are thinned too.
+        roomy = [c for c, loss in self.losses.items() if loss < self.losses.get(best, 0.0)]
+        for candidate in sorted(roomy, key=search.risk)[:_CHALLENGERS]:
+            thinner = [candidate - {unit} for unit in search.least_useful(candidate, TIME_SHARE)]
+            self._try(sorted(thinner[:3], key=search.risk)[:2])
+        search.improve(self._best(), TIME_SHARE, steps=1)
         swaps = [c for c in self._safer(search.frontier()) if c not in self.losses]
         self._try(swaps[-_CHALLENGERS:])
         # Whatever the estimator can spare goes, however harmless.

@@ -102,9 +102,11 @@ class Identification:
         stretches = (
             tested.groupby("person").ngroup() * len(rows) + own.cumcount()[tested.index] // 3
         )
+        named = pd.Series(guesses).value_counts(normalize=True)
         risk = Risk(
             reached=clustered_share(tested["hit"].to_numpy(), stretches.to_numpy()),
-            baseline=1 / len(np.unique(self._people[self.split.train])),
+            # An adversary that always names one person is always right about them.
+            baseline=float(tested["person"].map(named).fillna(0).mean()),
             attack=f"{name}, on the most exposed tenth of people",
             rows=len(tested),
         )
