@@ -70,7 +70,9 @@ def test_the_evidence_covers_dropped_features_and_the_commands_agree(gated):
     assert gated.privacy("gate").exit_code == 0
     assert gated.privacy("audit").exit_code == 0
     assert gated.evidence().predicate.measured.study == measured.study
-    assert "Passes the team" in EvidenceDataset(str(gated.reports / "evidence.json")).preview()
+    preview = EvidenceDataset(str(gated.reports / "evidence.json")).preview()
+    assert "Passes the team" in preview
+    assert "\n" not in preview
 
 
 def test_a_model_that_ignores_the_minimised_table_is_blocked(gated):

@@ -22,6 +22,7 @@ def read(text):
         ("Ada's export\n" + CLEAN, "title row"),
         ("Ada's export,,\n" + CLEAN, "title row"),
         ("Ada's export\n" + CLEAN.replace(",", ";"), "title row"),
+        ("sep=,\n" + CLEAN, "`sep=` line"),
         ("sep=;\n" + CLEAN.replace(",", ";"), "`sep=` line"),
     ],
 )
@@ -38,7 +39,12 @@ def test_a_clean_file_raises_no_alarm(text):
 
 @pytest.mark.parametrize(
     ("cells", "cause"),
-    [(["1", " N/A"], "N/A"), (["1 ", "2"], "stray spaces"), (["1,5", "2,25"], "commas")],
+    [
+        (["1", " N/A"], "N/A"),
+        (["1 ", "2"], "stray spaces"),
+        (["1,5", "2,25"], "commas"),
+        ([*"123456789", "#DIV/0!"], "a few cells"),
+    ],
 )
 def test_numbers_read_as_text_are_named(cells, cause):
     assert cause in number_problem(pd.Series(cells))

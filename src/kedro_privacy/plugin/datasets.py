@@ -93,7 +93,10 @@ class EvidenceDataset(_ReportFile):
     def preview(self) -> HTMLPreview:
         from kedro_privacy.report.html import html
 
-        return HTMLPreview(html(self.load()))
+        # Kedro-Viz reads it as Markdown, in which a blank line would end the HTML.
+        page = " ".join(html(self.load()).split())
+        style = page[page.index("<style>") : page.index("</head>")]
+        return HTMLPreview(f"<div>{style}{page[page.index('<main') : page.index('</body>')]}</div>")
 
 
 class StudyDataset(_ReportFile):

@@ -17,7 +17,7 @@ def layout_problem(table: pd.DataFrame) -> str | None:
         return None
     # Where rows have more fields than the first line, pandas makes an index of the surplus.
     spilled = not isinstance(table.index, pd.RangeIndex) and set(table.index.names) == {None}
-    if len(labels) == 1 and labels[0].lower().startswith("sep="):
+    if len(labels) <= 2 and labels[0].lower().startswith("sep="):
         return f"starts with a `sep=` line, which was read as its header. {TITLE_FIX}"
     for separator, spelt in _SEPARATORS.items():
         cells = table.head(20).reset_index(drop=not spilled).astype(str)
@@ -76,6 +76,8 @@ def number_problem(column: pd.Series) -> str | None:
             "it holds numbers, but was read as text because of commas; set `decimal` or "
             "`thousands` in its load_args"
         )
+    elif pd.to_numeric(values, errors="coerce").notna().mean() >= 0.9:
+        return "it holds numbers, but was read as text because a few cells are not numbers"
     return None
 
 
