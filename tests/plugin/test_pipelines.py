@@ -72,7 +72,7 @@ def test_the_evidence_covers_dropped_features_and_the_commands_agree(gated):
     assert gated.evidence().predicate.measured.study == measured.study
     preview = EvidenceDataset(str(gated.reports / "evidence.json")).preview()
     assert "Passes the team" in preview
-    assert "\n" not in preview
+    assert not any(mark in preview for mark in ("\n", "X_train"))
 
 
 def test_a_model_that_ignores_the_minimised_table_is_blocked(gated):

@@ -91,12 +91,9 @@ class EvidenceDataset(_ReportFile):
         write_reports(data, self._path.parent)
 
     def preview(self) -> HTMLPreview:
-        from kedro_privacy.report.html import html
+        from kedro_privacy.report.html import embedded
 
-        # Kedro-Viz reads it as Markdown, in which a blank line would end the HTML.
-        page = " ".join(html(self.load()).split())
-        style = page[page.index("<style>") : page.index("</head>")]
-        return HTMLPreview(f"<div>{style}{page[page.index('<main') : page.index('</body>')]}</div>")
+        return HTMLPreview(embedded(self.load()))
 
 
 class StudyDataset(_ReportFile):

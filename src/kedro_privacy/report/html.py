@@ -1,5 +1,7 @@
 """The evidence as one self-contained, printable page."""
 
+import re
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kedro_privacy.evidence.policy import is_filled
@@ -37,6 +39,15 @@ def html(evidence: Evidence) -> str:
         feature_plot=plots.features(measured),
     )
     return wording.printable(page)
+
+
+def embedded(evidence: Evidence) -> str:
+    """The page for a viewer that reads it as Markdown first, as Kedro-Viz does."""
+    page = " ".join(html(evidence).split())
+    style = page[page.index("<style>") : page.index("</head>")]
+    body = page[page.index("<main") : page.index("</body>")]
+    plain = re.sub(r"[_*`~\[\]\\@]|:(?=//)", lambda mark: f"&#{ord(mark[0])};", body)
+    return f"<div>{style}{plain}</div>"
 
 
 def _in_reading_order(features: tuple[Feature, ...]) -> list[Feature]:
