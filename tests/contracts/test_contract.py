@@ -76,6 +76,12 @@ def test_an_existing_suite_works_as_an_object_and_as_a_file_and_the_context_stay
     assert gx.data_context.project_manager.get_expectations_store() is context.expectations_store
 
 
+def test_a_float32_column_matches_the_values_as_typed():
+    table = pd.DataFrame({"dose": np.float32([0.1, 0.7])})
+    assert check(rules(dose={"values": [0.1, 0.7]}), table).status == "pass"
+    assert check(rules(dose={"values": [0.1, 0.2]}), table).status == "fail"
+
+
 def test_threads_get_their_own_verdicts():
     contract, ages = rules(age={"min": 0}), [1, -1] * 15
     with ThreadPoolExecutor(6) as pool:

@@ -75,6 +75,15 @@ def test_missing_stays_missing_and_unknown_categories_join_a_group(fitted):
     assert output["job"][2] in "ace"
 
 
+def test_a_range_never_holds_just_a_few_people():
+    person = np.repeat(np.arange(40), 20)
+    X = pd.DataFrame({"weight": 50 + person})
+    minimizer = FeatureMinimizer(DecisionTreeClassifier(), threshold=0.1, random_state=0)
+    minimizer.fit(X, (person >= 20) | (person == 3), subjects=person)
+    assert minimizer.report_.coarsened
+    assert minimizer.transform(X)["weight"].value_counts().min() >= 10 * 20
+
+
 def test_a_rare_category_is_not_stored(fitted):
     assert b"astronaut" not in pickle.dumps(fitted)
 

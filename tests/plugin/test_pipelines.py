@@ -1,3 +1,4 @@
+import os
 import pickle
 
 import pandas as pd
@@ -134,3 +135,7 @@ def test_with_coarsening_the_model_is_trained_and_scored_on_ranges(gated):
     assert measured.used["capacity"] < 10
     assert gated.statuses()["coarsening"] == "pass"
     assert (gated.reports / "collection_spec.yml").exists()
+
+    os.utime(next((gated.root / "data/06_models/regressor.pickle").glob("*/*")), (0, 0))
+    assert gated.privacy("audit").exit_code == 0
+    assert not gated.evidence().predicate.measured.minimized

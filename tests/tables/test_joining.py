@@ -14,6 +14,7 @@ SOURCE = pd.DataFrame(
     }
 )
 CYCLE = SOURCE.assign(kind=np.arange(500) % 20)
+TIMED = SOURCE.assign(at=np.arange(500) * 60)
 SPLIT = SOURCE.sample(300, random_state=0)
 
 
@@ -38,6 +39,7 @@ def test_rows_that_agree_get_their_own_ids(X):
         (SPLIT[["amount"]].add_prefix("z_"), SOURCE, "share no column"),
         (SPLIT[["flag"]], SOURCE, "vary too little"),
         (CYCLE[100:].reset_index(drop=True)[["kind"]], CYCLE, "vary too little"),
+        (TIMED[100:].reset_index(drop=True)[["at", "kind"]], TIMED, "different values"),
         (SPLIT[["amount"]], SOURCE[:100], "not in the table"),
         (SPLIT[["amount"]], pd.concat([SOURCE, SOURCE]), "duplicates"),
     ],

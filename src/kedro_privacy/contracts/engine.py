@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from kedro_privacy.contracts.results import Breach
@@ -57,6 +58,14 @@ def _validate(expectations: Sequence[Expectation], table: pd.DataFrame) -> dict[
     results = {}
     configurations = []
     for position, (kind, kwargs) in enumerate(expectations):
+        name = kwargs.get("column")
+        if isinstance(name, str) and "float32" in str(table.dtypes.get(name)).lower():
+            # 0.1 as a float32 is not 0.1.
+            narrow = [
+                float(np.float32(v)) if isinstance(v, float) else v
+                for v in kwargs.get("value_set") or ()
+            ]
+            kwargs = kwargs | {"value_set": narrow} if narrow else kwargs
         try:
             configuration = ExpectationConfiguration(kind, dict(kwargs), meta={"at": position})
             configuration.to_domain_obj()

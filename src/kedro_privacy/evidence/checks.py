@@ -100,7 +100,9 @@ def _utility(measured: Measurements, policy: ModelPolicy) -> Check:
         held,
         f"The stored model's test {measured.study.result.scoring} is {score:.4g}, "
         f"{'not ' * held}under the floor of {floor:.4g} (baseline {baseline:.4g}, less "
-        f"{policy.threshold:.1%})." + " Restore features, or improve the model." * (not held),
+        f"{policy.threshold:.1%})."
+        + " These rows could veto the choice of features." * measured.minimized
+        + " Restore features, or improve the model." * (not held),
     )
 
 
@@ -135,19 +137,21 @@ def _coarsening(measured: Measurements, policy: ModelPolicy) -> Check:
     if study.result.loss is None:
         reason = "There are too few training rows to tell which features can be coarsened."
         return Check(id="coarsening", status=Status.INCONCLUSIVE, reason=reason)
-    advised = (study.coarse or study.result).coarsened
+    advice = study.coarse or study.result
+    if not advice.coarsened:
+        return _check("coarsening", True, "No coarsening was found to hold the threshold.")
+    advised = (*advice.coarsened, *advice.dropped)
     exact = [
         n for n in advised if measured.used.get(n, 0) > MOST_LEVELS and not policy.justifies(n)
     ]
     if exact:
         fix = "Apply collection_spec.yml, or give each a reason under `justifications`."
-        return _check(
-            "coarsening", False, f"Ranges or groups would serve for {listed(exact)}. {fix}"
-        )
+        return _check("coarsening", False, f"Exact values are not needed of {listed(exact)}. {fix}")
     return _check(
         "coarsening",
         True,
-        f"Each feature that can be coarsened has at most {MOST_LEVELS} values, or a justification.",
+        f"Each feature advised to be coarsened has at most {MOST_LEVELS} values, or a "
+        "justification.",
     )
 
 

@@ -67,6 +67,7 @@ class Bench:
     @cached_property
     def stored_score(self) -> Interval:
         """The test score of the estimator as it was fitted."""
+        self._refuse_overlap()
         test, halves = self.test, HalfSamples.draw(clusters(self.test), SEED)
         model = Refitted(self.estimator, test.form)
         score = halves.interval(score_model(model, test.X, test.y, self.metric, halves))
@@ -78,6 +79,17 @@ class Bench:
                 "Pipeline, or TransformedTargetRegressor) or upstream. Or train it again."
             )
         return score
+
+    def _refuse_overlap(self) -> None:
+        """Equal rows occur by chance, but then about as often within the training rows."""
+        rows = pd.concat([self.train.X, self.test.X], ignore_index=True)
+        train, test = np.split(look_alikes(rows), [len(self.train)])
+        shared, by_chance = np.isin(test, train).mean(), (np.bincount(train)[train] > 1).mean()
+        if shared > by_chance + max(0.1, 2 / len(test) ** 0.5):
+            raise DataError(
+                f"{shared:.0%} of the test rows are training rows too, which would flatter the "
+                "score and hide membership. Split the rows before training, and keep them apart."
+            )
 
     @cached_property
     def _holdout(self) -> Holdout:
@@ -170,10 +182,6 @@ class Bench:
             if fault := number_problem(column) or label_problem(column):
                 misread.setdefault(fault, []).append(name)
         notes = [f"Look at {listed(names)}: {fault}." for fault, names in misread.items()]
-        codes = look_alikes(pd.concat([train.X, self.test.X]))
-        seen = np.isin(codes[len(train) :], codes[: len(train)]).mean()
-        if seen > 0.9 and len(np.unique(codes)) > len(train) / 2:
-            notes.append("Nearly every test row is a training row too, which flatters test scores.")
         if abs(relative_loss(stored, self._refitted_score)) > max(threshold, 0.01):
             notes.append(
                 f"A clone refitted on the training rows scores {self._refitted_score:.4g} on the "

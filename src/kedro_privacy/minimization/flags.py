@@ -129,7 +129,8 @@ def _why_risk_stays(problem: Problem, result: Minimization) -> list[str]:
         at_most(np.arange(len(task)), 2_000, problem.seed), list(problem.full.columns)
     ]
     bits = [
-        c.nunique() <= 2 and c.value_counts(normalize=True).max() > 0.8 for _, c in sample.items()
+        0 < c.nunique() <= 2 and c.value_counts(normalize=True).max() > 0.8
+        for _, c in sample.items()
     ]
     if len(bits) >= 20 and np.mean(bits) > 0.5:
         causes.append("the features are mostly sparse bits, which dense summaries may beat")

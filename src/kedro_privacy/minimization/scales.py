@@ -118,6 +118,10 @@ def scale_of(sample: Task, position: int) -> Scale:
     column = sample.X.iloc[:, position]
     if is_ordered(column):
         values = as_numbers(column)
+        if sample.people is not None:
+            # A value that is fixed for a person counts once, or a range could hold one person.
+            own = pd.DataFrame({"person": sample.people, "value": values}).drop_duplicates()
+            values = own["value"].to_numpy() if len(own) <= 2 * own["person"].nunique() else values
         values = np.sort(values[~np.isnan(values)])
         cuttable = column.dtype.kind in "iuf" and len(np.unique(values)) > 2
         # Beyond this, floats cannot tell neighbouring integers apart.

@@ -150,7 +150,15 @@ class Audit:
         trainer = self.project.producer(self.model)
         fed = trainer is not None and bool(saved.contracts.keys() & set(trainer.inputs))
         same = tuple(map(str, read.columns)) == saved.result.kept
-        return saved if same and (fed or not saved.result.coarsened) else None
+        return (
+            saved if same and (not saved.result.coarsened or (fed and self._retrained())) else None
+        )
+
+    def _retrained(self) -> bool:
+        """Column names cannot show whether a model saw ranges, but one older than them did not."""
+        stored = self.project.location(self.model)
+        written = max(stored.fs.modified(path).timestamp() for path in stored.fs.find(stored.path))
+        return bool(written >= (self.folder / "study.json").stat().st_mtime - 1)
 
     @property
     def _baseline(self) -> float | None:

@@ -46,7 +46,8 @@ def embedded(evidence: Evidence) -> str:
     page = " ".join(html(evidence).split())
     style = page[page.index("<style>") : page.index("</head>")]
     body = page[page.index("<main") : page.index("</body>")]
-    plain = re.sub(r"[_*`~\[\]\\@]|:(?=//)", lambda mark: f"&#{ord(mark[0])};", body)
+    # Escapes and entities are undone before that reading, so the marks become full-width twins.
+    plain = re.sub(r"[_*`~\[\]\\]", lambda mark: chr(ord(mark[0]) + 0xFEE0), body)
     return f"<div>{style}{plain}</div>"
 
 

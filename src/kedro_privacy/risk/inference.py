@@ -18,6 +18,7 @@ from kedro_privacy.tables.task import Task
 MOST_CLASSES = 10
 _BANDS = 4
 _LEAST_ROWS = 50
+_LEAST_TAUGHT = 20
 _MOST_TRAIN_ROWS = 20_000
 _MOST_TEST_ROWS = 10_000
 
@@ -60,7 +61,7 @@ def inference(
     if len(present) < 2:
         return None
     # An adversary who knows that the classes are uneven would weigh them evenly too.
-    most = max(int(np.bincount(classes[train])[present].min()), 200)
+    most = max(int(np.bincount(classes[train])[present].min()), _LEAST_TAUGHT)
     train = np.sort(
         np.concatenate([at_most(train[classes[train] == c], most, seed) for c in present])
     )

@@ -47,8 +47,12 @@ def _fit(estimator: Any, task: Task) -> np.ndarray:
     """How well the model fits each row. Higher is better."""
     X = Refitted(estimator, task.form).shown(task.X.copy())
     with guarded(f"Predicting with {type(estimator).__name__}", task.X):
-        if task.classify and hasattr(estimator, "predict_proba"):
-            right = np.asarray(estimator.classes_)[None, :] == task.y[:, None]
-            return (np.asarray(estimator.predict_proba(X)) * right).sum(axis=1)
+        for method in ("predict_proba", "decision_function") * task.classify:
+            if hasattr(estimator, method):
+                scores = np.asarray(getattr(estimator, method)(X))
+                scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+                right = np.asarray(estimator.classes_)[None, :] == task.y[:, None]
+                if scores.shape == right.shape:
+                    return (scores * right).sum(axis=1)
         predicted = np.ravel(estimator.predict(X))
     return (predicted == task.y).astype(float) if task.classify else -np.abs(predicted - task.y)

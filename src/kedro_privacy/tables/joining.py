@@ -47,6 +47,9 @@ def _agree(mine: pd.Series, theirs: pd.Series) -> bool:
     mine, theirs = mine[present], theirs[present]
     if is_ordered(mine) and is_ordered(theirs):
         first, second = as_numbers(mine), as_numbers(theirs)
+        if (np.diff(second) >= 0).all() or (np.diff(second) <= 0).all():
+            # Sorted values rise together under any shift of the rows.
+            return bool(np.allclose(first, second, rtol=1e-12, atol=0))
         steps = np.diff(first[np.lexsort((first, second))])
         rising = (steps >= -1e-6 * np.abs(first).max()).all()
         return bool(rising and _determines(second, first.astype(np.float32)))
