@@ -114,7 +114,7 @@ def test_any_value_gives_a_policy_or_our_error(tmp_path, key, value):
         outcome = load(tmp_path, yaml.safe_dump(data)).of("regressor").train.X
     except ConfigError as error:
         outcome = str(error)
-    assert outcome == "X_train" or f"models.regressor.{key}" in outcome
+    assert outcome == "X_train" or f"models.regressor.{key}" in outcome or f"`{key}`" in outcome
 
 
 def test_the_published_schema_is_current():

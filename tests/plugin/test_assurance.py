@@ -115,6 +115,7 @@ def test_every_risk_can_be_limited(project):
     assert [statuses[f"limit.{name}"] for name in names] == ["pass"] * 4 + ["fail", "pass"]
 
 
+@pytest.mark.slow
 def test_coarsening_is_advised_always_and_required_only_where_asked(project):
     path = project.root / "data/01_raw/shuttles.csv"
     shuttles = pd.read_csv(path)

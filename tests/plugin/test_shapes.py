@@ -112,7 +112,12 @@ def generated(folder, shape, **changes):
     return project, list(X)
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+QUICK = ("xgboost", "folder", "one table with the label and the id")
+
+
+@pytest.mark.parametrize(
+    "shape", [pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK)) for name in SHAPES]
+)
 def test_init_audit_and_gate_need_no_edit(tmp_path, shape):
     project, features = generated(tmp_path, shape)
     project.run()

@@ -145,7 +145,9 @@ class ModelPolicy(Document):
         inferred = [n.removeprefix("inference.") for n in self.limits if n.startswith("inference.")]
         for name in filter(None, [self.hide, *inferred]):
             if name not in self.sensitive:
-                raise ValueError(f"list {name!r} under `sensitive` too")
+                raise ValueError(
+                    f"`hide` or `limits` names {name!r}: list it under `sensitive` too"
+                )
         grouped = [name for group in self.feature_groups.values() for name in group]
         if twice := {name for name in grouped if grouped.count(name) > 1}:
             raise ValueError(f"feature_groups has {listed(sorted(twice))} twice")

@@ -48,12 +48,20 @@ class CutSpace:
         uncut = [j for j in ranking if self._scales[j].fixed][:MOST_CUTS]
         first = {unit.column: unit for unit in reversed(units)}
         required = [Unit(j, None) for j in sorted(exact)]
-        required += [first.get(j, Unit(j, None)) for j in sorted(staying - exact)]
+        required += [first.get(j) or self._halved(j) for j in sorted(staying - exact)]
         self.units = list(dict.fromkeys([*required, *units, *(Unit(j, None) for j in uncut)]))
         self.size = len(self.units)
         self.effort = Effort(shrink=0.9 if self.size > MOST_CUTS / 2 else 0.8, exact_units=4)
         self.required = frozenset(range(len(required)))
         self._coarsening = cache(lambda j, cuts: self._scales[j].coarsening(cuts))
+
+    def _halved(self, column: int) -> Unit:
+        """For a column that must stay although the task has no use for it."""
+        scale = self._scales[column]
+        if scale.fixed:
+            return Unit(column, None)
+        cut = scale.cut_near(float(np.median(scale.sorted)))
+        return Unit(column, cut if scale.leaves_enough([cut]) else None)
 
     def numbers(self, X: pd.DataFrame, linear: bool) -> Numbers:
         positions = cache(lambda j: self._scales[j].positions(X.iloc[:, j]))

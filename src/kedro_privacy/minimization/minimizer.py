@@ -82,7 +82,8 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     >>> from sklearn.naive_bayes import GaussianNB
     >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
     >>> minimizer = FeatureMinimizer(GaussianNB(), threshold=0.03, random_state=0)
-    >>> minimizer.fit_transform(X.iloc[:, :6], y).shape[1] < 6
+    >>> less = minimizer.fit_transform(X.iloc[:, :6], y)
+    >>> bool(less.nunique().max() <= 32)
     True
     """
 
