@@ -19,7 +19,7 @@ from sklearn.feature_selection import RFE
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from kedro_privacy import FeatureMinimizer, PublishedStrategy
+from kedro_privacy import FeatureMinimizer, LDPPerturber, Numeric, PublishedStrategy
 
 DEFAULT = ["har", "wisdm", "daily_sports", "iot_sentinel", "adult", "bank_marketing"]
 
@@ -31,7 +31,7 @@ def compare(name: str, table: Table) -> None:
     unit, full = time.process_time() - start, table.score(X)
     print(f"| `{name}` | All columns | {X.shape[1]} | | {table.risk(X):.2f} | |", flush=True)
 
-    def run(method: str, transformer, **options) -> int:
+    def run(method: str, transformer, **options):
         start = time.process_time()
         transformer.fit(X[seen], y[seen], **options)
         cost, view = (time.process_time() - start) / unit, transformer.transform(X)
@@ -39,14 +39,15 @@ def compare(name: str, table: Table) -> None:
         print(
             f"| | {method} | {view.shape[1]} | {loss:.1%} | {risk:.2f} | {cost:.0f} |", flush=True
         )
-        return view.shape[1]
+        return view
 
-    def ours(method: str, **options) -> int:
+    def ours(method: str, **options):
         minimizer = FeatureMinimizer(forest(), scoring=table.scoring, random_state=0, **options)
         return run(method, minimizer, subjects=None if table.person is None else table.person[seen])
 
     ours("Drop and coarsen")
-    width = ours("Drop only", coarsen=False)
+    kept = ours("Drop only", coarsen=False).columns
+    width = len(kept)
     ours("Published, K = 8", coarsen=False, strategy=PublishedStrategy(k=8))
     run("RFE", RFE(forest(), n_features_to_select=width, step=0.2))
     run("PCA", make_pipeline(StandardScaler(), PCA(width, random_state=0)))
@@ -55,6 +56,10 @@ def compare(name: str, table: Table) -> None:
         "Hashing",
         make_pipeline(StandardScaler(), FunctionTransformer(lambda A: np.dot(A, buckets))),
     )
+    # The columns that dropping alone kept, with bounds from the data, which flatters the noise.
+    schema = {c: Numeric(X[c].min(), X[c].max()) for c in kept if X[c].nunique() > 1}
+    narrow = FunctionTransformer(lambda A: A[list(schema)])
+    run("Drop, then LDP at epsilon 8", make_pipeline(narrow, LDPPerturber(schema, 8)))
 
 
 if __name__ == "__main__":

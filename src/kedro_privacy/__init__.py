@@ -5,31 +5,52 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kedro_privacy.contracts.contract import DataContract
-    from kedro_privacy.core.errors import PrivacyError, PrivacyWarning
+    from kedro_privacy.core.errors import BudgetError, PrivacyError, PrivacyWarning
+    from kedro_privacy.ldp.ledger import PrivacyLedger
+    from kedro_privacy.ldp.perturber import LDPPerturber
+    from kedro_privacy.ldp.sampler import LDPSampler
     from kedro_privacy.minimization.minimizer import FeatureMinimizer
     from kedro_privacy.minimization.published import PublishedStrategy
     from kedro_privacy.minimization.shortcut import feature_minimize
     from kedro_privacy.minimization.spec import CollectionSpec
+    from kedro_privacy.tables.domains import Categorical, Date, Numeric
+    from kedro_privacy.tables.schema import Schema
 
 __version__ = "0.1.0"
 __all__ = [
+    "BudgetError",
+    "Categorical",
     "CollectionSpec",
     "DataContract",
+    "Date",
     "FeatureMinimizer",
+    "LDPPerturber",
+    "LDPSampler",
+    "Numeric",
     "PrivacyError",
+    "PrivacyLedger",
     "PrivacyWarning",
     "PublishedStrategy",
+    "Schema",
     "feature_minimize",
 ]
 
 # Kedro imports this package on every command, so nothing heavy loads until it is asked for.
 _HOMES = {
+    "BudgetError": "core.errors",
+    "Categorical": "tables.domains",
     "CollectionSpec": "minimization.spec",
     "DataContract": "contracts.contract",
+    "Date": "tables.domains",
     "FeatureMinimizer": "minimization.minimizer",
+    "LDPPerturber": "ldp.perturber",
+    "LDPSampler": "ldp.sampler",
+    "Numeric": "tables.domains",
     "PrivacyError": "core.errors",
+    "PrivacyLedger": "ldp.ledger",
     "PrivacyWarning": "core.errors",
     "PublishedStrategy": "minimization.published",
+    "Schema": "tables.schema",
     "feature_minimize": "minimization.shortcut",
 }
 

@@ -20,16 +20,20 @@ def holdout(metric, rows=400, seed=0, strength=(1.5, 0.8)):
 @pytest.mark.parametrize("scoring", ["f1", "roc_auc", "neg_log_loss", "average_precision"])
 def test_replayed_predictions_score_as_scikit_learn_does(scoring):
     h = holdout(Metric.of(scoring, classify=True))
-    model = LogisticRegression().fit(h.train.X, h.train.y)
-    half = h.test.take(h.halves.halves[3])
-    expected = [get_scorer(scoring)(model, part.X, part.y) for part in (h.test, half)]
+    model = LogisticRegression().fit(h.train.task().X, h.train.task().y)
+    half = h.test.task().take(h.halves.halves[3])
+    expected = [get_scorer(scoring)(model, part.X, part.y) for part in (h.test.task(), half)]
     assert h.scores(Plan((0, 1)))[[0, 4]] == pytest.approx(expected)
 
 
 def test_the_decision_threshold_moves_the_cut():
     h = holdout(Metric.of("f1", classify=True, decision_threshold=0.2))
-    chances = LogisticRegression().fit(h.train.X, h.train.y).predict_proba(h.test.X)[:, 1]
-    assert h.scores(Plan((0, 1)))[0] == pytest.approx(f1_score(h.test.y, chances >= 0.2))
+    chances = (
+        LogisticRegression()
+        .fit(h.train.task().X, h.train.task().y)
+        .predict_proba(h.test.task().X)[:, 1]
+    )
+    assert h.scores(Plan((0, 1)))[0] == pytest.approx(f1_score(h.test.task().y, chances >= 0.2))
 
 
 def test_the_loss_interval_covers_the_loss_on_endless_rows():

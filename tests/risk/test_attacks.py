@@ -14,6 +14,7 @@ from kedro_privacy.risk.inference import Secret, inference
 from kedro_privacy.risk.linking import linking
 from kedro_privacy.risk.membership import membership
 from kedro_privacy.risk.singling_out import singling_out
+from kedro_privacy.tables.refitting import Refitted
 from kedro_privacy.tables.splits import partition
 from kedro_privacy.tables.task import make_task
 from samples import mixed_table, people_table
@@ -117,8 +118,10 @@ def test_membership_is_the_auc_of_the_loss_and_exposes_only_a_model_that_memoris
     train, test = task.take(np.arange(500)), task.take(np.arange(500, 1000))
     forest = RandomForestClassifier(20, random_state=0).fit(train.X, train.y)
     right = forest.predict_proba(X)[np.arange(1000), task.y]
-    exposed = membership(forest, train, test, 0).reached
+    exposed = membership(Refitted(forest, train.form), train, test, 0).reached
     assert exposed.estimate == pytest.approx(roc_auc_score(np.arange(1000) < 500, right))
     assert exposed.low > 0.8
-    plain = membership(GaussianNB().fit(train.X, train.y), train, test, 0).reached
+    plain = membership(
+        Refitted(GaussianNB().fit(train.X, train.y), train.form), train, test, 0
+    ).reached
     assert plain.low < 0.52 and plain.high > 0.5

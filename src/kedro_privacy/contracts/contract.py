@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from pandas.api import types
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
@@ -16,8 +15,10 @@ from kedro_privacy.contracts.rules import ColumnType, Expectation, Rules
 from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.documents import read_data, validated
 from kedro_privacy.core.errors import ConfigError, ContractError, DataError
+from kedro_privacy.tables.domains import Categorical, Numeric
 from kedro_privacy.tables.misreads import layout_problem, spelling_problem
-from kedro_privacy.tables.task import as_table
+from kedro_privacy.tables.schema import Schema
+from kedro_privacy.tables.task import as_table, note_columns
 
 _KINDS: dict[str, ColumnType] = {
     "boolean": "boolean",
@@ -79,7 +80,8 @@ class DataContract(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> "DataContract":
         """Validate `X`, and note its columns."""
-        return self._note_columns(self.validate(X))
+        note_columns(self, as_table(self.validate(X)))
+        return self
 
     def transform(self, X: Any) -> Any:
         """Validate `X`."""
@@ -90,12 +92,23 @@ class DataContract(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.fit(X)
         return X
 
-    def _note_columns(self, X: Any) -> "DataContract":
-        table = as_table(X)
-        self.n_features_in_ = table.shape[1]
-        if isinstance(X, pd.DataFrame) and all(isinstance(label, str) for label in X.columns):
-            self.feature_names_in_ = np.asarray(X.columns, dtype=object)
-        return self
+    def to_schema(self) -> Schema:
+        """The columns that have `values`, or both `min` and `max`, as a schema for noise."""
+        rules, schema = _terms(self)[0], Schema()
+        for name, column in rules.columns.items():
+            flags = {"missing": column.missing, "draft": rules.draft}
+            if column.values is not None:
+                schema[name] = Categorical(column.values, **flags)
+            elif column.type == "boolean":
+                schema[name] = Categorical([False, True], **flags)
+            elif column.min is not None and column.max is not None:
+                schema[name] = Numeric(column.min, column.max, **flags)
+        if not schema:
+            raise ConfigError(
+                "The contract bounds no column. In its short form, give each `values`, or both "
+                "`min` and `max`."
+            )
+        return schema
 
 
 def check(contract: DataContract, data: Any) -> ContractResult:

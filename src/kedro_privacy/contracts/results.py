@@ -1,7 +1,8 @@
 """What a contract found: counts, and never a value."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from kedro_privacy.core.errors import ContractError
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.core.status import Status
 
@@ -48,6 +49,12 @@ class ContractResult(Frozen):
         held = f"All {self.expectations} expectations held on {self.rows:,} rows."
         review = " But the contract is a draft: review it, then remove `draft: true`."
         return held + review * self.draft
+
+
+def require(results: Mapping[str, ContractResult]) -> None:
+    for name, result in results.items():
+        if result.status in (Status.FAIL, Status.ERROR):
+            raise ContractError(f"The contract on {name} does not hold. {result}")
 
 
 def combined(results: Sequence[ContractResult]) -> ContractResult:

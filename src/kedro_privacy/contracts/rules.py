@@ -2,17 +2,10 @@
 
 from typing import Any, Literal, NamedTuple
 
-from pydantic import (
-    ConfigDict,
-    Field,
-    StrictBool,
-    StrictFloat,
-    StrictInt,
-    StrictStr,
-    model_validator,
-)
+from pydantic import ConfigDict, Field, model_validator
 
 from kedro_privacy.core.documents import Document, Name, Names, Number
+from kedro_privacy.tables.levels import Category
 
 ColumnType = Literal["number", "integer", "text", "boolean", "datetime"]
 
@@ -30,7 +23,7 @@ class ColumnRules(Document):
     type: ColumnType | None = None
     min: Number | None = None
     max: Number | None = None
-    values: tuple[StrictBool | StrictInt | StrictFloat | StrictStr, ...] | None = None
+    values: tuple[Category, ...] | None = None
     missing: bool = False
     unique: bool = False
 

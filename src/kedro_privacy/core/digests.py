@@ -39,6 +39,15 @@ def _digest_file(fs: "AbstractFileSystem", path: str) -> str:
     return digest.hexdigest()
 
 
+def digest_rows(table: "pd.DataFrame") -> str:
+    """The digest of a table, whatever the order of its rows and columns."""
+    from pandas.util import hash_pandas_object
+
+    ordered = table[sorted(table.columns, key=str)]
+    hashes = hash_pandas_object(ordered, index=False).sort_values().to_numpy("<u8")
+    return digest_value([list(ordered.columns), hashlib.sha256(hashes.tobytes()).hexdigest()])
+
+
 def digest_table(table: "pd.DataFrame", index: bool = False) -> str:
     """The digest of a table's column names and its values in order."""
     from pandas.util import hash_pandas_object

@@ -32,7 +32,7 @@ class Document(Frozen):
     def _without_blanks(cls, data: Any) -> Any:
         if not isinstance(data, dict | None):
             return data
-        blank = {key for key in cls.model_fields if (data or {}).get(key) is None}
+        blank = {key for key in _keys(cls) if (data or {}).get(key) is None}
         return {key: value for key, value in (data or {}).items() if key not in blank}
 
 
@@ -124,7 +124,11 @@ def _keys_at(kind: Any, place: tuple[Any, ...]) -> list[str]:
         if part in kind.model_fields and not isinstance(part, int):
             inner = next(_models_in(kind.model_fields[part].annotation), None)
             kind = inner or kind
-    return list(kind.model_fields)
+    return _keys(kind)
+
+
+def _keys(kind: type[BaseModel]) -> list[str]:
+    return [field.alias or name for name, field in kind.model_fields.items()]
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:

@@ -38,6 +38,12 @@ class ReleaseBlockedError(PrivacyError):
     exit_code = 1
 
 
+class BudgetError(PrivacyError):
+    """A release would spend more than the ledger has left."""
+
+    exit_code = 1
+
+
 class PrivacyWarning(UserWarning):
     """A result stands, but means less than it may seem to."""
 

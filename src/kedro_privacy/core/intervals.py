@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -36,6 +37,51 @@ def clustered_share(hits: np.ndarray, clusters: np.ndarray) -> Interval:
         return wilson(share, count)
     effective = min(rows, share * (1 - share) / variance) if variance else rows
     return wilson(share, effective, count - 1)
+
+
+def mean_of(
+    rows: int, total: Any, squares: Any, least: Any, most: Any, alpha: float = ALPHA
+) -> tuple[Any, Any, Any]:
+    """The mean of values between two ends, and its interval, from their sum and sum of squares.
+
+    z²/2 imagined rows at each end keep it wide where an end is rare (Agresti and Coull).
+    """
+    z = stats.norm.ppf(1 - alpha / 2)
+    count = rows + z**2
+    centre = (total + z**2 / 2 * (least + most)) / count
+    spread = (squares + z**2 / 2 * (least**2 + most**2)) / count - centre**2
+    half = z * np.sqrt(np.maximum(spread, 0) / count)
+    estimate = total / rows if rows else total * math.nan
+    return estimate, np.fmin(centre - half, estimate), np.fmax(centre + half, estimate)
+
+
+def ratio_of(
+    counts: np.ndarray, top: np.ndarray, bottom: np.ndarray, alpha: float = ALPHA
+) -> Interval:
+    """A ratio of two means that lies from 0 to 1, by Fieller's method.
+
+    `counts` rows have each pair of values. The interval holds every r for which the mean of
+    `top - r * bottom` may be 0, so it stays right where the bottom is nearly 0. Without a
+    positive bottom the estimate is NaN.
+    """
+    rows, below = counts.sum(), float(counts @ bottom)
+    estimate = float(np.clip(counts @ top / below, 0, 1)) if below > 1e-9 else math.nan
+    if not rows:
+        return Interval(estimate=estimate, low=0.0, high=1.0)
+    z = stats.norm.ppf(1 - alpha / 2)
+    padded = counts.astype(float)
+    # z²/2 imagined rows of the kind that raises the ratio most, and of that which lowers it most.
+    for end in (np.argmax, np.argmin):
+        padded[end(top - bottom / 2)] += z**2 / 2
+    count, pair = padded.sum(), np.array([top, bottom])
+    mean = pair @ padded / count
+    spread = ((pair * padded) @ pair.T / count - np.outer(mean, mean)) / count
+    (c, half_b), (_, a) = np.outer(mean, mean) - z**2 * spread
+    if a <= 0 or mean[1] <= 0:
+        return Interval(estimate=estimate, low=0.0, high=1.0)
+    root = math.sqrt(max(half_b**2 - a * c, 0))
+    low, high = np.clip([(half_b - root) / a, (half_b + root) / a], 0, 1)
+    return Interval(estimate=estimate, low=np.fmin(low, estimate), high=np.fmax(high, estimate))
 
 
 @dataclass(frozen=True)

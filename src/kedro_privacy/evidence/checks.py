@@ -13,7 +13,9 @@ from kedro_privacy.evidence.record import (
     Fingerprint,
     Measurements,
     Predicate,
+    Spending,
 )
+from kedro_privacy.evidence.spending import epsilon_check, followed
 from kedro_privacy.minimization.results import MOST_LEVELS, floor_of
 
 
@@ -44,10 +46,13 @@ def judge(
     )
 
 
-def judge_again(evidence: Evidence, current: Fingerprint) -> Evidence:
-    """The recorded verdict is never trusted: waivers expire, and projects change."""
+def judge_again(evidence: Evidence, current: Fingerprint, now: Spending | None = None) -> Evidence:
+    """The recorded verdict is never trusted: waivers expire, projects change, and ledgers grow."""
     record = evidence.predicate
-    return judge(evidence.name, record.measured, record.policy, current, record.changes)
+    measured = record.measured
+    if now is not None and measured.spending is not None:
+        measured = measured.model_copy(update={"spending": followed(measured.spending, now)})
+    return judge(evidence.name, measured, record.policy, current, record.changes)
 
 
 def _checks(measured: Measurements, policy: ModelPolicy, current: Fingerprint) -> Iterator[Check]:
@@ -65,6 +70,8 @@ def _checks(measured: Measurements, policy: ModelPolicy, current: Fingerprint) -
         yield Check(id=f"contract.{dataset}", status=status, reason=reason)
     for risk, limit in policy.limits.items():
         yield _limit(measured, risk, limit)
+    if policy.budget:
+        yield epsilon_check(measured, policy.budget)
 
 
 def _check(name: str, passed: bool, reason: str) -> Check:

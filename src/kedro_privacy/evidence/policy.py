@@ -2,11 +2,21 @@
 
 import json
 import re
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.documents import Document, Name, Names, Number, read_data, validated
@@ -14,7 +24,7 @@ from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
 from kedro_privacy.risk.results import RISKS
 
 REQUIRED_DECLARATIONS = ("controller", "purpose", "legal_basis", "retention")
-_WAIVABLE = ("declarations", "utility", "necessity", "coarsening")
+_WAIVABLE = ("declarations", "utility", "necessity", "coarsening", "epsilon")
 _WAIVABLE_FAMILIES = ("contract.", "limit.")
 _PLACEHOLDER = re.compile(
     r"[\W_]*(todo|tbd|tbc|fixme|x+|n/?a|none|null)?[\W_]*|<.*>|todo\b.*", re.I
@@ -51,6 +61,13 @@ def _risk(name: str) -> str:
     return name
 
 
+def _split(value: Any, validate: Callable[[Any], Any]) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError("write even, sample, or a number above 0 for each column") from None
+
+
 def _waivable(check: str) -> str:
     if check == "integrity":
         raise ValueError("integrity cannot be waived: audit again instead")
@@ -63,6 +80,8 @@ def _waivable(check: str) -> str:
 
 
 Share = Annotated[Number, Field(ge=0, json_schema_extra={"maximum": 1}), AfterValidator(_share)]
+Positive = Annotated[Number, Field(gt=0)]
+Delta = Annotated[Number, Field(ge=0, lt=1)]
 Filled = Annotated[str, AfterValidator(_filled)]
 
 
@@ -105,6 +124,54 @@ class Waiver(Document):
     """The last day on which it applies, in UTC."""
 
 
+class BudgetPolicy(Document):
+    """The most that all releases about these people may spend together."""
+
+    epsilon: Positive
+    delta: Delta = 0.0
+    ledger: Name = "data/privacy_ledger.sqlite"
+    """The ledger's file, relative to the project. Keep one for each population, where it lasts."""
+
+
+class ReleasePolicy(Document):
+    """A table with local differential privacy."""
+
+    model_config = ConfigDict(populate_by_name=True)
+
+    source: Name
+    """The dataset to noise."""
+    schema_: Name | None = Field(default=None, alias="schema")
+    """A schema file, relative to the project. By default the contract's bounds and values."""
+    contract: Name | None = None
+    """A contract file that the source must keep."""
+    epsilon: Positive
+    """The total for a row."""
+    delta: Delta = 0.0
+    mechanism: Literal["piecewise", "laplace", "gaussian"] = "piecewise"
+    split: Annotated[Literal["even", "sample"] | dict[Name, Positive], WrapValidator(_split)] = (
+        "even"
+    )
+    """Evenly; one random column a row; or a share for each column."""
+    clip: bool = False
+    """Whether to move noised numbers into their bounds, which biases them."""
+    subject: Name | None = None
+    """The source's id column, which is never output. By default the model's, if it is there."""
+    max_rows: Annotated[StrictInt, Field(ge=1)] | None = None
+    """How many rows of each person are kept; 1 by default."""
+    drop: Names = ()
+    """Columns to leave out."""
+    passthrough: Names = ()
+    """Columns to release with no noise. Whole rows then have no guarantee."""
+
+    @model_validator(mode="after")
+    def _declared(self) -> "ReleasePolicy":
+        if not (self.schema_ or self.contract):
+            raise ValueError("name a `schema` or a `contract`, to declare the columns' bounds")
+        if both := set(self.drop) & set(self.passthrough):
+            raise ValueError(f"{listed(sorted(both))} is under both `drop` and `passthrough`")
+        return self
+
+
 class ModelPolicy(Document):
     train: Rows
     test: Rows
@@ -133,6 +200,9 @@ class ModelPolicy(Document):
     """The most that the upper end of each risk's interval may be."""
     contracts: dict[Name, Name] = Field(default_factory=dict)
     """For each dataset, a contract file, relative to the project."""
+    budget: BudgetPolicy | None = None
+    releases: dict[Name, ReleasePolicy] = Field(default_factory=dict)
+    """Noised tables, each by the name that its dataset gets."""
     declared: Declared = Declared()
     justifications: dict[Name, str | None] = Field(default_factory=dict)
     """For each feature that stays against advice, why."""
@@ -148,6 +218,8 @@ class ModelPolicy(Document):
                 raise ValueError(
                     f"`hide` or `limits` names {name!r}: list it under `sensitive` too"
                 )
+        if self.releases and self.budget is None:
+            raise ValueError("`releases` spend epsilon: add a cap, such as `budget: {epsilon: 8}`")
         grouped = [name for group in self.feature_groups.values() for name in group]
         if twice := {name for name in grouped if grouped.count(name) > 1}:
             raise ValueError(f"feature_groups has {listed(sorted(twice))} twice")
@@ -160,6 +232,11 @@ class ModelPolicy(Document):
         if self.subject and self.subject.dataset:
             names.append(self.subject.dataset)
         return tuple(dict.fromkeys(names))
+
+    def release(self, name: str) -> ReleasePolicy:
+        if name not in self.releases:
+            raise ConfigError(f"The policy no longer has the release {name!r}. Run again.")
+        return self.releases[name]
 
     def digest(self) -> str:
         # Without defaults, so that a key added by a later version leaves evidence fresh.

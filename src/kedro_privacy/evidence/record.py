@@ -12,6 +12,7 @@ from kedro_privacy.core.errors import EvidenceError
 from kedro_privacy.core.results import Frozen, Interval
 from kedro_privacy.core.status import Status
 from kedro_privacy.evidence.policy import ModelPolicy, Waiver
+from kedro_privacy.ldp.results import Account, TableRelease
 from kedro_privacy.minimization.results import Feature, Minimization
 from kedro_privacy.risk.results import Risk
 from kedro_privacy.tables.levels import Groups, Ranges
@@ -79,6 +80,14 @@ class Provenance(Frozen):
     versions: dict[str, str]
 
 
+class Spending(Frozen):
+    """The ledger and the noised tables. Unlike the rest, each judgement reads them afresh."""
+
+    account: Account | None
+    tables: dict[str, TableRelease] = Field(default_factory=dict)
+    problems: tuple[str, ...] = ()
+
+
 class Measurements(Frozen):
     fingerprint: Fingerprint
     provenance: Provenance
@@ -98,15 +107,15 @@ class Measurements(Frozen):
     """The policy's, or else the minimisation pipeline's."""
     contracts: dict[str, ContractResult]
     flow: tuple[Stage, ...] = ()
+    spending: Spending | None = None
     notes: tuple[str, ...] = ()
 
     @property
     def risks(self) -> dict[str, Risk]:
         """Those of the stored model, and of the features as it reads them."""
         view = self.study.result.after if self.minimized else self.study.result.before
-        return (view.risks if view else {}) | (
-            {"membership": self.membership} if self.membership else {}
-        )
+        risks = (view.risks if view else {}) | {"membership": self.membership}
+        return {name: risk for name, risk in risks.items() if risk}
 
 
 class Check(Frozen):

@@ -26,7 +26,7 @@ from kedro_privacy.risk.singling_out import look_alikes
 from kedro_privacy.tables.misreads import label_problem, number_problem
 from kedro_privacy.tables.refitting import Refitted
 from kedro_privacy.tables.splits import clusters
-from kedro_privacy.tables.task import Task
+from kedro_privacy.tables.task import Excerpt, Task
 
 SEED = 0
 _SETTINGS = {
@@ -93,7 +93,9 @@ class Bench:
 
     @cached_property
     def _holdout(self) -> Holdout:
-        return Holdout(self.estimator, self.train, self.test, self.metric, SEED)
+        return Holdout(
+            self.estimator, Excerpt.all_of(self.train), Excerpt.all_of(self.test), self.metric, SEED
+        )
 
     @property
     def _refitted_score(self) -> float:

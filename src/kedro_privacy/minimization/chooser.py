@@ -167,7 +167,7 @@ class Chooser:
         selects = any(hasattr(part, "transformers_") for part in parts(fitted.estimator))
         if not selects or len(columns) > _MOST_COLUMNS_PROBED:
             return unread
-        X = self._full.apply(self._folds[0].test.X.iloc[:1_000])
+        X = self._full.apply(self._folds[0].test.task().X.iloc[:1_000])
         with guarded(f"Predicting with {type(fitted.estimator).__name__}", X):
             model = fitted.estimator
             methods = ("predict_proba", "decision_function", "predict")

@@ -54,14 +54,18 @@ class CrossFit:
         turns, pool = problem.partition.turns, problem.partition.report.train
         share = min(work.workers / (len(turns) + 1), 1)
         seconds = work.max_time and work.max_time * share
-        jobs = [
-            (*_without_other_rows(problem, rows, turns), columns, linear, seconds)
-            for rows in (*(turn.train for turn in turns), pool)
-        ]
+        searches = [*(turn.train for turn in turns), pool]
         descents: list[Descent] = []
-        for start in range(0, len(jobs), batch := 3 * work.workers - 2):
-            descents += work.map(_descend, jobs[start : start + batch])
-            work.advance(len(descents) / len(jobs))
+        for start in range(0, len(searches), work.workers):
+            batch = searches[start : start + work.workers]
+            jobs = [
+                (*_without_other_rows(problem, rows, turns), columns, linear, seconds)
+                for rows in batch
+            ]
+            # A search that is left over would keep one worker busy, so it runs here, on threads.
+            alone = len(jobs) == 1 < work.workers
+            descents += [_descend(*jobs[0], threads=2)] if alone else work.map(_descend, jobs)
+            work.advance(len(descents) / len(searches))
         work.cut_short |= any(descent.cut_short for descent in descents)
         *self._rehearsals, self._final = descents
 
@@ -118,8 +122,9 @@ def _descend(
     columns: Sequence[int],
     linear: bool,
     seconds: float | None,
+    threads: int = 1,
 ) -> Descent:
-    with Work(1, seconds) as work:
+    with Work(threads, seconds) as work:
         sample: Task = problem.task.take(
             at_most(np.arange(len(problem.task)), _SAMPLE_ROWS, problem.seed)
         )

@@ -14,6 +14,7 @@ from kedro_privacy.minimization.scales import Scale, scale_of
 from kedro_privacy.minimization.space import Candidate, Effort, Numbers
 from kedro_privacy.tables.encoding import ranked, standardised
 from kedro_privacy.tables.task import Task
+from kedro_privacy.tables.wide import WIDE, stacked
 
 MOST_CUTS = 300
 _ROWS_A_CUT = 8
@@ -96,13 +97,17 @@ def _gains(
     """For each column and stretch of its values: how much a task forest gains there, and where."""
     columns = sorted(scales, key=sample.names.__getitem__)
     ordered = {j: scales[j].sorted for j in columns}
-    X = np.column_stack([scales[j].positions(sample.X.iloc[:, j]) for j in columns])
     centre = np.array([np.median(ordered[j]) if len(ordered[j]) else 0.0 for j in columns])
-    lowest = np.array([ordered[j][0] if len(ordered[j]) else 0.0 for j in columns])
-    # Trees work in float32, which large values with small differences would not survive.
-    X = np.clip(np.where(np.isnan(X), lowest, X) - centre, -1e30, 1e30)
+
+    def centred(j: int, middle: float) -> np.ndarray:
+        """Trees work in float32, which large values with small differences would not survive."""
+        at = scales[j].positions(sample.X.iloc[:, j])
+        at = np.where(np.isnan(at), ordered[j][0] if len(ordered[j]) else 0.0, at)
+        return np.clip(at - middle, -1e30, 1e30).astype(np.float32)[:, None]
+
+    X = stacked(map(centred, columns, centre), len(columns) > WIDE, shift=False)
     labels = sample.labels()
-    options = {"max_samples": min(_TREE_ROWS, len(X)), "random_state": seed}
+    options = {"max_samples": min(_TREE_ROWS, len(sample)), "random_state": seed}
     if sample.classify:
         leaves = min(48 + 3 * int(labels.max()), 256)
         weights = "balanced" if balance else None

@@ -14,6 +14,7 @@ from kedro_privacy.risk.singling_out import singled_out
 from kedro_privacy.tables.encoding import is_ordered
 from kedro_privacy.tables.refitting import parts
 from kedro_privacy.tables.splits import Split, at_most, has_repeats
+from kedro_privacy.tables.wide import rows_of
 
 WEAK_MODEL = (
     "The full model hardly beats one that always gives the same answer, so nearly any features "
@@ -125,9 +126,7 @@ def _why_risk_stays(problem: Problem, result: Minimization) -> list[str]:
         label = problem.identification.quickly(pd.DataFrame({"label": task.y})).reached.estimate
         if excess > 0.02 and label - before.baseline > excess / 2:
             causes.append(f"the label alone identifies at {label:.2f}, and must stay predictable")
-    sample = task.X.iloc[
-        at_most(np.arange(len(task)), 2_000, problem.seed), list(problem.full.columns)
-    ]
+    sample = problem.full.apply(rows_of(task.X, at_most(np.arange(len(task)), 2_000, problem.seed)))
     bits = [
         0 < c.nunique() <= 2 and c.value_counts(normalize=True).max() > 0.8
         for _, c in sample.items()

@@ -9,9 +9,10 @@ from kedro_privacy.minimization.flags import flags
 from kedro_privacy.minimization.plan import Plan
 from kedro_privacy.minimization.problem import LEAST_ROWS, Problem
 from kedro_privacy.minimization.results import Minimization, TradeOff, View
-from kedro_privacy.minimization.scoring import TRIVIAL, prefetch
+from kedro_privacy.minimization.scoring import TRIVIAL, Holdout, prefetch
 from kedro_privacy.risk.inference import inference
 from kedro_privacy.risk.linking import linking
+from kedro_privacy.risk.membership import membership
 from kedro_privacy.risk.results import Risk
 from kedro_privacy.risk.singling_out import singling_out
 
@@ -46,15 +47,16 @@ class Measurer:
         rows = problem.reporting
         prefetch([rows], [problem.full, plan], work)
         work.advance(0.2)
-        before = self._view(problem.full)
+        inside = work.map(_membership, ((rows, each) for each in (problem.full, plan)))
+        before = self._view(problem.full, inside[0])
         work.advance(0.6)
         measured = result.model_copy(
             update={
                 "before": before,
-                "after": self._view(plan),
+                "after": self._view(plan, inside[1]),
                 "loss": rows.loss(problem.full, plan),
                 "trivial_score": rows.score(TRIVIAL) if self._scores_trivial() else None,
-                "report_rows": len(rows.test),
+                "report_rows": len(rows.test.rows),
             }
         )
         return measured.model_copy(update={"notes": tuple(flags(problem, measured))})
@@ -89,11 +91,12 @@ class Measurer:
             self._work.advance((done + 1) / len(CURVE_THRESHOLDS))
         return tuple(points)
 
-    def _view(self, plan: Plan) -> View:
+    def _view(self, plan: Plan, inside: Risk | None) -> View:
         problem = self._problem
         attacks = ["identification", "linking"] if problem.identification else []
         attacks += ["singling_out", *(f"inference.{name}" for name in problem.secrets)]
         risks = {name: risk for each in attacks for name, risk in self._attack(plan, each).items()}
+        risks |= {"membership": inside} if inside else {}
         return View(score=problem.reporting.score(plan), risks=risks)
 
     def _attack(self, plan: Plan, name: str) -> dict[str, Risk]:
@@ -127,3 +130,7 @@ class Measurer:
             # A custom scorer may need more of a model than a constant answer.
             return False
         return True
+
+
+def _membership(rows: Holdout, plan: Plan) -> Risk | None:
+    return membership(rows.fit(plan), plan.view(rows.train), plan.view(rows.test), rows.seed)

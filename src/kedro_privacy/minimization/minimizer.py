@@ -1,6 +1,5 @@
 """The scikit-learn transformer."""
 
-import contextlib
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from numbers import Real
@@ -24,7 +23,7 @@ from kedro_privacy.minimization.spec import CollectionSpec, coarsened, header
 from kedro_privacy.minimization.views import plot_curve
 from kedro_privacy.risk.inference import Secret
 from kedro_privacy.tables.refitting import classifies
-from kedro_privacy.tables.task import aligned, column_names, locate, make_task
+from kedro_privacy.tables.task import aligned, locate, make_task, names_in, note_columns
 
 
 class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
@@ -87,6 +86,7 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     True
     """
 
+    n_features_in_: int
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"subjects": True, "sensitive": True}
 
     def __init__(
@@ -145,11 +145,7 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
             if note in (WEAK_MODEL, TOO_FEW_ROWS):
                 warnings.warn(note, PrivacyWarning, stacklevel=2)
         frame = header(X)
-        self.n_features_in_ = frame.shape[1]
-        with contextlib.suppress(AttributeError):
-            delattr(self, "feature_names_in_")
-        if column_names(frame) == tuple(frame.columns):
-            self.feature_names_in_ = np.asarray(frame.columns, dtype=object)
+        note_columns(self, frame)
         self._support = frame.columns.isin(problem.task.X.columns[list(plan.columns)])
         self.spec_ = CollectionSpec(plan.rules(problem.task.names))
         self.report_ = report.model_copy(update={"curve": curve})
@@ -173,18 +169,7 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the kept columns."""
         check_is_fitted(self)
-        known = getattr(self, "feature_names_in_", None)
-        if input_features is None:
-            default = [f"x{j}" for j in range(self.n_features_in_)]
-            input_features = default if known is None else known
-        elif known is not None and not np.array_equal(known, input_features):
-            raise ConfigError("input_features is not equal to feature_names_in_.")
-        elif len(input_features) != self.n_features_in_:
-            raise ConfigError(
-                "input_features should have length equal to number of features "
-                f"({self.n_features_in_}), got {len(input_features)}."
-            )
-        return np.asarray(input_features, dtype=object)[self._support]
+        return names_in(self, input_features)[self._support]
 
     def _positions(self, frame: pd.DataFrame) -> np.ndarray:
         if hasattr(self, "feature_names_in_") and any(isinstance(c, str) for c in frame.columns):

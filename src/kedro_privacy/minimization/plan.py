@@ -1,12 +1,14 @@
 """A view of a table: what the minimiser chooses, and what `transform` applies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from kedro_privacy.tables.coarsening import coarsen
 from kedro_privacy.tables.levels import Coarsening
+from kedro_privacy.tables.task import Excerpt, Task
+from kedro_privacy.tables.wide import dense_if_narrow
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,11 @@ class Plan:
 
     def apply(self, X: pd.DataFrame) -> pd.DataFrame:
         whole = len(self.columns) == X.shape[1]
-        return self.coarsen(X if whole else X.iloc[:, list(self.columns)])
+        return self.coarsen(X if whole else dense_if_narrow(X.iloc[:, list(self.columns)]))
+
+    def view(self, rows: Excerpt) -> Task:
+        task = rows.task(self.columns)
+        return replace(task, X=self.coarsen(task.X))
 
     def coarsen(self, kept: pd.DataFrame) -> pd.DataFrame:
         """`kept` holds just the kept columns."""

@@ -13,10 +13,9 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
-from kedro_privacy.tables.levels import Coarsening, Groups, Ranges
+from kedro_privacy.tables.levels import LEAST_PEOPLE, Coarsening, Groups, Ranges
 from kedro_privacy.tables.task import Task
 
-LEAST_PEOPLE = 10
 _CUT_SLACK = 0.002
 """The share of rows that rounding a cut may move across it, either way."""
 
@@ -123,9 +122,13 @@ def scale_of(sample: Task, position: int) -> Scale:
             own = pd.DataFrame({"person": sample.people, "value": values}).drop_duplicates()
             values = own["value"].to_numpy() if len(own) <= 2 * own["person"].nunique() else values
         values = np.sort(values[~np.isnan(values)])
-        cuttable = column.dtype.kind in "iuf" and len(np.unique(values)) > 2
+        if len(np.unique(values)) <= 2:
+            # Only its ends and its middle are ever read, and there may be thousands of these.
+            return Scale(
+                np.quantile(values, [0, 0.5, 1], method="lower") if len(values) else values
+            )
         # Beyond this, floats cannot tell neighbouring integers apart.
-        if not cuttable or np.abs(values).max() > 2**52:
+        if column.dtype.kind not in "iuf" or np.abs(values).max() > 2**52:
             return Scale(values)
         return NumberScale(values, whole=not (values % 1).any())
     return _category_scale(sample, column)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from kedro_privacy.core.work import Work
 from kedro_privacy.minimization.plan import Plan
 from kedro_privacy.tables.refitting import Refitted, guarded, refit
 from kedro_privacy.tables.splits import Split, clusters
-from kedro_privacy.tables.task import Task
+from kedro_privacy.tables.task import Excerpt, Task
 
 MOST_TRAIN_ROWS = 50_000
 MOST_TEST_ROWS = 25_000
@@ -65,8 +66,15 @@ class Replay:
         self._rows = np.arange(len(X))
 
     def score_rows(self, rows: np.ndarray, y: np.ndarray) -> float:
-        self._rows, self._asked = rows, self._model.shown(self._X.iloc[rows])
+        if self._model.form == "sparse":
+            self._rows, self._asked = rows, self._matrix[rows]
+        else:
+            self._rows, self._asked = rows, self._model.shown(self._X.iloc[rows])
         return float(self._metric.scorer(self, self._asked, y[rows]))
+
+    @cached_property
+    def _matrix(self) -> Any:
+        return self._model.shown(self._X)
 
     def __sklearn_tags__(self) -> Any:
         return self._model.estimator.__sklearn_tags__()
@@ -118,8 +126,8 @@ class Holdout:
     """Fits the user's estimator on one set of rows and scores it on another, once a plan."""
 
     estimator: Any
-    train: Task
-    test: Task
+    train: Excerpt
+    test: Excerpt
     metric: Metric
     seed: int
     halves: HalfSamples | None = None
@@ -133,15 +141,16 @@ class Holdout:
         if task.classify:
             # Capping must not lose a class.
             train = np.union1d(train, split.train[~pd.Series(task.y[split.train]).duplicated()])
-        halves = HalfSamples.draw(clusters(task.take(test)), seed) if intervals else None
-        return cls(estimator, task.take(train), task.take(test), metric, seed, halves)
+        held_out = Excerpt(task, test)
+        halves = HalfSamples.draw(clusters(held_out.task(())), seed) if intervals else None
+        return cls(estimator, Excerpt(task, train), held_out, metric, seed, halves)
 
     def fit(self, plan: Plan) -> Refitted:
-        train = self.train
+        train = plan.view(self.train)
         if plan == TRIVIAL:
             dummy = DummyClassifier() if train.classify else DummyRegressor()
-            return Refitted(dummy.fit(plan.apply(train.X), train.y), form="frame")
-        return refit(self.estimator, plan.apply(train.X), train.y, train.X, train.form, self.seed)
+            return Refitted(dummy.fit(train.X, train.y), form="frame")
+        return refit(self.estimator, train.X, train.y, self.train.whole.X, train.form, self.seed)
 
     def scores(self, plan: Plan) -> np.ndarray:
         if plan not in self._scores:
@@ -163,9 +172,10 @@ class Holdout:
     @property
     def resolution(self) -> float:
         """Two models that agree on n rows may still differ on 3 / n of all rows."""
-        if not self.test.classify or self.metric.name == "accuracy":
-            return 3 / len(self.test)
-        counts = np.bincount(self.test.labels())
+        test = self.test.task(())
+        if not test.classify or self.metric.name == "accuracy":
+            return 3 / len(test)
+        counts = np.bincount(test.labels())
         return float(3 * np.sum(1 / counts) / len(counts) ** 2)
 
 
@@ -181,7 +191,5 @@ def prefetch_pairs(pairs: Sequence[tuple[Holdout, Plan]], work: Work) -> None:
 
 
 def _fit_and_score(holdout: Holdout, plan: Plan) -> np.ndarray:
-    test = holdout.test
-    return score_model(
-        holdout.fit(plan), plan.apply(test.X), test.y, holdout.metric, holdout.halves
-    )
+    test = plan.view(holdout.test)
+    return score_model(holdout.fit(plan), test.X, test.y, holdout.metric, holdout.halves)

@@ -17,7 +17,9 @@ from kedro_privacy.core.documents import Document, read_data, validated
 from kedro_privacy.core.errors import DataError, listed
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.tables.domains import Categorical, Numeric
 from kedro_privacy.tables.levels import Coarsening, Groups, Ranges
+from kedro_privacy.tables.schema import Schema
 from kedro_privacy.tables.task import as_frame, column_names, refuse_infinite
 
 
@@ -86,6 +88,19 @@ class CollectionSpec(TransformerMixin, BaseEstimator):
             for name, rule in self.columns.items()
         }
         return DataContract(rules={"columns": columns, "other_columns": False})
+
+    def to_schema(self) -> Schema:
+        """The coarsened columns as a schema for noise: a draft, since the data chose the values."""
+        schema = Schema()
+        for name, rule in self.columns.items():
+            if isinstance(rule, Groups):
+                buckets = {group[0]: group[1:] for group in rule.groups}
+                schema[name] = Categorical(buckets, other=rule.other, draft=True)
+            elif rule is not None and rule.cuts:
+                schema[name] = Numeric(rule.values[0], rule.values[-1], draft=True)
+            elif rule is not None:
+                schema[name] = Categorical(rule.values, draft=True)
+        return schema
 
     def fit(self, X: Any = None, y: Any = None) -> "CollectionSpec":
         """Learn nothing."""

@@ -13,6 +13,7 @@ from kedro_privacy.risk.identification import among, line_up
 from kedro_privacy.tables.refitting import final_step, parts
 from kedro_privacy.tables.splits import Split, at_most, blocks, has_repeats
 from kedro_privacy.tables.task import Task
+from kedro_privacy.tables.wide import rows_of
 
 _TRAIN_ROWS = 4_000
 _TEST_ROWS = 2_000
@@ -60,7 +61,7 @@ def for_utility(
     if not task.classify:
         target = (target - target.mean()) / (target.std() or 1.0)
     weights = 1 / np.bincount(target)[target] if balance else np.ones(len(rows))
-    learner = Learner(space.numbers(task.X.iloc[rows], linear), target, weights, local, seed)
+    learner = Learner(space.numbers(rows_of(task.X, rows), linear), target, weights, local, seed)
     if linear:
         return replace(learner, trees=0)
     # Noisy labels need larger leaves.
@@ -74,7 +75,7 @@ def for_risk(task: Task, space: Space, folds: Sequence[Split], naming: bool, see
         assert task.people is not None
         rows, local = _renumbered(usable)
         people = np.unique(task.people[rows], return_inverse=True)[1]
-        numbers = space.numbers(task.X.iloc[rows], linear=False)
+        numbers = space.numbers(rows_of(task.X, rows), linear=False)
         return Learner(numbers, people, np.ones(len(rows)), local, seed, trees=4)
     part = task.take(at_most(rows, _UNIQUENESS_ROWS, seed))
     return Uniqueness(space.numbers(part.X, linear=False), part.people)

@@ -16,7 +16,15 @@ from kedro_privacy.evidence.changes import changes_since, retired_features
 from kedro_privacy.evidence.checks import judge, judge_again
 from kedro_privacy.evidence.inputs import Inputs, digest_data
 from kedro_privacy.evidence.provenance import provenance
-from kedro_privacy.evidence.record import Evidence, Fingerprint, Measurements, Study, load_evidence
+from kedro_privacy.evidence.record import (
+    Evidence,
+    Fingerprint,
+    Measurements,
+    Spending,
+    Study,
+    load_evidence,
+)
+from kedro_privacy.evidence.spending import followed
 from kedro_privacy.evidence.stored import StoredModel, describe, digest_estimator
 from kedro_privacy.evidence.study import SEED, Bench, rests_on
 from kedro_privacy.minimization.advice import as_written
@@ -26,8 +34,9 @@ from kedro_privacy.plugin.contracting import Contracts, holding
 from kedro_privacy.plugin.datasets import StudyDataset
 from kedro_privacy.plugin.layout import report_folder
 from kedro_privacy.plugin.project import Loader, Project, storage_lines
+from kedro_privacy.plugin.spending import spending
 from kedro_privacy.risk.membership import membership
-from kedro_privacy.tables.refitting import classifies
+from kedro_privacy.tables.refitting import Refitted, classifies
 
 
 class Audit:
@@ -38,22 +47,22 @@ class Audit:
         self.project, self.model = project, model
         self.policy = project.policy.of(model)
         self.folder: Path = report_folder(project.root, model)
-        self._loader = Loader(project, project.policy.models, given)
+        self.loader = Loader(project, project.policy.models, given)
 
     @cached_property
     def inputs(self) -> Inputs:
-        data = {name: self._loader[name] for name in self.policy.datasets}
+        data = {name: self.loader[name] for name in self.policy.datasets}
         return Inputs(self.model, self.policy, data)
 
     @cached_property
     def contracts(self) -> Contracts:
-        return Contracts(self.project, self.model, self.policy, self._loader)
+        return Contracts(self.project, self.model, self.policy, self.loader)
 
     def fingerprint(self) -> Fingerprint:
         model, data = self.project.model_digest(self.model), self.inputs.digests()
         for name in self.contracts.by_dataset.keys() - data.keys():
             try:
-                data |= digest_data({name: self._loader[name]})
+                data |= digest_data({name: self.loader[name]})
             except DataError:
                 data[name] = "not loaded"
         return Fingerprint(
@@ -81,16 +90,17 @@ class Audit:
             minimized=self._own_study is not None,
             retired=retired,
             test_score=score,
-            membership=membership(stored.estimator, train, bench.test, SEED),
+            membership=membership(Refitted(stored.estimator, stored.form), train, bench.test, SEED),
             train_rows=len(train),
             test_rows=len(bench.test),
             study=found,
             baseline=self._baseline,
             contracts=self._all_contracts(stored, found),
             flow=flow.trace(
-                self.project, self._loader, self.policy.datasets, dict.fromkeys(columns), self.model
+                self.project, self.loader, self.policy.datasets, dict.fromkeys(columns), self.model
             ),
             notes=self._notes(retired),
+            spending=self._spending(earlier),
         )
         changes = changes_since(earlier, measured)
         return judge(self.model, measured, self.policy, fingerprint, changes)
@@ -107,7 +117,8 @@ class Audit:
 
     def judge(self, evidence: Evidence) -> Evidence:
         """The evidence, against the project as it is now."""
-        return judge_again(evidence, self.fingerprint())
+        now = spending(self.project, self.model, self.loader)
+        return judge_again(evidence, self.fingerprint(), now)
 
     @cached_property
     def _stored(self) -> tuple[str, StoredModel]:
@@ -164,6 +175,15 @@ class Audit:
     def _baseline(self) -> float | None:
         return self._saved_study.baseline if self._saved_study else self.policy.baseline
 
+    def _spending(self, earlier: Evidence | None) -> Spending | None:
+        now = spending(self.project, self.model, self.loader)
+        if not (now and earlier and (before := earlier.predicate.measured.spending)):
+            return now
+        paths = {
+            each.budget and each.budget.ledger for each in (self.policy, earlier.predicate.policy)
+        }
+        return followed(before, now) if len(paths) == 1 else now
+
     def _earlier(self) -> Evidence | None:
         try:
             return load_evidence(self.folder / "evidence.json")
@@ -212,9 +232,9 @@ class Audit:
             )
 
     def _refuse_unrepeatable(self) -> None:
-        names = [name for name in self.inputs.data if name in self._loader.recomputed]
-        again = self._loader.again()
-        first, second = (digest_data({n: each[n] for n in names}) for each in (self._loader, again))
+        names = [name for name in self.inputs.data if name in self.loader.recomputed]
+        again = self.loader.again()
+        first, second = (digest_data({n: each[n] for n in names}) for each in (self.loader, again))
         if first != second:
             raise ConfigError(
                 f"{listed(names)} exist only in memory, and come out differently each time, so "

@@ -24,7 +24,7 @@ class Contracts:
         self._loader = loader
         self.by_dataset: dict[str, list[DataContract]] = {}
         base = Project(project.root, _base_validators(project.root))
-        for name in project.upstream([*policy.datasets, model]):
+        for name in project.upstream([*policy.datasets, model, *policy.releases]):
             effective, declared = (each.contract_options(name) for each in (project, base))
             # An environment replaces a whole entry, and must not take its contract away with it.
             if effective is not None and "${" in str(declared):

@@ -5,9 +5,8 @@ from typing import Any
 import pandas as pd
 
 from kedro_privacy.contracts.contract import DataContract, check
-from kedro_privacy.contracts.results import ContractResult
-from kedro_privacy.core.errors import ConfigError, ContractError, ReleaseBlockedError
-from kedro_privacy.core.status import Status
+from kedro_privacy.contracts.results import require
+from kedro_privacy.core.errors import ConfigError, ReleaseBlockedError
 from kedro_privacy.evidence.record import Evidence, Study
 from kedro_privacy.evidence.stored import is_model
 from kedro_privacy.evidence.study import Bench
@@ -17,6 +16,7 @@ from kedro_privacy.plugin.cluster import working
 from kedro_privacy.plugin.contracting import holding
 from kedro_privacy.plugin.datasets import ReleasedModelDataset
 from kedro_privacy.plugin.layout import dataset_name
+from kedro_privacy.plugin.spending import NoisedTable
 from kedro_privacy.plugin.storage import Release
 from kedro_privacy.report import terminal, wording
 from kedro_privacy.report.files import write_reports
@@ -32,9 +32,9 @@ def minimize(
         )
     inputs, policy = audit.inputs, audit.policy
     X_train, X_test = (inputs.features(rows) for rows in (policy.train, policy.test))
-    _require({policy.train.X: check(holding(X_train), X_train)})
-    _require({policy.test.X: check(holding(X_train), X_test)})
-    _require(audit.contracts.run(only=audit.project.upstream(inputs.data)))
+    require({policy.train.X: check(holding(X_train), X_train)})
+    require({policy.test.X: check(holding(X_train), X_test)})
+    require(audit.contracts.run(only=audit.project.upstream(inputs.data)))
     classify = classifies(estimator)
     train = inputs.task(policy.train, X_train, classify, form="frame")
     test = inputs.task(policy.test, X_test[X_train.columns], classify, form="frame")
@@ -47,12 +47,18 @@ def minimize(
     absent = (*found.result.dropped, *sorted(inputs.aside))
     contract = DataContract(rules={**(spec.to_contract().rules or {}), "absent": absent})
     results = {name: check(contract, table) for name, table in outputs.items()}
-    _require(results)
+    require(results)
     return (
         outputs[train_output],
         outputs[test_output],
         found.model_copy(update={"contracts": results}),
     )
+
+
+def noise(audit: Audit, _source: Any, name: str) -> pd.DataFrame:
+    source = audit.policy.release(name).source
+    require(audit.contracts.run(only=audit.project.upstream([source])))
+    return NoisedTable(audit.project, audit.model, name, audit.loader).release()
 
 
 def measure(audit: Audit, _model: Any, n_jobs: int | None) -> Evidence:
@@ -78,9 +84,3 @@ def release(audit: Audit, evidence: Evidence) -> Release:
         raise ReleaseBlockedError(f"{audit.model!r} was not released. {reasons}")
     digest = judged.predicate.measured.fingerprint.model
     return Release(audit.project.location(audit.model), digest, judged.to_json())
-
-
-def _require(results: dict[str, ContractResult]) -> None:
-    for name, result in results.items():
-        if result.status in (Status.FAIL, Status.ERROR):
-            raise ContractError(f"The contract on {name} does not hold. {result}")

@@ -1,14 +1,16 @@
 """Pipeline factories. Each reads the model's entry in the policy for the names of its inputs."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from kedro.pipeline import Node, Pipeline
 
-from kedro_privacy.evidence.policy import load_policy
+from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.evidence.policy import ModelPolicy, load_policy
 from kedro_privacy.plugin.layout import dataset_name, policy_path, project_root
 
-__all__ = ["gate_pipeline", "minimization_pipeline"]
+__all__ = ["gate_pipeline", "ldp_release_pipeline", "minimization_pipeline"]
 
 
 def minimization_pipeline(
@@ -37,13 +39,34 @@ def minimization_pipeline(
     return Pipeline([node])
 
 
+def ldp_release_pipeline(model: str) -> Pipeline:
+    """Make each noised table that the model's `releases` in the policy name.
+
+    A table is drawn and paid for once, and reused while its source and settings stand.
+    """
+    releases = _policy(model).releases
+    if not releases:
+        raise ConfigError(f"models.{model} has no `releases` in the policy. Add one.")
+    return Pipeline(
+        Node(
+            _Step("noise", model, (terms.source,), (name,)),
+            [dataset_name(model, "project"), terms.source],
+            name,
+            name=re.sub(r"[^\w-]", "_", name),
+            namespace=_namespace("privacy_release", model),
+        )
+        for name, terms in releases.items()
+    )
+
+
 def gate_pipeline(model: str, *, n_jobs: int | None = None) -> Pipeline:
     """Write the evidence on `model`, then release it if the policy lets it through.
 
     The evidence and reports go to ``data/08_reporting/privacy/<model>/`` either way. The released
     copy is the dataset ``<model>_privacy_release``; a blocked model ends the run with an error.
     """
-    names, namespace = _data_names(model), _namespace("privacy_gate", model)
+    names = tuple(dict.fromkeys([*_data_names(model), *_policy(model).releases]))
+    namespace = _namespace("privacy_gate", model)
     project, evidence = dataset_name(model, "project"), dataset_name(model, "evidence")
     return Pipeline(
         [
@@ -66,7 +89,11 @@ def gate_pipeline(model: str, *, n_jobs: int | None = None) -> Pipeline:
 
 
 def _data_names(model: str) -> tuple[str, ...]:
-    return load_policy(policy_path(project_root())).of(model).datasets
+    return _policy(model).datasets
+
+
+def _policy(model: str) -> ModelPolicy:
+    return load_policy(policy_path(project_root())).of(model)
 
 
 def _namespace(prefix: str, model: str) -> str:
@@ -86,9 +113,11 @@ class _Step:
     def __name__(self) -> str:
         return self.step
 
-    def __call__(self, project: Any, first: Any, *data: Any) -> Any:
+    def __call__(self, project: Any, *inputs: Any) -> Any:
+        """The last inputs are the datasets in `names`. The step is handed the first."""
         from kedro_privacy.plugin import nodes
         from kedro_privacy.plugin.auditing import Audit
 
-        audit = Audit(project, self.model, dict(zip(self.names, data, strict=True)))
-        return getattr(nodes, self.step)(audit, first, *self.options)
+        given = dict(zip(self.names, inputs[-len(self.names) :], strict=True))
+        audit = Audit(project, self.model, given)
+        return getattr(nodes, self.step)(audit, inputs[0], *self.options)

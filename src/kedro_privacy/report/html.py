@@ -1,6 +1,8 @@
 """The evidence as one self-contained, printable page."""
 
 import re
+from functools import partial
+from itertools import count
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -10,6 +12,7 @@ from kedro_privacy.minimization.results import Feature
 from kedro_privacy.report import plots, wording
 
 MOST_ROWS = 500
+_FIRST_OPTIONAL_SECTION = 9
 
 
 def html(evidence: Evidence) -> str:
@@ -35,6 +38,7 @@ def html(evidence: Evidence) -> str:
         unlisted=len(features[MOST_ROWS:]),
         unwanted={*measured.study.result.dropped, *measured.retired},
         wording=wording,
+        section=partial(next, count(_FIRST_OPTIONAL_SECTION)),
         overview_plot=plots.before_and_after(measured),
         feature_plot=plots.features(measured),
     )

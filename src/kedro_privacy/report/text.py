@@ -27,6 +27,7 @@ def markdown(evidence: Evidence) -> str:
         _table(wording.headings(measured), wording.figures(measured)),
         _escaped(wording.advice(record)),
         _escaped(wording.coarse_advice(measured)),
+        *map(_escaped, wording.guarantees(measured)),
         *map(_escaped, wording.notes(measured)),
         f"Not tested: {', '.join(wording.not_tested(record))}.",
         f"Model SHA-256 `{measured.fingerprint.model}`. Marked: {_escaped(record.marking)}.",

@@ -5,6 +5,7 @@ import re
 from kedro_privacy.core.errors import listed
 from kedro_privacy.evidence.policy import ModelPolicy
 from kedro_privacy.evidence.record import Check, Evidence, Measurements, Predicate
+from kedro_privacy.ldp.guarantee import meaning as meaning
 from kedro_privacy.minimization.results import Feature, Minimization
 
 _RISKS = {
@@ -171,6 +172,11 @@ def not_tested(record: Predicate) -> list[str]:
     absent += ["inferring sensitive attributes"] * (not record.policy.sensitive)
     absent += ["the score against a baseline"] * (measured.baseline is None)
     return [*absent, "fairness", "whether the declarations are true or lawful"]
+
+
+def guarantees(measured: Measurements) -> list[str]:
+    tables = measured.spending.tables if measured.spending else {}
+    return [f"{name}: {table.guarantee}" for name, table in tables.items()]
 
 
 def notes(measured: Measurements) -> list[str]:

@@ -20,6 +20,7 @@ from kedro_privacy.tables.encoding import standardised
 from kedro_privacy.tables.refitting import classifies, final_step, guarded, unfitted
 from kedro_privacy.tables.splits import Split, last_block
 from kedro_privacy.tables.task import Task
+from kedro_privacy.tables.wide import WIDE, rows_of, stacked
 
 Guesser = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From training rows, their targets and test rows, to a guess for each test row."""
@@ -80,8 +81,8 @@ def strongest_guesses(
 
 
 def attack_inputs(view: pd.DataFrame, split: Split, target: np.ndarray) -> tuple[np.ndarray, ...]:
-    rows = view.iloc[np.concatenate(split)]
-    numbers = np.hstack([standardised(column) for _, column in rows.items()])
+    rows = rows_of(view, np.concatenate(split))
+    numbers = stacked((standardised(column) for _, column in rows.items()), view.shape[1] > WIDE)
     return numbers[: len(split.train)], target[split.train], numbers[len(split.train) :]
 
 
@@ -120,7 +121,7 @@ def _fitted(model: Any, X: np.ndarray, target: np.ndarray, test: np.ndarray) -> 
 
 
 def _neighbours(X: np.ndarray, target: np.ndarray, test: np.ndarray) -> np.ndarray:
-    return _fitted(KNeighborsClassifier(min(5, len(X)), weights="distance"), X, target, test)
+    return _fitted(KNeighborsClassifier(min(5, len(target)), weights="distance"), X, target, test)
 
 
 def _entropy_tree(X: np.ndarray, seed: int, depth: int | None = None) -> DecisionTreeClassifier:
@@ -136,11 +137,11 @@ def _bagged(
 ) -> np.ndarray:
     rng = np.random.default_rng(seed)
     classes = np.unique(target)
-    votes = np.zeros((len(test), len(classes)))
+    votes = np.zeros((test.shape[0], len(classes)))
     for _ in range(trees):
-        rows = rng.permutation(len(X))[: math.ceil(0.8 * len(X))]
+        rows = rng.permutation(len(target))[: math.ceil(0.8 * len(target))]
         tree = _entropy_tree(X, int(rng.integers(2**30))).fit(X[rows], target[rows])
-        votes[np.arange(len(test)), np.searchsorted(classes, tree.predict(test))] += 1
+        votes[np.arange(test.shape[0]), np.searchsorted(classes, tree.predict(test))] += 1
     return classes[votes.argmax(axis=1)]
 
 

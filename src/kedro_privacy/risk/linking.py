@@ -2,12 +2,14 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier
 
 from kedro_privacy.core.intervals import clustered_share
 from kedro_privacy.risk.results import Risk
 from kedro_privacy.tables.encoding import ranked
 from kedro_privacy.tables.task import Task
+from kedro_privacy.tables.wide import WIDE, rows_of, stacked
 
 LEAST_PEOPLE = 6
 _PAIRS = 2_000
@@ -34,13 +36,18 @@ def linking(
         if min(len(train), len(test)) < 5:
             return None
         used, at = np.unique(np.vstack([train, test]), return_inverse=True)
-        numbers = np.column_stack([ranked(column) for _, column in view.iloc[used].items()])
-        anchor, own, other = numbers[at.reshape(-1, 3).T]
-        same, different = (np.hstack([np.abs(anchor - x), anchor + x]) for x in (own, other))
+        columns = (ranked(column)[:, None] for _, column in rows_of(view, used).items())
+        numbers = stacked(columns, view.shape[1] > WIDE)
+        anchor, own, other = (numbers[each] for each in at.reshape(-1, 3).T)
+        join = sparse.bmat if sparse.issparse(numbers) else np.block
         cut = len(train)
+        taught_on, tested_on = (
+            join([[abs(anchor[part] - x[part]), anchor[part] + x[part]] for x in (own, other)])
+            for part in (slice(cut), slice(cut, None))
+        )
         model = ExtraTreesClassifier(50, min_samples_leaf=3, random_state=seed)
-        model.fit(np.vstack([same[:cut], different[:cut]]), np.repeat([1, 0], cut))
-        lead = model.predict_proba(same[cut:])[:, 1] - model.predict_proba(different[cut:])[:, 1]
+        model.fit(taught_on, np.repeat([1, 0], cut))
+        lead = np.subtract(*np.split(model.predict_proba(tested_on)[:, 1], 2))
         hits.append((np.sign(lead) + 1) / 2)
         people.append(task.people[test[:, 0]])
     return Risk(

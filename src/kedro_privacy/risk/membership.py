@@ -1,7 +1,6 @@
 """Membership inference: telling from a model's output whether a row was trained on."""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
@@ -17,12 +16,12 @@ _MOST_ROWS = 10_000
 _LEAST_ROWS = 10
 
 
-def membership(estimator: Any, train: Task, test: Task, seed: int) -> Risk | None:
+def membership(model: Refitted, train: Task, test: Task, seed: int) -> Risk | None:
     """How often a training row fits the model better than a test row: the loss attack's AUC."""
     if min(len(train), len(test)) < _LEAST_ROWS:
         return None
     tasks = [task.take(at_most(np.arange(len(task)), _MOST_ROWS, seed)) for task in (train, test)]
-    inside, outside = (_fit(estimator, task) for task in tasks)
+    inside, outside = (_fit(model, task) for task in tasks)
     ranks = rankdata(np.concatenate([inside, outside]))
     # Each row's share of wins against the other side. Both sides average to the AUC (DeLong).
     wins = (
@@ -43,9 +42,9 @@ def membership(estimator: Any, train: Task, test: Task, seed: int) -> Risk | Non
     )
 
 
-def _fit(estimator: Any, task: Task) -> np.ndarray:
+def _fit(model: Refitted, task: Task) -> np.ndarray:
     """How well the model fits each row. Higher is better."""
-    X = Refitted(estimator, task.form).shown(task.X.copy())
+    estimator, X = model.estimator, model.shown(task.X.copy())
     with guarded(f"Predicting with {type(estimator).__name__}", task.X):
         for method in ("predict_proba", "decision_function") * task.classify:
             if hasattr(estimator, method):

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
@@ -20,6 +19,7 @@ from kedro_privacy.core.errors import DataError, PrivacyError, listed
 from kedro_privacy.tables.encoding import is_ordered
 from kedro_privacy.tables.misreads import number_problem
 from kedro_privacy.tables.task import Form
+from kedro_privacy.tables.wide import as_csr
 
 # Parameters that point at columns. With fewer columns they would silently point at others.
 _COLUMN_PARAMETERS = {
@@ -116,7 +116,7 @@ class Refitted:
             whole = pd.concat([X.reset_index(drop=True), filler.reset_index(drop=True)], axis=1)
             X = whole[self.blank.columns].set_axis(X.index)
         if self.form == "sparse":
-            return sparse.csr_matrix(X.to_numpy()).astype(float)
+            return as_csr(X)
         return X if self.form == "frame" else X.to_numpy()
 
 

@@ -12,9 +12,9 @@ from scipy import sparse
 from kedro_privacy.core.errors import CellTypeError, ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.tables.misreads import label_problem, number_problem
 from kedro_privacy.tables.samplers import SAMPLER_FIX, refuse_invented_people
+from kedro_privacy.tables.wide import dense_if_narrow, from_sparse, rows_of
 
 Form = Literal["frame", "array", "sparse"]
-MOST_DENSE_BYTES = 4_000_000_000
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,34 @@ class Task:
 
     def take(self, rows: np.ndarray) -> "Task":
         people = None if self.people is None else self.people[rows]
-        return replace(self, X=self.X.iloc[rows], y=self.y[rows], people=people)
+        return replace(self, X=rows_of(self.X, rows), y=self.y[rows], people=people)
 
     def labels(self) -> np.ndarray:
         """Class codes, or the target as floats."""
         return pd.factorize(self.y, sort=True)[0] if self.classify else self.y.astype(float)
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Some rows of a task. They are copied only when used, and a worker is sent no others."""
+
+    whole: Task
+    rows: np.ndarray
+
+    @classmethod
+    def all_of(cls, task: Task) -> "Excerpt":
+        return cls(task, np.arange(len(task)))
+
+    def task(self, columns: Sequence[int] | None = None) -> Task:
+        whole = self.whole
+        if columns is not None and len(columns) < whole.X.shape[1]:
+            names = tuple(whole.names[j] for j in columns)
+            whole = replace(whole, X=whole.X.iloc[:, list(columns)], names=names)
+        part = whole.take(self.rows)
+        return replace(part, X=dense_if_narrow(part.X))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Excerpt.all_of, (self.task(),)
 
 
 def column_names(X: pd.DataFrame) -> tuple[str, ...]:
@@ -48,10 +71,33 @@ def column_names(X: pd.DataFrame) -> tuple[str, ...]:
     return tuple(f"x{position}" for position in range(X.shape[1]))
 
 
+def names_in(fitted: Any, given: Any) -> np.ndarray:
+    """The input names for `get_feature_names_out`, checked as scikit-learn checks them."""
+    known, count = getattr(fitted, "feature_names_in_", None), fitted.n_features_in_
+    if given is None:
+        given = [f"x{j}" for j in range(count)] if known is None else known
+    elif known is not None and not np.array_equal(known, given):
+        raise ConfigError("input_features is not equal to feature_names_in_.")
+    elif len(given) != count:
+        raise ConfigError(
+            f"input_features should have length equal to number of features ({count}), got "
+            f"{len(given)}."
+        )
+    return np.asarray(given, dtype=object)
+
+
+def note_columns(fitted: Any, X: pd.DataFrame) -> None:
+    """Set `n_features_in_` and, where all names are text, `feature_names_in_`."""
+    fitted.n_features_in_ = X.shape[1]
+    vars(fitted).pop("feature_names_in_", None)
+    if all(isinstance(label, str) for label in X.columns):
+        fitted.feature_names_in_ = np.asarray(X.columns, dtype=object)
+
+
 def as_frame(X: Any, name: str = "X") -> pd.DataFrame:
     """A table with unique column labels, sharing memory with its source where it can."""
     if sparse.issparse(X):
-        return pd.DataFrame(_dense(X, name), copy=False)
+        return from_sparse(X)
     if not isinstance(X, pd.DataFrame):
         if hasattr(X, "to_pandas"):
             return as_frame(X.to_pandas(), name)
@@ -70,19 +116,6 @@ def as_frame(X: Any, name: str = "X") -> pd.DataFrame:
             f"{name} has duplicate column names: {listed(repeated)}. Rename or drop the copies."
         )
     return X
-
-
-def _dense(X: Any, name: str) -> np.ndarray:
-    """Bits and small counts take a byte each."""
-    X = X.tocsr()
-    if np.array_equal(X.data, X.data.astype(np.uint8)):
-        X = X.astype(np.uint8)
-    if X.shape[0] * X.shape[1] * X.dtype.itemsize > MOST_DENSE_BYTES:
-        raise DataError(
-            f"{name} is sparse, but is searched as a dense table, which would pass the limit of "
-            f"{MOST_DENSE_BYTES / 1e9:g} GB. Fit on a sample of the rows."
-        )
-    return X.toarray(order="F")
 
 
 def as_table(data: Any, name: str = "The data") -> pd.DataFrame:
@@ -144,7 +177,7 @@ def person_codes(ids: np.ndarray) -> np.ndarray:
     return pd.factorize(pd.Index(distinct).astype(str).str.strip())[0][codes]
 
 
-def _check_cells(X: pd.DataFrame) -> None:
+def refuse_empty(X: pd.DataFrame) -> pd.DataFrame:
     if not len(X):
         raise DataError("X is empty: it has 0 rows. Check the step that produced it.")
     if not X.shape[1]:
@@ -152,7 +185,11 @@ def _check_cells(X: pd.DataFrame) -> None:
             f"X is empty: it has 0 feature(s) (shape={X.shape}) while a minimum of 1 is "
             "required. Pass the columns that the model learns from."
         )
-    for label, column in X.items():
+    return X
+
+
+def _check_cells(X: pd.DataFrame) -> None:
+    for label, column in refuse_empty(X).items():
         if types.is_complex_dtype(column):
             raise DataError(f"Complex data not supported: split {label!r} into two real columns.")
         if types.is_object_dtype(column) and not all(map(types.is_scalar, column)):

@@ -1,0 +1,1 @@
+"""Local differential privacy: noise, its accounting, and estimates back from it."""

@@ -1,0 +1,46 @@
+"""Tables on their way into the noise, and out again in the form that they came in."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+from scipy import sparse
+
+from kedro_privacy.core.errors import CellTypeError, ConfigError, DataError, listed
+from kedro_privacy.tables.task import as_frame, locate, refuse_empty
+
+
+def intake(X: Any) -> tuple[pd.DataFrame, bool]:
+    """The table, and whether its columns have names."""
+    if sparse.issparse(X):
+        raise CellTypeError("Noise fills a sparse matrix, so pass it dense: use X.toarray().")
+    if isinstance(X, pd.Series):
+        raise DataError("X must be a table. Reshape your data with X.to_frame().")
+    table = refuse_empty(as_frame(X))
+    for label, kind in table.dtypes.items():
+        if kind.kind == "c":
+            raise DataError(f"Complex data not supported: split {label!r} into two real columns.")
+    return table, not table.columns.equals(pd.RangeIndex(table.shape[1]))
+
+
+def columns_named(
+    table: pd.DataFrame, wanted: Any, argument: str, never: Sequence[Hashable] = ()
+) -> list[Hashable]:
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    labels = list(table.columns[locate(table, list(wanted) if several else [wanted], argument)])
+    if clash := set(labels) & set(never):
+        raise ConfigError(f"{argument} names the id {listed(clash)}, which is never output.")
+    return list(dict.fromkeys(labels))
+
+
+def assembled(
+    table: pd.DataFrame, noised: Mapping[Hashable, Any], labels: Sequence[Hashable], like: Any
+) -> Any:
+    """The noised columns and those passed through. It shares no memory or `attrs` with `table`."""
+    columns = {
+        label: noised[label] if label in noised else table[label].array.copy() for label in labels
+    }
+    output = pd.DataFrame(columns, copy=False).set_axis(table.index)
+    return output if isinstance(like, pd.DataFrame) or hasattr(like, "to_pandas") else (
+        output.to_numpy()
+    )  # fmt: skip

@@ -1,0 +1,32 @@
+"""Capping the rows of one person, since each row costs them an epsilon."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.ldp.entropy import Entropy
+
+
+def checked_cap(max_rows: Any, has_ids: bool, ids: str) -> int | None:
+    """With ids, one row a person unless more are allowed. Without them nothing is known."""
+    if max_rows is None:
+        return 1 if has_ids else None
+    if isinstance(max_rows, bool) or not isinstance(max_rows, int | np.integer) or max_rows < 1:
+        raise ConfigError(f"max_rows={max_rows!r} must be a whole number, 1 or more.")
+    if not has_ids:
+        raise ConfigError(f"max_rows needs {ids}, to tell whose row each is.")
+    return int(max_rows)
+
+
+def shuffled_rows(
+    count: int, people: np.ndarray | None, cap: int | None, entropy: Entropy
+) -> np.ndarray:
+    """Positions in random order, with a random `cap` of each person's rows."""
+    order = entropy.permutation(count)
+    if people is None or cap is None or np.bincount(people).max() <= cap:
+        return order
+    kept = order[pd.Series(order).groupby(people[order]).cumcount().to_numpy() < cap]
+    # A person's first rows in a shuffle come earlier the more rows they have.
+    return kept[entropy.permutation(len(kept))]

@@ -1,0 +1,203 @@
+"""A model's ledger and noised tables: making them, and accounting for them in the evidence."""
+
+import hashlib
+import io
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.contracts.contract import DataContract, check
+from kedro_privacy.contracts.results import require
+from kedro_privacy.core.digests import digest_rows, digest_value
+from kedro_privacy.core.errors import ConfigError, DataError, EvidenceError, PrivacyError
+from kedro_privacy.evidence.policy import ModelPolicy
+from kedro_privacy.evidence.record import Spending
+from kedro_privacy.ldp.archive import drawn_before, drawn_once
+from kedro_privacy.ldp.entropy import Entropy
+from kedro_privacy.ldp.intake import assembled, columns_named
+from kedro_privacy.ldp.ledger import PrivacyLedger, account_of
+from kedro_privacy.ldp.people import checked_cap, shuffled_rows
+from kedro_privacy.ldp.recipe import UPSTREAM, Recipe, declared, fault, warn
+from kedro_privacy.ldp.results import Account, TableRelease
+from kedro_privacy.plugin.contracting import holding
+from kedro_privacy.plugin.project import Loader, Project
+from kedro_privacy.tables.schema import as_schema, described
+from kedro_privacy.tables.task import as_table, person_codes
+
+_MOST_UNREADABLE = 0.5
+
+
+def ledger_of(project: Project, policy: ModelPolicy) -> PrivacyLedger:
+    """For spending. It is started if it is not there."""
+    budget = policy.budget
+    assert budget is not None
+    return PrivacyLedger(project.root / budget.ledger, budget.epsilon, budget.delta)
+
+
+def spending(project: Project, model: str, loader: Loader) -> Spending | None:
+    """The ledger and the tables as they are now. Nothing is drawn."""
+    policy = project.policy.of(model)
+    if policy.budget is None:
+        return None
+    if not (path := project.root / policy.budget.ledger).exists():
+        problem = f"There is no ledger at {policy.budget.ledger}. Restore it, or run the pipeline."
+        return Spending(account=None, problems=(problem,))
+    ledger, tables, problems = PrivacyLedger(path), {}, []
+    for name in policy.releases:
+        try:
+            tables[name] = NoisedTable(project, model, name, loader).accounted(ledger)
+        except PrivacyError as error:
+            problems.append(str(error))
+    return Spending(account=account_of(ledger), tables=tables, problems=tuple(problems))
+
+
+class NoisedTable:
+    """One entry of the policy's `releases`."""
+
+    def __init__(self, project: Project, model: str, name: str, loader: Loader) -> None:
+        self._project, self._name, self._loader = project, name, loader
+        self._policy = project.policy.of(model)
+        self._terms = terms = self._policy.release(name)
+        self._where = f"models.{model}.releases.{name}"
+        self._source = source = as_table(loader[terms.source], terms.source).rename(columns=str)
+        subject = self._policy.subject
+        inherited = subject and subject.column in [*source.columns, *source.index.names]
+        self._subject = terms.subject or (subject.column if subject and inherited else None)
+        if self._subject in set(source.index.names) - {None, *source.columns}:
+            self._source = source.reset_index(self._subject)
+
+    def release(self) -> pd.DataFrame:
+        """Contract, cap, noise, shuffle, contract; or the stored release, if its inputs stand."""
+        if self._terms.contract:
+            contract = DataContract(self._project.root / self._terms.contract)
+            require({self._terms.source: check(contract, self._loader[self._terms.source])})
+        data = drawn_once(
+            ledger_of(self._project, self._policy),
+            self._recipe.guarantee,
+            self._draw,
+            purpose=f"The table {self._name}",
+            topic=self._topic,
+            request=self._request,
+        )
+        return self._opened(data)
+
+    def accounted(self, ledger: PrivacyLedger) -> TableRelease:
+        data = drawn_before(ledger, self._request)
+        if data is None:
+            raise EvidenceError(
+                f"No stored release of {self._name} matches today's {self._terms.source} and "
+                "settings. Run its pipeline."
+            )
+        table = self._opened(data)
+        if not self._same(table, as_table(self._loader[self._name], self._name)):
+            raise EvidenceError(
+                f"The dataset {self._name} is not the release that the ledger paid for. Run its "
+                "pipeline, and let no other node write it."
+            )
+        return TableRelease(
+            source=self._terms.source,
+            rows=len(table),
+            mechanism=self._terms.mechanism,
+            guarantee=self._recipe.guarantee,
+            stored=hashlib.sha256(data).hexdigest(),
+        )
+
+    @cached_property
+    def _recipe(self) -> Recipe:
+        terms, source, root = self._terms, self._source, self._project.root
+        try:
+            ids = columns_named(source, [self._subject] if self._subject else [], "subject")
+            dropped = columns_named(source, terms.drop, "drop")
+            passed = columns_named(source, terms.passthrough, "passthrough", never=ids)
+            schema = (
+                root / terms.schema_ if terms.schema_ else DataContract(root / str(terms.contract))
+            )
+            return Recipe.of(
+                declared(as_schema(schema), source, [*ids, *dropped, *passed], named=True),
+                terms.epsilon,
+                delta=terms.delta,
+                mechanism=terms.mechanism,
+                split=terms.split,
+                clip=terms.clip,
+                max_rows=checked_cap(terms.max_rows, bool(ids), "`subject`"),
+                passthrough=tuple(passed),
+                scope=("the source table, and any model that was trained on it", UPSTREAM),
+            )
+        except ConfigError as error:
+            raise ConfigError(f"{self._where}: {error}") from None
+
+    @cached_property
+    def _labels(self) -> list[str]:
+        released = {*self._recipe.noises, *self._recipe.guarantee.passthrough}
+        return [label for label in self._source.columns if label in released]
+
+    @cached_property
+    def _topic(self) -> str:
+        return digest_rows(self._source[[*self._labels, *filter(None, [self._subject])]])
+
+    @cached_property
+    def _request(self) -> str:
+        """Confirming a draft, renaming or reordering changes nothing that was disclosed."""
+        recipe = self._recipe
+        domains = {
+            label: described(noise.domain) | {"draft": None}
+            for label, noise in recipe.noises.items()
+        }
+        settings = self._terms.model_dump(
+            include={"epsilon", "delta", "mechanism", "split", "clip"}, exclude_defaults=True
+        )
+        return digest_value([self._topic, domains, settings, recipe.guarantee.max_rows])
+
+    def _draw(self, _: Account) -> bytes:
+        source, recipe, entropy = self._source, self._recipe, Entropy()
+        self._refuse_misread()
+        people = person_codes(source[self._subject]) if self._subject else None
+        rows = shuffled_rows(len(source), people, recipe.guarantee.max_rows, entropy)
+        noised, faults = recipe.perturb(source, entropy, rows)
+        rest = source[list(recipe.guarantee.passthrough)].take(rows).reset_index(drop=True)
+        table = assembled(rest, noised, self._labels, like=source)
+        require({self._name: check(self._output_contract(), table)})
+        warn(*faults)
+        return table.to_parquet(index=False)
+
+    def _refuse_misread(self) -> None:
+        """Budget that was spent on a misread column cannot be had back."""
+        require({self._terms.source: check(holding(self._source), self._source)})
+        for label, noise in self._recipe.noises.items():
+            column = self._source[label]
+            if (unknown := noise.read(column).unknown) > _MOST_UNREADABLE * column.count():
+                raise DataError(
+                    f"Most of a column does not fit the schema, so nothing was spent. "
+                    f"{fault(column, noise.domain, 0, unknown, 0)}"
+                )
+
+    def _output_contract(self) -> DataContract:
+        """Just these columns, and in each only what its mechanism can output."""
+        columns: dict[str, dict[str, Any]] = {label: {"missing": True} for label in self._labels}
+        for label, noise in self._recipe.noises.items():
+            rules = columns[str(label)] = {"missing": noise.domain.missing or self._recipe.sampled}
+            possible = pd.Series(noise.values(np.arange(noise.gap), gaps=False))
+            if possible.dtype.kind != "M":
+                rules["values"] = list(dict.fromkeys(possible.tolist()))
+        return DataContract(rules={"columns": columns, "other_columns": False})
+
+    def _opened(self, data: bytes) -> pd.DataFrame:
+        table = pd.read_parquet(io.BytesIO(data))[self._labels]
+        for label, noise in self._recipe.noises.items():
+            # Parquet keeps neither categories that are not text, nor seconds.
+            kind = noise.values(np.zeros(1, int), self._recipe.sampled).dtype
+            table[label] = table[label].astype(kind)
+        return table
+
+    def _same(self, ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
+        """Whatever types and digits the catalog's format has kept."""
+        if list(map(str, theirs.columns)) != self._labels or len(ours) != len(theirs):
+            return False
+        theirs = theirs.set_axis(self._labels, axis=1)
+        for label, noise in self._recipe.noises.items():
+            mine, other = (noise.read(table[label]).values for table in (ours, theirs))
+            if not np.allclose(mine, other, rtol=0, atol=1e-6, equal_nan=True):
+                return False
+        return True
