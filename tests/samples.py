@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from hypothesis import strategies as st
 
 
 def people_table(rows=900, people=15, seed=0):
@@ -39,3 +40,55 @@ def mixed_table(rows=600, seed=0):
     )
     y = np.where((X["colour"] == "red") | (X["size"] > 5), "yes", "no")
     return X, pd.Series(y)
+
+
+class Echo:
+    """A fitted classifier whose decisions are written in the table."""
+
+    def __init__(self, classes=(0, 1)):
+        self.classes_ = np.array(list(classes))
+
+    def predict(self, X):
+        return X["decision"].to_numpy()
+
+
+def applicants(rows=4000, gap=0.2, seed=0):
+    """Women are selected at 0.2, and men more often by `gap`. Nine decisions in ten are right."""
+    rng = np.random.default_rng(seed)
+    men = rng.random(rows) < 0.6
+    decision = (rng.random(rows) < 0.2 + gap * men).astype(int)
+    X = pd.DataFrame(
+        {
+            "sex": np.array(["F", "M"])[men.astype(int)],
+            "region": rng.choice(["north", "south", "west"], rows),
+            "age": rng.integers(18, 80, rows),
+            "decision": decision,
+        }
+    )
+    return X, pd.Series(decision ^ (rng.random(rows) < 0.1))
+
+
+PLAIN_DATA = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers(-(10**30), 10**30)
+    | st.integers(-2, 3)
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text(max_size=5),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner),
+    max_leaves=4,
+)
+
+
+@st.composite
+def mutated(draw, data):
+    """`data` with one part, at any depth, removed or replaced."""
+    if not (isinstance(data, dict | list) and data) or draw(st.integers(0, 9)) == 9:
+        return draw(PLAIN_DATA)
+    data = data.copy()
+    key = draw(st.sampled_from(list(data) if isinstance(data, dict) else range(len(data))))
+    if draw(st.integers(0, 9)) == 9:
+        del data[key]
+    else:
+        data[key] = draw(mutated(data[key]))
+    return data

@@ -23,3 +23,15 @@ X_test_minimized:
 classifier:
   type: pickle.PickleDataset
   filepath: data/06_models/classifier.pkl
+
+households:
+  <<: *table
+  filepath: data/01_raw/households.parquet
+
+households_noised:
+  <<: *table
+  filepath: data/07_model_output/households_noised.parquet
+
+saver_model:
+  type: pickle.PickleDataset
+  filepath: data/06_models/saver_model.pkl

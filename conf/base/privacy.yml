@@ -16,3 +16,33 @@ models:
       legal_basis: Not claimed. A real project names its basis under GDPR Art. 6 here.
       retention: Until `make clean` deletes the data folder.
       recipients: Nobody. The data stays on this computer.
+  saver_model:
+    train: {X: savers_X_train, y: savers_y_train}
+    test: {X: savers_X_test, y: savers_y_test}
+    subject: {column: household}
+    sensitive: [sex]
+    scoring: roc_auc
+    limits: {demographic_parity_difference: 0.2, accuracy_score: 0.7}
+    contracts: {households: conf/base/contracts/households.yml}
+    budget: {epsilon: 8}
+    releases:
+      households_noised:
+        source: households
+        schema: conf/base/schemas/households.yml
+        epsilon: 4
+        drop: [assets, family_size, married, offered_401k]
+    audit:
+      epsilon: 4
+      schema: conf/base/schemas/households.yml
+      expect:
+        assets: {effect: raises}
+        sex: {not_in_top: 3}
+    justifications:
+      income: The demonstration keeps it, to show a feature that stays against advice.
+      age: The demonstration keeps it, to have more than one feature to explain.
+    declared:
+      controller: None. This is a demonstration on public research data.
+      purpose: Predict which households hold an individual retirement account.
+      legal_basis: Not claimed. A real project names its basis under GDPR Art. 6 here.
+      retention: Until `make clean` deletes the data folder.
+      recipients: Nobody. The data stays on this computer.

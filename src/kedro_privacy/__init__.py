@@ -4,6 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kedro_privacy.audit.auditor import ValidationAuditor
+    from kedro_privacy.audit.drawing import release_for_audit
+    from kedro_privacy.audit.preprocessing import check_preprocessing
+    from kedro_privacy.audit.release import AuditRelease
+    from kedro_privacy.audit.review import audit_release
+    from kedro_privacy.audit.robustness import robustness_curve
     from kedro_privacy.contracts.contract import DataContract
     from kedro_privacy.core.errors import BudgetError, PrivacyError, PrivacyWarning
     from kedro_privacy.ldp.ledger import PrivacyLedger
@@ -18,6 +24,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "AuditRelease",
     "BudgetError",
     "Categorical",
     "CollectionSpec",
@@ -32,11 +39,17 @@ __all__ = [
     "PrivacyWarning",
     "PublishedStrategy",
     "Schema",
+    "ValidationAuditor",
+    "audit_release",
+    "check_preprocessing",
     "feature_minimize",
+    "release_for_audit",
+    "robustness_curve",
 ]
 
 # Kedro imports this package on every command, so nothing heavy loads until it is asked for.
 _HOMES = {
+    "AuditRelease": "audit.release",
     "BudgetError": "core.errors",
     "Categorical": "tables.domains",
     "CollectionSpec": "minimization.spec",
@@ -51,7 +64,12 @@ _HOMES = {
     "PrivacyWarning": "core.errors",
     "PublishedStrategy": "minimization.published",
     "Schema": "tables.schema",
+    "ValidationAuditor": "audit.auditor",
+    "audit_release": "audit.review",
+    "check_preprocessing": "audit.preprocessing",
     "feature_minimize": "minimization.shortcut",
+    "release_for_audit": "audit.drawing",
+    "robustness_curve": "audit.robustness",
 }
 
 

@@ -1,1 +1,1 @@
-"""A Kedro project that recognises shoulder exercises without recognising who does them."""
+"""An ordinary Kedro project with two models, which uses only the public interface."""

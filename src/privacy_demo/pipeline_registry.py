@@ -1,9 +1,14 @@
-"""The project's pipelines: its own, and the two that kedro-privacy adds."""
+"""The project's pipelines: its own, and those that kedro-privacy adds."""
 
 from kedro.pipeline import Pipeline
 
-from kedro_privacy.plugin.pipelines import gate_pipeline, minimization_pipeline
-from privacy_demo.pipelines import exercises
+from kedro_privacy.plugin.pipelines import (
+    audit_pipeline,
+    gate_pipeline,
+    ldp_release_pipeline,
+    minimization_pipeline,
+)
+from privacy_demo.pipelines import exercises, savings
 
 
 def register_pipelines() -> dict[str, Pipeline]:
@@ -14,5 +19,9 @@ def register_pipelines() -> dict[str, Pipeline]:
         test_output="X_test_minimized",
         n_jobs=-1,
     )
-    gate = gate_pipeline("classifier")
-    return {"__default__": exercises.create_pipeline() + minimization + gate, "gate": gate}
+    savers = ldp_release_pipeline("saver_model") + audit_pipeline("saver_model")
+    named = {
+        "exercises": exercises.create_pipeline() + minimization + gate_pipeline("classifier"),
+        "savings": savings.create_pipeline() + savers + gate_pipeline("saver_model"),
+    }
+    return {"__default__": sum(named.values(), Pipeline([])), **named}

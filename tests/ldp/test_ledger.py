@@ -43,7 +43,7 @@ def in_processes(work, count=1):
 def draw_once(ledger, request="a"):
     guarantee = Guarantee(epsilon=1, columns=("x",))
     return archive.drawn_once(
-        ledger, guarantee, lambda _: os.urandom(9), purpose="", topic="t", request=request
+        ledger, guarantee, lambda: os.urandom(9), purpose="", topic="t", request=request
     )
 
 

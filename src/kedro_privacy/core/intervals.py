@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -39,14 +40,19 @@ def clustered_share(hits: np.ndarray, clusters: np.ndarray) -> Interval:
     return wilson(share, effective, count - 1)
 
 
+@lru_cache(maxsize=256)
+def z_for(alpha: float) -> float:
+    return float(stats.norm.isf(alpha / 2))
+
+
 def mean_of(
-    rows: int, total: Any, squares: Any, least: Any, most: Any, alpha: float = ALPHA
+    rows: float, total: Any, squares: Any, least: Any, most: Any, alpha: float = ALPHA
 ) -> tuple[Any, Any, Any]:
     """The mean of values between two ends, and its interval, from their sum and sum of squares.
 
     z²/2 imagined rows at each end keep it wide where an end is rare (Agresti and Coull).
     """
-    z = stats.norm.ppf(1 - alpha / 2)
+    z = z_for(alpha)
     count = rows + z**2
     centre = (total + z**2 / 2 * (least + most)) / count
     spread = (squares + z**2 / 2 * (least**2 + most**2)) / count - centre**2
@@ -56,26 +62,30 @@ def mean_of(
 
 
 def ratio_of(
-    counts: np.ndarray, top: np.ndarray, bottom: np.ndarray, alpha: float = ALPHA
+    counts: np.ndarray,
+    top: np.ndarray,
+    bottom: np.ndarray,
+    alpha: float = ALPHA,
+    noise: float = 0.0,
 ) -> Interval:
     """A ratio of two means that lies from 0 to 1, by Fieller's method.
 
     `counts` rows have each pair of values. The interval holds every r for which the mean of
     `top - r * bottom` may be 0, so it stays right where the bottom is nearly 0. Without a
-    positive bottom the estimate is NaN.
+    positive bottom the estimate is NaN. `noise` is the variance that was added to each count.
     """
     rows, below = counts.sum(), float(counts @ bottom)
     estimate = float(np.clip(counts @ top / below, 0, 1)) if below > 1e-9 else math.nan
-    if not rows:
+    if rows <= 0:
         return Interval(estimate=estimate, low=0.0, high=1.0)
-    z = stats.norm.ppf(1 - alpha / 2)
+    z = z_for(alpha)
     padded = counts.astype(float)
     # z²/2 imagined rows of the kind that raises the ratio most, and of that which lowers it most.
     for end in (np.argmax, np.argmin):
         padded[end(top - bottom / 2)] += z**2 / 2
-    count, pair = padded.sum(), np.array([top, bottom])
-    mean = pair @ padded / count
-    spread = ((pair * padded) @ pair.T / count - np.outer(mean, mean)) / count
+    kept, pair = np.maximum(padded, 0), np.array([top, bottom])
+    mean, usual = pair @ padded, pair @ kept
+    spread = (pair * (kept + noise)) @ pair.T - np.outer(usual, usual) / kept.sum()
     (c, half_b), (_, a) = np.outer(mean, mean) - z**2 * spread
     if a <= 0 or mean[1] <= 0:
         return Interval(estimate=estimate, low=0.0, high=1.0)

@@ -22,6 +22,8 @@ class Interval(Frozen):
 
     def __format__(self, spec: str) -> str:
         spec = spec or ".3f"
+        if self.estimate != self.estimate:
+            return f"undefined ({self.low:{spec}} to {self.high:{spec}})"
         if self.high - self.low == float("inf"):
             return f"{self.estimate:{spec}} (too few rows for an interval)"
         text = f"{self.estimate:{spec}} ({self.low:{spec}} to {self.high:{spec}})"

@@ -5,7 +5,7 @@ from datetime import date, datetime, timezone
 
 from kedro_privacy.core.errors import listed
 from kedro_privacy.core.status import Status
-from kedro_privacy.evidence.policy import REQUIRED_DECLARATIONS, ModelPolicy, is_filled
+from kedro_privacy.evidence.policy import REQUIRED_DECLARATIONS, ModelPolicy
 from kedro_privacy.evidence.record import (
     Artifact,
     Check,
@@ -16,6 +16,8 @@ from kedro_privacy.evidence.record import (
     Spending,
 )
 from kedro_privacy.evidence.spending import epsilon_check, followed
+from kedro_privacy.evidence.terms import is_filled
+from kedro_privacy.evidence.validation import validation_checks
 from kedro_privacy.minimization.results import MOST_LEVELS, floor_of
 
 
@@ -69,9 +71,11 @@ def _checks(measured: Measurements, policy: ModelPolicy, current: Fingerprint) -
         )
         yield Check(id=f"contract.{dataset}", status=status, reason=reason)
     for risk, limit in policy.limits.items():
-        yield _limit(measured, risk, limit)
+        if risk not in policy.metric_limits:
+            yield _limit(measured, risk, limit)
+    yield from validation_checks(measured, policy)
     if policy.budget:
-        yield epsilon_check(measured, policy.budget)
+        yield epsilon_check(measured, policy.budget, policy.audit.redraws)
 
 
 def _check(name: str, passed: bool, reason: str) -> Check:

@@ -52,6 +52,19 @@ class Inputs:
                 return ids_by_index(X, self.table(subject.dataset), name)
         return None
 
+    def sensitive(self, rows: Rows) -> pd.DataFrame | None:
+        columns = {name: self.attribute(rows, name) for name in self.policy.sensitive}
+        if absent := [name for name, values in columns.items() if values is None]:
+            raise ConfigError(
+                f"`sensitive` names {listed(absent)}, which is in neither {rows.X} nor the "
+                f"subject's dataset.{did_you_mean(absent[0], self.table(rows.X).columns)}"
+            )
+        return pd.DataFrame(columns, self.table(rows.X).index).infer_objects() if columns else None
+
+    def shares_people(self) -> bool:
+        train, test = (self._ids(rows) for rows in (self.policy.train, self.policy.test))
+        return train is not None and bool(pd.Series(test).isin(train).any())
+
     def table(self, name: str) -> pd.DataFrame:
         return as_table(self.data[name], name)
 

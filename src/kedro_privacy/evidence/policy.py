@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,36 +9,21 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     AfterValidator,
     BeforeValidator,
-    ConfigDict,
     Field,
-    StrictInt,
-    ValidationError,
-    WrapValidator,
+    field_validator,
     model_validator,
 )
 
+from kedro_privacy.audit.limits import LIMITABLE, UNBOUNDED, canonical, checked_limits, is_gap
 from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.documents import Document, Name, Names, Number, read_data, validated
 from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
+from kedro_privacy.evidence.terms import AuditPolicy, BudgetPolicy, Filled, ReleasePolicy, is_filled
 from kedro_privacy.risk.results import RISKS
 
 REQUIRED_DECLARATIONS = ("controller", "purpose", "legal_basis", "retention")
-_WAIVABLE = ("declarations", "utility", "necessity", "coarsening", "epsilon")
-_WAIVABLE_FAMILIES = ("contract.", "limit.")
-_PLACEHOLDER = re.compile(
-    r"[\W_]*(todo|tbd|tbc|fixme|x+|n/?a|none|null)?[\W_]*|<.*>|todo\b.*", re.I
-)
-
-
-def is_filled(text: str | None) -> bool:
-    """Whether someone has written something here, and not `...` or `TODO`."""
-    return text is not None and not _PLACEHOLDER.fullmatch(text)
-
-
-def _filled(text: str) -> str:
-    if not is_filled(text):
-        raise ValueError("fill this in")
-    return text
+_WAIVABLE = ("declarations", "utility", "necessity", "coarsening", "epsilon", "preprocessing")
+_WAIVABLE_FAMILIES = ("contract.", "limit.", "explanation.")
 
 
 def _share(value: float) -> float:
@@ -54,35 +38,26 @@ def _iso_date(value: Any) -> Any:
     raise ValueError("write the date as year-month-day, such as 2027-06-30")
 
 
-def _risk(name: str) -> str:
-    if name not in RISKS and not name.startswith("inference."):
-        known = (*RISKS, "inference.<column>")
-        raise ValueError(f"unknown risk.{did_you_mean(name, known)} Known: {listed(known)}")
+def _limitable(name: str) -> str:
+    if name not in RISKS and not name.startswith("inference.") and not canonical(name):
+        known = (*RISKS, "inference.<column>", *LIMITABLE)
+        hint = did_you_mean(name, known) or f" Known: {listed(known, 30)}."
+        raise ValueError(f"unknown risk or metric.{hint}".rstrip("."))
     return name
-
-
-def _split(value: Any, validate: Callable[[Any], Any]) -> Any:
-    try:
-        return validate(value)
-    except ValidationError:
-        raise ValueError("write even, sample, or a number above 0 for each column") from None
 
 
 def _waivable(check: str) -> str:
     if check == "integrity":
         raise ValueError("integrity cannot be waived: audit again instead")
     if check not in _WAIVABLE and not check.startswith(_WAIVABLE_FAMILIES):
-        known = (*_WAIVABLE, "contract.<dataset>", "limit.<name>")
+        known = (*_WAIVABLE, "contract.<dataset>", "limit.<name>", "explanation.<feature>")
         raise ValueError(f"unknown check.{did_you_mean(check, known)} Known: {listed(known)}")
     if check.startswith("limit."):
-        _risk(check.removeprefix("limit."))
+        _limitable(check.removeprefix("limit."))
     return check
 
 
 Share = Annotated[Number, Field(ge=0, json_schema_extra={"maximum": 1}), AfterValidator(_share)]
-Positive = Annotated[Number, Field(gt=0)]
-Delta = Annotated[Number, Field(ge=0, lt=1)]
-Filled = Annotated[str, AfterValidator(_filled)]
 
 
 class Rows(Document):
@@ -124,54 +99,6 @@ class Waiver(Document):
     """The last day on which it applies, in UTC."""
 
 
-class BudgetPolicy(Document):
-    """The most that all releases about these people may spend together."""
-
-    epsilon: Positive
-    delta: Delta = 0.0
-    ledger: Name = "data/privacy_ledger.sqlite"
-    """The ledger's file, relative to the project. Keep one for each population, where it lasts."""
-
-
-class ReleasePolicy(Document):
-    """A table with local differential privacy."""
-
-    model_config = ConfigDict(populate_by_name=True)
-
-    source: Name
-    """The dataset to noise."""
-    schema_: Name | None = Field(default=None, alias="schema")
-    """A schema file, relative to the project. By default the contract's bounds and values."""
-    contract: Name | None = None
-    """A contract file that the source must keep."""
-    epsilon: Positive
-    """The total for a row."""
-    delta: Delta = 0.0
-    mechanism: Literal["piecewise", "laplace", "gaussian"] = "piecewise"
-    split: Annotated[Literal["even", "sample"] | dict[Name, Positive], WrapValidator(_split)] = (
-        "even"
-    )
-    """Evenly; one random column a row; or a share for each column."""
-    clip: bool = False
-    """Whether to move noised numbers into their bounds, which biases them."""
-    subject: Name | None = None
-    """The source's id column, which is never output. By default the model's, if it is there."""
-    max_rows: Annotated[StrictInt, Field(ge=1)] | None = None
-    """How many rows of each person are kept; 1 by default."""
-    drop: Names = ()
-    """Columns to leave out."""
-    passthrough: Names = ()
-    """Columns to release with no noise. Whole rows then have no guarantee."""
-
-    @model_validator(mode="after")
-    def _declared(self) -> "ReleasePolicy":
-        if not (self.schema_ or self.contract):
-            raise ValueError("name a `schema` or a `contract`, to declare the columns' bounds")
-        if both := set(self.drop) & set(self.passthrough):
-            raise ValueError(f"{listed(sorted(both))} is under both `drop` and `passthrough`")
-        return self
-
-
 class ModelPolicy(Document):
     train: Rows
     test: Rows
@@ -179,7 +106,7 @@ class ModelPolicy(Document):
     """The label's column, where `y` names a table with other columns too."""
     subject: Subject | None = None
     sensitive: Names = ()
-    """Columns of X, or of the subject's dataset, that an adversary tries to infer."""
+    """Columns of X, or of the subject's dataset, to audit fairness by and to try to infer."""
     hide: Name | None = None
     """The sensitive column whose inference is the risk to minimise."""
     feature_groups: dict[Name, Names] = Field(default_factory=dict)
@@ -196,19 +123,31 @@ class ModelPolicy(Document):
     """For a binary classifier that does not cut at 0.5."""
     strict: bool = False
     """Whether undetermined features need a justification too."""
-    limits: dict[Annotated[str, AfterValidator(_risk)], Share] = Field(default_factory=dict)
-    """The most that the upper end of each risk's interval may be."""
+    limits: dict[Annotated[str, AfterValidator(_limitable)], Annotated[Number, Field(ge=0)]] = (
+        Field(default_factory=dict)
+    )
+    """For each risk or metric, what the cautious end of its interval must meet."""
     contracts: dict[Name, Name] = Field(default_factory=dict)
     """For each dataset, a contract file, relative to the project."""
     budget: BudgetPolicy | None = None
     releases: dict[Name, ReleasePolicy] = Field(default_factory=dict)
     """Noised tables, each by the name that its dataset gets."""
+    audit: AuditPolicy = AuditPolicy()
     declared: Declared = Declared()
     justifications: dict[Name, str | None] = Field(default_factory=dict)
     """For each feature that stays against advice, why."""
     waivers: tuple[Waiver, ...] = ()
     scheduler: Name | None = None
     """A Dask scheduler's address. Its workers are sent the rows."""
+
+    @field_validator("limits")
+    @classmethod
+    def _in_range(cls, limits: dict[str, float]) -> dict[str, float]:
+        for name, limit in limits.items():
+            if (canonical(name) or name).partition(".")[0] not in UNBOUNDED:
+                _share(limit)
+        checked_limits({name: limit for name, limit in limits.items() if canonical(name)})
+        return limits
 
     @model_validator(mode="after")
     def _consistent(self) -> "ModelPolicy":
@@ -218,8 +157,10 @@ class ModelPolicy(Document):
                 raise ValueError(
                     f"`hide` or `limits` names {name!r}: list it under `sensitive` too"
                 )
-        if self.releases and self.budget is None:
-            raise ValueError("`releases` spend epsilon: add a cap, such as `budget: {epsilon: 8}`")
+        if (self.releases or self.audit.spends) and self.budget is None:
+            raise ValueError("this spends epsilon: add a cap, such as `budget: {epsilon: 8}`")
+        if not self.sensitive and any(map(is_gap, self.metric_limits)):
+            raise ValueError("a limit on a gap needs groups: list their columns under `sensitive`")
         grouped = [name for group in self.feature_groups.values() for name in group]
         if twice := {name for name in grouped if grouped.count(name) > 1}:
             raise ValueError(f"feature_groups has {listed(sorted(twice))} twice")
@@ -232,6 +173,11 @@ class ModelPolicy(Document):
         if self.subject and self.subject.dataset:
             names.append(self.subject.dataset)
         return tuple(dict.fromkeys(names))
+
+    @property
+    def metric_limits(self) -> dict[str, float]:
+        """Those that are not on a risk."""
+        return {name: limit for name, limit in self.limits.items() if canonical(name)}
 
     def release(self, name: str) -> ReleasePolicy:
         if name not in self.releases:

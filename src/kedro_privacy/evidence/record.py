@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field, ValidationError
 
+from kedro_privacy.audit.results import AuditReport, GroupEffect, PreprocessingReport
 from kedro_privacy.contracts.results import ContractResult
 from kedro_privacy.core.errors import EvidenceError
 from kedro_privacy.core.results import Frozen, Interval
@@ -58,6 +59,7 @@ class Study(Frozen):
     """The ranges and groups. They name common categories, so only a policy that asks gets them."""
     contracts: dict[str, ContractResult] = Field(default_factory=dict)
     """Those that the minimisation pipeline checked on its outputs."""
+    by_group: tuple[GroupEffect, ...] = ()
     notes: tuple[str, ...] = ()
 
 
@@ -88,6 +90,16 @@ class Spending(Frozen):
     problems: tuple[str, ...] = ()
 
 
+class Validation(Frozen):
+    report: AuditReport | None = None
+    topic: str | None = None
+    """What the ledger knows this model and these rows by."""
+    columns: tuple[str, ...] = ()
+    """Those of the test rows, read by the model or not."""
+    preprocessing: PreprocessingReport | None = None
+    problem: str | None = None
+
+
 class Measurements(Frozen):
     fingerprint: Fingerprint
     provenance: Provenance
@@ -108,6 +120,7 @@ class Measurements(Frozen):
     contracts: dict[str, ContractResult]
     flow: tuple[Stage, ...] = ()
     spending: Spending | None = None
+    validation: Validation | None = None
     notes: tuple[str, ...] = ()
 
     @property

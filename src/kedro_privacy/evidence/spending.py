@@ -2,8 +2,8 @@
 
 from kedro_privacy.core.errors import listed
 from kedro_privacy.core.status import Status
-from kedro_privacy.evidence.policy import BudgetPolicy
-from kedro_privacy.evidence.record import Check, Measurements, Spending
+from kedro_privacy.evidence.record import Check, Measurements, Spending, Validation
+from kedro_privacy.evidence.terms import BudgetPolicy
 from kedro_privacy.ldp.results import Budget, exceeds
 
 
@@ -21,13 +21,16 @@ def followed(before: Spending, now: Spending) -> Spending:
     return before.model_copy(update={"problems": (problem,)})
 
 
-def epsilon_check(measured: Measurements, budget: BudgetPolicy) -> Check:
+def epsilon_check(measured: Measurements, budget: BudgetPolicy, redraws: str | None) -> Check:
     spending = measured.spending
     if spending is None or spending.account is None or spending.problems:
         reason = " ".join(spending.problems) if spending else "The ledger was not read."
         return Check(id="epsilon", status=Status.ERROR, reason=reason)
     account, cap = spending.account, Budget(budget.epsilon, budget.delta)
     guarantees = [table.guarantee for table in spending.tables.values()]
+    found = measured.validation or Validation()
+    results = (each for each in (found.report, found.preprocessing) if each)
+    guarantees += [each.guarantee for each in results if each.guarantee]
     over = exceeds(account.spent, cap)
     faults = []
     if drafts := [name for each in guarantees for name in each.drafts]:
@@ -43,6 +46,12 @@ def epsilon_check(measured: Measurements, budget: BudgetPolicy) -> Check:
         for name, table in spending.tables.items()
         if table.guarantee.passthrough
     ]
+    if found.topic and (draws := sum(each.topic == found.topic for each in account.draws)) > 1:
+        repeats = f"The audit of this model on these rows was drawn {draws} times"
+        if redraws is None or found.report is None or found.report.earlier_draws != draws - 1:
+            faults.append(f"{repeats}. Say why under `audit.redraws`, and audit again.")
+        else:
+            cautions.append(f"{repeats}: {redraws}")
     if any(draw.unit != "person" for draw in account.draws):
         cautions.append("That takes each person to have one row, which was not checked.")
     spent = (

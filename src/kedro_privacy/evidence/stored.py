@@ -14,7 +14,7 @@ from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.errors import ConfigError, DataError, listed
 from kedro_privacy.minimization.minimizer import FeatureMinimizer
 from kedro_privacy.minimization.spec import CollectionSpec
-from kedro_privacy.tables.refitting import final_step, parts
+from kedro_privacy.tables.refitting import parts
 from kedro_privacy.tables.task import Form, column_names
 
 _NO_EFFECT = {"n_jobs", "verbose", "verbosity", "memory"}
@@ -22,11 +22,6 @@ _NO_EFFECT = {"n_jobs", "verbose", "verbosity", "memory"}
 
 def is_model(thing: Any) -> bool:
     return all(hasattr(thing, name) for name in ("fit", "predict", "get_params"))
-
-
-def describe(estimator: Any) -> str:
-    final = type(final_step(estimator)).__name__
-    return f"Pipeline ending in {final}" if isinstance(estimator, Pipeline) else final
 
 
 def digest_estimator(estimator: Any) -> str:

@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kedro_privacy.audit.groups import grouped
+from kedro_privacy.audit.harm import group_effects
+from kedro_privacy.audit.results import GroupEffect
 from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.core.intervals import HalfSamples
@@ -25,6 +28,7 @@ from kedro_privacy.risk.inference import Secret
 from kedro_privacy.risk.singling_out import look_alikes
 from kedro_privacy.tables.misreads import label_problem, number_problem
 from kedro_privacy.tables.refitting import Refitted
+from kedro_privacy.tables.schema import Schema
 from kedro_privacy.tables.splits import clusters
 from kedro_privacy.tables.task import Excerpt, Task
 
@@ -52,6 +56,8 @@ class Bench:
     estimator: Any
     train: Task
     test: Task
+    schema: Schema | None = None
+    """The audit's, which declares the groups."""
 
     @cached_property
     def metric(self) -> Metric:
@@ -148,8 +154,23 @@ class Bench:
             result=result,
             features=features,
             spec=plan.rules(self.train.names) if problem.coarsen else None,
+            by_group=self._by_group(problem, plan),
             notes=tuple(self._doubts(problem, stored)),
         )
+
+    def _by_group(self, problem: Problem, plan: Plan) -> tuple[GroupEffect, ...]:
+        if plan == problem.full or not (problem.measurable and self.inputs.policy.sensitive):
+            return ()
+        rows = problem.reporting
+        try:
+            columns = self.inputs.sensitive(self.inputs.policy.train)
+            assert columns is not None
+            at, people = rows.test.rows, rows.test.task(()).people
+            groups = grouped(columns.iloc[at], self.schema, len(at), None, people, private=False)
+            return tuple(group_effects(rows, problem.full, plan, groups))
+        except ConfigError:
+            # The audit of the stored model meets the same fault, and names it.
+            return ()
 
     def _problem(self) -> Problem:
         policy, names = self.inputs.policy, self.train.names

@@ -14,7 +14,7 @@ from kedro_privacy.ldp.results import Account
 def drawn_once(
     ledger: PrivacyLedger,
     guarantee: Guarantee,
-    draw: Callable[[Account], bytes],
+    draw: Callable[[], bytes],
     *,
     purpose: str,
     topic: str,
@@ -25,7 +25,7 @@ def drawn_once(
         if (kept := _kept(ledger, page.account, request)) is not None:
             return kept
         _refuse_strangers(ledger, page.account)
-        data = draw(page.account)
+        data = draw()
         stored = hashlib.sha256(data).hexdigest()
         page.charge(guarantee, purpose, topic=topic, request=request, stored=stored)
         write_atomically(folder(ledger) / stored, data)

@@ -156,6 +156,15 @@ def gaussian(epsilon: Fraction, delta: float) -> Channel:
         sigma *= 1.002
 
 
+def two_sided_geometric(epsilon: Fraction, count: int, entropy: Entropy) -> np.ndarray:
+    """Noise for counts: each integer is at most e**epsilon times likelier than its neighbour."""
+    going_on = math.ceil(_MOST_TOTAL / most_ratio(epsilon))
+    lengths, running = np.zeros(2 * count, np.int64), np.arange(2 * count)
+    while len(running := running[entropy.below(_MOST_TOTAL, len(running)) < going_on]):
+        lengths[running] += 1
+    return lengths[:count] - lengths[count:]
+
+
 def exact_delta(channel: Channel, epsilon: Fraction) -> Fraction:
     """The most probability by which one level can exceed e**epsilon times another's."""
     scale = 2**80

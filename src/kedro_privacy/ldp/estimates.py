@@ -95,13 +95,13 @@ def inverse(noise: ColumnNoise, sent: float = 1.0) -> Inverse:
         ]
         values = list(_shown(noise, points))
         near = np.column_stack([np.interp(levels, points, row) for row in np.eye(len(points))])
-        chances = _chances(noise, sent)
+        matrix = chances(noise, sent)
         wanted = np.pad(near, ((0, int(missing)), (0, int(missing))))
         wanted[channel.levels :, len(points) :] = 1
         # Of all unbiased weights, those with the least variance where every level is as common.
-        scale = np.sqrt(np.maximum(chances.mean(axis=0), 1e-12))
-        weights = np.linalg.lstsq(chances / scale, wanted, rcond=1e-7)[0] / scale[:, None]
-        if np.abs(chances @ weights - wanted).max() > 1e-3:
+        scale = np.sqrt(np.maximum(matrix.mean(axis=0), 1e-12))
+        weights = np.linalg.lstsq(matrix / scale, wanted, rcond=1e-7)[0] / scale[:, None]
+        if np.abs(matrix @ weights - wanted).max() > 1e-3:
             raise ConfigError(
                 "Gaussian noise smooths a number's distribution beyond recovery. Ask for its mean, "
                 "or use the default mechanism."
@@ -115,7 +115,7 @@ def _points(noise: ColumnNoise) -> int:
     return min(noise.channel.levels, _MOST_POINTS) + noise.domain.missing
 
 
-def _chances(noise: NumberNoise, sent: float) -> np.ndarray:
+def chances(noise: NumberNoise, sent: float) -> np.ndarray:
     """For each level, and then for missing, the probability of each output."""
     channel = noise.channel
     rows = np.array([channel.weights(level) for level in range(channel.levels)], float)

@@ -4,6 +4,8 @@ import math
 from numbers import Real
 from typing import Any, Literal
 
+from pydantic import Field
+
 from kedro_privacy.core.errors import ConfigError, listed
 from kedro_privacy.core.results import Frozen
 
@@ -13,10 +15,10 @@ WEAK_ABOVE = 10
 class Guarantee(Frozen):
     """The privacy of one release. `str()` gives it as a plain sentence."""
 
-    epsilon: float
+    epsilon: float = Field(gt=0, allow_inf_nan=False)
     """For one row."""
-    delta: float = 0.0
-    max_rows: int | None = None
+    delta: float = Field(default=0.0, ge=0, lt=1)
+    max_rows: int | None = Field(default=None, ge=1, le=10**12)
     """The most rows that a person has. None if nobody checked."""
     trust: Literal["local", "central"] = "local"
     columns: tuple[str, ...]

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from kedro_privacy.core.errors import CellTypeError, ConfigError, DataError, listed
-from kedro_privacy.tables.task import as_frame, locate, refuse_empty
+from kedro_privacy.tables.task import as_frame, form_of, locate, refuse_empty
 
 
 def intake(X: Any) -> tuple[pd.DataFrame, bool]:
@@ -41,6 +41,4 @@ def assembled(
         label: noised[label] if label in noised else table[label].array.copy() for label in labels
     }
     output = pd.DataFrame(columns, copy=False).set_axis(table.index)
-    return output if isinstance(like, pd.DataFrame) or hasattr(like, "to_pandas") else (
-        output.to_numpy()
-    )  # fmt: skip
+    return output if form_of(like) == "frame" else output.to_numpy()

@@ -9,7 +9,8 @@ from typing import Any
 from kedro.io import DatasetError
 
 from kedro_privacy.contracts.contract import check
-from kedro_privacy.contracts.results import ContractResult, combined
+from kedro_privacy.contracts.results import ContractResult, combined, require
+from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.errors import ConfigError, DataError, EvidenceError, PrivacyError, listed
 from kedro_privacy.core.work import Work
 from kedro_privacy.evidence.changes import changes_since, retired_features
@@ -25,7 +26,7 @@ from kedro_privacy.evidence.record import (
     load_evidence,
 )
 from kedro_privacy.evidence.spending import followed
-from kedro_privacy.evidence.stored import StoredModel, describe, digest_estimator
+from kedro_privacy.evidence.stored import StoredModel, digest_estimator
 from kedro_privacy.evidence.study import SEED, Bench, rests_on
 from kedro_privacy.minimization.advice import as_written
 from kedro_privacy.minimization.spec import CollectionSpec
@@ -35,8 +36,10 @@ from kedro_privacy.plugin.datasets import StudyDataset
 from kedro_privacy.plugin.layout import report_folder
 from kedro_privacy.plugin.project import Loader, Project, storage_lines
 from kedro_privacy.plugin.spending import spending
+from kedro_privacy.plugin.validating import Validator
 from kedro_privacy.risk.membership import membership
-from kedro_privacy.tables.refitting import Refitted, classifies
+from kedro_privacy.tables.refitting import Refitted, classifies, describe
+from kedro_privacy.tables.schema import Schema, described
 
 
 class Audit:
@@ -58,6 +61,15 @@ class Audit:
     def contracts(self) -> Contracts:
         return Contracts(self.project, self.model, self.policy, self.loader)
 
+    @cached_property
+    def schema(self) -> Schema | None:
+        path = self.policy.audit.schema_
+        return Schema.load(self.project.root / path) if path else None
+
+    @cached_property
+    def validator(self) -> Validator:
+        return Validator(self.project, self.loader, self._bench, self._stored[0])
+
     def fingerprint(self) -> Fingerprint:
         model, data = self.project.model_digest(self.model), self.inputs.digests()
         for name in self.contracts.by_dataset.keys() - data.keys():
@@ -65,6 +77,13 @@ class Audit:
                 data |= digest_data({name: self.loader[name]})
             except DataError:
                 data[name] = "not loaded"
+        policy = self.policy
+        if self.schema is not None:
+            domains = {str(name): described(domain) for name, domain in self.schema.items()}
+            data[str(policy.audit.schema_)] = digest_value(domains)
+        if policy.audit.preprocessing:
+            name = policy.audit.preprocessing.pipeline
+            data[name] = digest_estimator(self.loader[name])
         return Fingerprint(
             model=model,
             policy=self.policy.digest(),
@@ -82,6 +101,11 @@ class Audit:
         found = self._own_study or bench.audit(self._baseline, work)
         retired = tuple(dict.fromkeys([*retired_features(earlier, train.names), *stored.dropped]))
         columns = [*(feature.name for feature in found.features), *retired, *self.inputs.aside]
+        contracts = self._all_contracts(stored, found)
+        if self.policy.audit.spends:
+            # Nothing is spent on rows that are known to be wrong.
+            require(contracts)
+        validation = self.validator.measure()
         measured = Measurements(
             fingerprint=fingerprint,
             provenance=provenance(self.project.root, self.project.environment),
@@ -95,7 +119,8 @@ class Audit:
             test_rows=len(bench.test),
             study=found,
             baseline=self._baseline,
-            contracts=self._all_contracts(stored, found),
+            contracts=contracts,
+            validation=validation,
             flow=flow.trace(
                 self.project, self.loader, self.policy.datasets, dict.fromkeys(columns), self.model
             ),
@@ -138,7 +163,7 @@ class Audit:
             if self._own_study and self._own_study.spec:
                 X = CollectionSpec(self._own_study.spec).transform(X)
             tasks.append(inputs.task(rows, X, classifies(stored.estimator), stored.form))
-        return Bench(inputs, stored.estimator, *tasks)
+        return Bench(inputs, stored.estimator, tasks[0], tasks[1], self.schema)
 
     @cached_property
     def _saved_study(self) -> Study | None:
@@ -205,6 +230,11 @@ class Audit:
         policy, used, notes = self.policy, self._bench.train.names, []
         if policy.subject and policy.subject.column in used:
             notes.append("The model reads the person's id as a feature.")
+        if policy.audit.epsilon and self.inputs.shares_people():
+            notes.append(
+                "Some audited people are in the training rows too. The audit's epsilon does not "
+                "cover what the model shows of them."
+            )
         if policy.target in used:
             notes.append("The model reads its own label as a feature.")
         if self._baseline is None:

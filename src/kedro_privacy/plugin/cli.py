@@ -73,10 +73,40 @@ def verify(model: Path, evidence: Path) -> None:
     _exit_with(run)
 
 
-@click.group(commands=[verify])
+@privacy.command()
+@click.argument("release", type=click.Path(path_type=Path))
+@click.option("--limit", "limits", multiple=True, metavar="METRIC=VALUE", help="May be repeated.")
+@click.option("--output", type=click.Path(path_type=Path), help="By default beside the release.")
+def review(**options: Any) -> None:
+    """Write the report on an audit RELEASE. With limits, exit 0 only if it meets them."""
+    _exit_with(lambda: _standalone().review(**options))
+
+
+@privacy.command()
+@click.option("--groups", required=True, help="The groups' sizes or shares, such as 0.33,0.67.")
+@click.option("--limit", required=True, metavar="METRIC=VALUE")
+@click.option("--people", type=click.IntRange(1, 10**12), help="How many could be audited.")
+@click.option("--epsilon", "epsilons", type=float, multiple=True, help="May be repeated.")
+@click.option("--trust", type=click.Choice(["local", "central"]), default="local")
+@click.option("--selection-rate", default=0.2, show_default=True, help="A guess.")
+@click.option("--gap", default=0.0, show_default=True, help="Added to the first group's rate.")
+@click.option("--accuracy", default=0.85, show_default=True, help="A guess.")
+@click.option("--plot", type=click.Path(path_type=Path), help="A PNG of width against epsilon.")
+def plan(**options: Any) -> None:
+    """Work out how many people, or what epsilon, an audit needs. It spends nothing."""
+    _exit_with(lambda: _standalone().plan(**options))
+
+
+@click.group(commands=[plan, review, verify])
 @click.version_option(__version__)
 def standalone() -> None:
     """The commands that need no Kedro project. The others are under `kedro privacy`."""
+
+
+def _standalone() -> Any:
+    from kedro_privacy.plugin import standalone as work
+
+    return work
 
 
 def _in_project(command: str, environment: str | None, *arguments: Any) -> None:

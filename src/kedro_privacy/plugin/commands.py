@@ -22,7 +22,7 @@ from kedro_privacy.plugin.drafting import add_baseline, policy_text
 from kedro_privacy.plugin.layout import policy_path, report_folder, safe_name
 from kedro_privacy.plugin.project import Loader, Project
 from kedro_privacy.report import text
-from kedro_privacy.report.files import write_failure, write_reports
+from kedro_privacy.report.files import write_audit, write_failure, write_reports
 from kedro_privacy.report.terminal import complain, say, show_checks, show_findings
 
 
@@ -90,6 +90,8 @@ def audit(project: Project, models: Sequence[str], n_jobs: int | None) -> int:
                 _supply_baseline(job)
             with working(job.policy.scheduler, n_jobs) as work:
                 evidence = job.measure(work)
+            if (found := evidence.predicate.measured.validation) and found.report:
+                write_audit(found.report, job.validator.release, job.folder)
             write_reports(evidence, job.folder)
             show_findings(evidence, job.folder)
     return max(codes)

@@ -14,6 +14,8 @@ from kedro.io import AbstractDataset, DataCatalog, DatasetError
 from kedro_privacy.plugin.layout import dataset_name, policy_path, report_folder, safe_name
 
 if TYPE_CHECKING:
+    from kedro_privacy.audit.release import AuditRelease
+    from kedro_privacy.audit.results import AuditReport
     from kedro_privacy.evidence.record import Evidence, Study
     from kedro_privacy.plugin.project import Project
     from kedro_privacy.plugin.storage import Release
@@ -96,6 +98,20 @@ class EvidenceDataset(_ReportFile):
         return HTMLPreview(embedded(self.load()))
 
 
+class AuditDataset(_ReportFile):
+    """An audit's report, and beside it the release for an auditor."""
+
+    def load(self) -> "AuditReport":
+        from kedro_privacy.audit.results import AuditReport
+
+        return AuditReport.model_validate_json(self._path.read_bytes())
+
+    def save(self, data: tuple["AuditReport", "AuditRelease"]) -> None:
+        from kedro_privacy.report.files import write_audit
+
+        write_audit(*data, self._path.parent)
+
+
 class StudyDataset(_ReportFile):
     """What the minimisation pipeline found, for the gate to report."""
 
@@ -165,6 +181,7 @@ def register(catalog: DataCatalog, root: Path, recipe: CatalogRecipe) -> None:
         datasets = {
             "project": ProjectDataset(str(root), recipe),
             "study": StudyDataset(str(folder / "study.json")),
+            "audit": AuditDataset(str(folder / "audit_report.json")),
             "evidence": EvidenceDataset(str(folder / "evidence.json")),
             "release": ReleasedModelDataset(filepath=f"{release}{Path(stored or '').suffix}"),
         }

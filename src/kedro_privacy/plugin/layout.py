@@ -35,5 +35,5 @@ def safe_name(dataset: str) -> str:
 
 
 def dataset_name(model: str, kind: str) -> str:
-    """`kind` is project, study, evidence or release."""
+    """`kind` is project, study, audit, evidence or release."""
     return f"{model.replace('@', '_')}_privacy_{kind}"

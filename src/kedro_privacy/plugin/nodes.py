@@ -4,6 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from kedro_privacy.audit.release import AuditRelease
+from kedro_privacy.audit.results import AuditReport
 from kedro_privacy.contracts.contract import DataContract, check
 from kedro_privacy.contracts.results import require
 from kedro_privacy.core.errors import ConfigError, ReleaseBlockedError
@@ -39,7 +41,7 @@ def minimize(
     train = inputs.task(policy.train, X_train, classify, form="frame")
     test = inputs.task(policy.test, X_test[X_train.columns], classify, form="frame")
     with working(policy.scheduler, n_jobs) as work:
-        found = Bench(inputs, estimator, train, test).minimize(work)
+        found = Bench(inputs, estimator, train, test, audit.schema).minimize(work)
     spec = CollectionSpec(found.spec or dict.fromkeys(found.result.kept))
     outputs = {train_output: spec.transform(X_train), test_output: spec.transform(X_test)}
     if inputs.aside & {*X_train.index.names}:
@@ -59,6 +61,11 @@ def noise(audit: Audit, _source: Any, name: str) -> pd.DataFrame:
     source = audit.policy.release(name).source
     require(audit.contracts.run(only=audit.project.upstream([source])))
     return NoisedTable(audit.project, audit.model, name, audit.loader).release()
+
+
+def validate(audit: Audit, _model: Any) -> tuple[AuditReport, AuditRelease]:
+    require(audit.contracts.run())
+    return audit.validator.report, audit.validator.release
 
 
 def measure(audit: Audit, _model: Any, n_jobs: int | None) -> Evidence:

@@ -10,7 +10,7 @@ from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.evidence.policy import ModelPolicy, load_policy
 from kedro_privacy.plugin.layout import dataset_name, policy_path, project_root
 
-__all__ = ["gate_pipeline", "ldp_release_pipeline", "minimization_pipeline"]
+__all__ = ["audit_pipeline", "gate_pipeline", "ldp_release_pipeline", "minimization_pipeline"]
 
 
 def minimization_pipeline(
@@ -57,6 +57,23 @@ def ldp_release_pipeline(model: str) -> Pipeline:
         )
         for name, terms in releases.items()
     )
+
+
+def audit_pipeline(model: str) -> Pipeline:
+    """Audit the accuracy and fairness of `model` on its test rows, as its policy says.
+
+    It writes ``audit_report.html`` and, under privacy, ``audit_release.json`` for an auditor. An
+    unchanged model and data reuse their draw, which the gate then judges.
+    """
+    names = _data_names(model)
+    node = Node(
+        _Step("validate", model, names, ()),
+        [dataset_name(model, "project"), model, *names],
+        dataset_name(model, "audit"),
+        name="audit",
+        namespace=_namespace("privacy_audit", model),
+    )
+    return Pipeline([node])
 
 
 def gate_pipeline(model: str, *, n_jobs: int | None = None) -> Pipeline:

@@ -20,7 +20,7 @@ from kedro_privacy.ldp.intake import assembled, columns_named
 from kedro_privacy.ldp.ledger import PrivacyLedger, account_of
 from kedro_privacy.ldp.people import checked_cap, shuffled_rows
 from kedro_privacy.ldp.recipe import UPSTREAM, Recipe, declared, fault, warn
-from kedro_privacy.ldp.results import Account, TableRelease
+from kedro_privacy.ldp.results import TableRelease
 from kedro_privacy.plugin.contracting import holding
 from kedro_privacy.plugin.project import Loader, Project
 from kedro_privacy.tables.schema import as_schema, described
@@ -150,7 +150,7 @@ class NoisedTable:
         )
         return digest_value([self._topic, domains, settings, recipe.guarantee.max_rows])
 
-    def _draw(self, _: Account) -> bytes:
+    def _draw(self) -> bytes:
         source, recipe, entropy = self._source, self._recipe, Entropy()
         self._refuse_misread()
         people = person_codes(source[self._subject]) if self._subject else None

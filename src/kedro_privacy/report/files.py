@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+from kedro_privacy.audit.release import AuditRelease
+from kedro_privacy.audit.results import AuditReport
 from kedro_privacy.core.errors import EvidenceError
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.core.status import Status
 from kedro_privacy.evidence.record import Check, Evidence, load_evidence
 from kedro_privacy.minimization.spec import CollectionSpec
-from kedro_privacy.report.html import html
+from kedro_privacy.report.html import audit_html, html
 from kedro_privacy.report.text import junit, markdown, markdown_error
 
 
@@ -25,6 +27,17 @@ def write_reports(evidence: Evidence, folder: Path) -> None:
         (folder / "collection_spec.yml").unlink(missing_ok=True)
     for name, text in texts.items():
         write_atomically(folder / name, text)
+
+
+def write_audit(report: AuditReport, release: AuditRelease, folder: Path) -> None:
+    """An exact release is not written: its counts may point at single people."""
+    page = audit_html(report)
+    if release.guarantee is None:
+        (folder / "audit_release.json").unlink(missing_ok=True)
+    else:
+        release.save(folder / "audit_release.json")
+    write_atomically(folder / "audit_report.html", page)
+    write_atomically(folder / "audit_report.json", report.model_dump_json(indent=2) + "\n")
 
 
 def write_failure(model: str, error: Exception, folder: Path) -> str:

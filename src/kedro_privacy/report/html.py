@@ -3,19 +3,46 @@
 import re
 from functools import partial
 from itertools import count
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from kedro_privacy.evidence.policy import is_filled
+from kedro_privacy.audit.results import AuditReport
 from kedro_privacy.evidence.record import Evidence
+from kedro_privacy.evidence.terms import is_filled
 from kedro_privacy.minimization.results import Feature
 from kedro_privacy.report import plots, wording
 
 MOST_ROWS = 500
+MOST_GROUPS = 60
 _FIRST_OPTIONAL_SECTION = 9
 
 
 def html(evidence: Evidence) -> str:
+    record = evidence.predicate
+    measured = record.measured
+    features = _in_reading_order(measured.study.features)
+    return _page(
+        "report.html",
+        evidence=evidence,
+        record=record,
+        policy=record.policy,
+        measured=measured,
+        result=measured.study.result,
+        features=features[:MOST_ROWS],
+        unlisted=len(features[MOST_ROWS:]),
+        unwanted={*measured.study.result.dropped, *measured.retired},
+        section=partial(next, count(_FIRST_OPTIONAL_SECTION)),
+        overview_plot=plots.before_and_after(measured),
+        feature_plot=plots.features(measured),
+    )
+
+
+def audit_html(report: AuditReport) -> str:
+    return _page("review.html", audit=report)
+
+
+def _page(template: str, **values: Any) -> str:
     environment = Environment(
         loader=PackageLoader("kedro_privacy.report"),
         autoescape=True,
@@ -25,24 +52,8 @@ def html(evidence: Evidence) -> str:
     )
     environment.filters["as"] = format
     environment.tests["filled"] = is_filled
-    record = evidence.predicate
-    measured = record.measured
-    features = _in_reading_order(measured.study.features)
-    page = environment.get_template("report.html").render(
-        evidence=evidence,
-        record=record,
-        policy=record.policy,
-        measured=measured,
-        result=measured.study.result,
-        features=features[:MOST_ROWS],
-        unlisted=len(features[MOST_ROWS:]),
-        unwanted={*measured.study.result.dropped, *measured.retired},
-        wording=wording,
-        section=partial(next, count(_FIRST_OPTIONAL_SECTION)),
-        overview_plot=plots.before_and_after(measured),
-        feature_plot=plots.features(measured),
-    )
-    return wording.printable(page)
+    shared = {"wording": wording, "plots": plots, "most_groups": MOST_GROUPS}
+    return wording.printable(environment.get_template(template).render(**shared, **values))
 
 
 def embedded(evidence: Evidence) -> str:

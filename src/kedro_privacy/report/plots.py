@@ -2,16 +2,18 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from kedro_privacy.audit.results import AuditReport
 from kedro_privacy.core.results import Interval
 from kedro_privacy.evidence.record import Measurements
 from kedro_privacy.report import wording
 
 MOST_FEATURES = 24
+_OF_A_REGRESSOR = ("mean_absolute_error", "mean_prediction")
 _KEPT, _DROPPED = "#1b5e8c", "#9aa3ab"
 
 
@@ -52,6 +54,37 @@ def features(measured: Measurements) -> str | None:
     return _image(figure)
 
 
+def groups(report: AuditReport) -> str | None:
+    wanted = ("selection_rate", "recall_score", "accuracy_score", *_OF_A_REGRESSOR)
+    names = [name for name in wanted if name in report.overall]
+    rows = [
+        (each, figures)
+        for each in report.groups
+        if len(figures := [found for name in names if (found := each.metrics[name])]) == len(names)
+    ][:MOST_FEATURES]
+    if not rows:
+        return None
+    figure = Figure(figsize=(7.2, 0.7 + 0.2 * len(rows)), layout="constrained")
+    labels = [wording.printable(each.group)[:32] for each, _ in rows]
+    for at, axes in enumerate(figure.subplots(1, len(names), sharey=True)):
+        values = [figures[at] for _, figures in rows]
+        _dots(axes, labels, values, [_KEPT] * len(rows), names[at].replace("_", " "))
+    return _image(figure)
+
+
+def widths(intervals: Mapping[float | None, Interval], title: str) -> bytes:
+    """Interval width against epsilon, as a PNG. The key None stands for no noise."""
+    figure = Figure(figsize=(6, 3.5), layout="constrained")
+    axes, found = figure.subplots(), {key: each.high - each.low for key, each in intervals.items()}
+    axes.axhline(found.pop(None), color="black", linestyle=":", label="No noise")
+    axes.semilogx(list(found), list(found.values()), marker="o", color=_KEPT)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set(xlabel="Epsilon", ylabel="Expected width of the 95% interval", ylim=(0, None))
+    axes.set_title(title, fontsize=10, parse_math=False)
+    axes.legend()
+    return _png(figure)
+
+
 def _dots(
     axes: Axes,
     labels: Sequence[str],
@@ -71,6 +104,10 @@ def _dots(
 
 
 def _image(figure: Figure) -> str:
+    return "data:image/png;base64," + base64.b64encode(_png(figure)).decode()
+
+
+def _png(figure: Figure) -> bytes:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=200, metadata={"Software": None})
-    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+    return buffer.getvalue()

@@ -15,6 +15,25 @@ _RISKS = {
     "linking": ("Linking", "matching two rows of a person never seen"),
     "membership": ("Membership", "telling from the model who was trained on"),
 }
+_METRICS = {
+    "accuracy_score": "Decisions that are right",
+    "balanced_accuracy_score": "The same, with each class counting equally",
+    "precision_score": "Of those selected, the share that should be",
+    "recall_score": "Of those who should be selected, the share that are",
+    "f1_score": "Precision and recall in one",
+    "selection_rate": "The share that is selected",
+    "false_positive_rate": "Of those who should not be selected, the share that are",
+    "false_negative_rate": "Of those who should be selected, the share that are not",
+    "demographic_parity_difference": "The gap in selection rate",
+    "demographic_parity_ratio": "The lowest selection rate over the highest",
+    "equal_opportunity_difference": "The gap in recall",
+    "equalized_odds_difference": "The larger of the gaps in recall and in false positive rate",
+    "accuracy_score_difference": "The gap in accuracy",
+    "mean_absolute_error": "The mean size of the error",
+    "mean_prediction": "The mean prediction",
+    "mean_absolute_error_difference": "The gap in error",
+    "mean_prediction_difference": "The gap in mean prediction",
+}
 _SPECIAL = {
     "racial or ethnic origin": "race racial ethnic ethnicity",
     "political opinions": "political politics",
@@ -71,6 +90,11 @@ def risk_words(name: str) -> tuple[str, str]:
     """A risk's title, and what it means."""
     column = name.removeprefix("inference.")
     return _RISKS.get(name, (f"Inferring {column}", "telling it from the model's features"))
+
+
+def metric_words(name: str) -> str:
+    metric, _, column = name.partition(".")
+    return _METRICS[metric] + f", by {column}" * bool(column)
 
 
 def alone_title(measured: Measurements) -> str:
@@ -171,7 +195,9 @@ def not_tested(record: Predicate) -> list[str]:
     ]
     absent += ["inferring sensitive attributes"] * (not record.policy.sensitive)
     absent += ["the score against a baseline"] * (measured.baseline is None)
-    return [*absent, "fairness", "whether the declarations are true or lawful"]
+    audit = measured.validation and measured.validation.report
+    absent += ["fairness"] * (not (audit and audit.groups))
+    return [*absent, "whether the declarations are true or lawful"]
 
 
 def guarantees(measured: Measurements) -> list[str]:
@@ -180,4 +206,9 @@ def guarantees(measured: Measurements) -> list[str]:
 
 
 def notes(measured: Measurements) -> list[str]:
-    return [*measured.study.result.notes, *measured.study.notes, *measured.notes]
+    found = [*measured.study.result.notes, *measured.study.notes, *measured.notes]
+    if measured.validation and measured.validation.problem:
+        found.append(f"Fairness was not measured. {measured.validation.problem}")
+    if hurt := [f"{each.attribute}: {each.group}" for each in measured.study.by_group if each.hurt]:
+        found.append(f"Minimising is shown to raise the error for {listed(hurt)}.")
+    return found

@@ -2,11 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import date, datetime, timezone
+from itertools import pairwise
 from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from kedro_privacy.core.errors import ConfigError, listed
 
@@ -26,6 +29,8 @@ class Numeric:
         Whether "missing" is a value that the output may take. If not, it becomes the midpoint.
     draft : bool, default=False
         Marks bounds that were read from private data. They block the gate.
+    cuts : sequence of float, default=()
+        For a sensitive column, where an audit's groups divide. Each includes its lower cut.
     """
 
     low: float
@@ -33,12 +38,16 @@ class Numeric:
     _: KW_ONLY
     missing: bool = False
     draft: bool = False
+    cuts: Sequence[float] = ()
 
     def __post_init__(self) -> None:
-        for bound in (self.low, self.high):
+        object.__setattr__(self, "cuts", tuple(np.ravel(self.cuts).tolist()))
+        for bound in (self.low, self.high, *self.cuts):
             if not isinstance(bound, Real) or not abs(bound) < _WIDEST:
                 raise ConfigError(f"Bounds must be finite numbers, and {bound!r} is not one.")
         _require_rising(*self.span, self)
+        if any(low >= high for low, high in pairwise([self.low, *self.cuts, self.high])):
+            raise ConfigError("The cuts must rise, and lie between the bounds.")
 
     @property
     def span(self) -> tuple[float, float]:

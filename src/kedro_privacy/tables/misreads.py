@@ -93,5 +93,7 @@ def label_problem(column: pd.Series) -> str | None:
 
 def _text(column: pd.Series) -> pd.Series:
     """The column's distinct values that are text."""
+    if column.dtype == object:
+        column = column[[isinstance(cell, str) for cell in column]]
     distinct = column.unique() if column.dtype.kind in "OUT" else ()
     return pd.Series([value for value in distinct if isinstance(value, str)], dtype=object)

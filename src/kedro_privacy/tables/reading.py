@@ -10,6 +10,7 @@ import pandas as pd
 from kedro_privacy.core.errors import CellTypeError, DataError
 from kedro_privacy.tables.domains import Categorical, Date, Numeric
 
+BLANK, UNKNOWN = -1, -2
 _TRUTHS = {True: ("true", "yes", "y", "t", "on", "1"), False: ("false", "no", "n", "f", "off", "0")}
 
 
@@ -55,23 +56,26 @@ def numbers_in(column: pd.Series, domain: Numeric | Date) -> np.ndarray:
     return column.to_numpy(float, na_value=np.nan)
 
 
-def codes(column: pd.Series, domain: Categorical) -> Reading:
+def matches(column: pd.Series, domain: Categorical) -> np.ndarray:
+    """Each cell's place among the categories, or BLANK, or UNKNOWN."""
     exact, folded = _lookups(domain, type(domain.categories[0]).__name__)
     found, distinct = _factorized(column)
-    blank, unknown = -1, -2
-    folded = {"": blank} | folded
-    table = [exact[c] if c in exact else folded.get(_folded(c), unknown) for c in distinct]
-    known = np.array([*table, blank])
-    counts = np.roll(np.bincount(found + 1, minlength=len(known)), -1)
-    fallback = 0 if domain.other is None else domain.categories.index(domain.other)
-    resolved = np.where(known < 0, fallback, known)
+    table = [exact[c] if c in exact else folded.get(_folded(c), UNKNOWN) for c in distinct]
+    return np.array([*table, BLANK])[found]
+
+
+def codes(column: pd.Series, domain: Categorical) -> Reading:
+    found = matches(column, domain)
+    if found.min(initial=0) >= 0:
+        return Reading(found)
+    blank, unknown = found == BLANK, found == UNKNOWN
+    found[blank | unknown] = 0 if domain.other is None else domain.categories.index(domain.other)
     if domain.missing:
-        resolved[known == blank] = len(domain.categories)
-    undeclared = domain.other is None
+        found[blank] = len(domain.categories)
+    if domain.other is not None:
+        return Reading(found)
     return Reading(
-        resolved[found],
-        missing=int(counts[known == blank].sum()) * (undeclared and not domain.missing),
-        unknown=int(counts[known == unknown].sum()) * undeclared,
+        found, missing=int(blank.sum()) * (not domain.missing), unknown=int(unknown.sum())
     )
 
 
@@ -121,7 +125,7 @@ def _lookups(domain: Categorical, kind: str) -> tuple[dict[Any, int], dict[str, 
     for value, code in exact.items():
         for spelling in _TRUTHS[value] if isinstance(value, bool) else (_folded(value),):
             folded.setdefault(spelling, code)
-    return exact, folded
+    return exact, {"": BLANK} | folded
 
 
 def _folded(cell: Any) -> str:

@@ -49,6 +49,11 @@ def final_step(estimator: Any) -> Any:
     return estimator
 
 
+def describe(estimator: Any) -> str:
+    final = type(final_step(estimator)).__name__
+    return f"Pipeline ending in {final}" if isinstance(estimator, Pipeline) else final
+
+
 def unfitted(estimator: Any) -> Any:
     """A clone. CatBoost copies its `cat_features`, for which scikit-learn's `clone` refuses it."""
     if type(estimator).__module__.startswith("catboost"):
@@ -93,6 +98,8 @@ def _likely_cause(X: pd.DataFrame | None) -> str:
     gaps = X.columns[X.isna().any()]
     hints = [f"text in {listed(text)}"] * bool(text)
     hints += [f"missing values (NaN) in {listed(gaps)}"] * bool(len(gaps))
+    endless = [label for label, c in X.items() if c.dtype.kind == "f" and np.isinf(c).any()]
+    hints += [f"infinite values in {listed(endless)}"] * bool(endless)
     if not hints:
         return ""
     return (

@@ -11,7 +11,7 @@ import pandas as pd
 import yaml
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from kedro_privacy.core.documents import Document, read_data, validated
+from kedro_privacy.core.documents import Document, Number, read_data, validated
 from kedro_privacy.core.errors import ConfigError, DataError
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.tables.domains import Categorical, Date, Domain, Numeric
@@ -39,6 +39,7 @@ class _Column(Document):
     values: tuple[Category, ...] | None = None
     buckets: dict[str, tuple[Category, ...]] | None = None
     other: Category | None = None
+    cuts: tuple[Number, ...] = ()
     missing: bool = False
     draft: bool = False
 
@@ -49,13 +50,14 @@ class _Column(Document):
 
     def domain(self) -> Domain:
         given = {key for key in ("min", "max", "values", "buckets") if vars(self)[key] is not None}
-        flags = {"missing": self.missing, "draft": self.draft}
+        flags: dict[str, Any] = {"missing": self.missing, "draft": self.draft}
         try:
-            if given in ({"values"}, {"buckets"}):
+            if given in ({"values"}, {"buckets"}) and not self.cuts:
                 return Categorical(self.values or self.buckets or (), other=self.other, **flags)
             if given == {"min", "max"} and self.other is None:
-                kind = Date if isinstance(self.min, str) else Numeric
-                return kind(self.min, self.max, **flags)
+                if isinstance(self.min, str):
+                    return Date(self.min, self.max, **flags)
+                return Numeric(self.min, self.max, cuts=self.cuts, **flags)
         except ConfigError as error:
             raise ValueError(str(error).rstrip(".")) from None
         raise ValueError("give both `min` and `max`, or else `values` or `buckets`")
@@ -129,11 +131,8 @@ def described(domain: Domain) -> dict[str, Any]:
         data = {"min": str(domain.low), "max": str(domain.high)}
     else:
         data = dict(zip(("min", "max"), map(_plain, domain.span), strict=True))
+        data |= {"cuts": list(domain.cuts)} if domain.cuts else {}
     return data | {flag: True for flag in ("missing", "draft") if getattr(domain, flag)}
-
-
-def domain_from(data: Mapping[str, Any]) -> Domain:
-    return validated(_Column, data, "A column's domain").domain()
 
 
 def _plain(number: float) -> float:
@@ -141,7 +140,7 @@ def _plain(number: float) -> float:
 
 
 def _drafted(column: pd.Series) -> Domain:
-    flags = {"missing": bool(column.isna().sum() >= LEAST_PEOPLE), "draft": True}
+    flags: dict[str, Any] = {"missing": bool(column.isna().sum() >= LEAST_PEOPLE), "draft": True}
     present = column.dropna()
     if column.dtype.kind in "iuf":
         present = present[np.isfinite(present)]

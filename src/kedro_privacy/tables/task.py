@@ -94,6 +94,11 @@ def note_columns(fitted: Any, X: pd.DataFrame) -> None:
         fitted.feature_names_in_ = np.asarray(X.columns, dtype=object)
 
 
+def form_of(X: Any) -> Form:
+    named = isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas")
+    return "frame" if named else "sparse" if sparse.issparse(X) else "array"
+
+
 def as_frame(X: Any, name: str = "X") -> pd.DataFrame:
     """A table with unique column labels, sharing memory with its source where it can."""
     if sparse.issparse(X):
@@ -145,9 +150,7 @@ def make_task(
     X: Any, y: Any, *, classify: bool, subjects: Any = None, subject_column: Hashable = None
 ) -> Task:
     """Check the user's inputs against each other, and take the id out of the features."""
-    named = isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas")
-    form: Form = "frame" if named else "sparse" if sparse.issparse(X) else "array"
-    frame = as_frame(X)
+    frame, form = as_frame(X), form_of(X)
     index = frame.index if isinstance(X, pd.DataFrame) else None
     names = dict(zip(frame.columns, column_names(frame), strict=True))
     if subject_column is not None:

@@ -1,0 +1,305 @@
+"""The holder's side: from a model and people whom it was not trained on, to a release."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.audit import marginals
+from kedro_privacy.audit.background import Background, named_probes
+from kedro_privacy.audit.explaining import explain
+from kedro_privacy.audit.groups import grouped
+from kedro_privacy.audit.outcomes import Outcomes
+from kedro_privacy.audit.release import LEAST_EPSILON, AuditRelease
+from kedro_privacy.audit.results import Explanations
+from kedro_privacy.audit.subject import Audited
+from kedro_privacy.audit.tally import noised_counts
+from kedro_privacy.core.digests import digest_rows, digest_value
+from kedro_privacy.core.errors import ConfigError, DataError
+from kedro_privacy.ldp.archive import drawn_once
+from kedro_privacy.ldp.entropy import Entropy
+from kedro_privacy.ldp.guarantee import Guarantee, positive
+from kedro_privacy.ldp.ledger import PrivacyLedger, account_of, checked_ledger, held
+from kedro_privacy.ldp.people import checked_cap, shuffled_rows
+from kedro_privacy.ldp.recipe import checked, declared
+from kedro_privacy.ldp.results import Account
+from kedro_privacy.tables.domains import Domain
+from kedro_privacy.tables.refitting import Refitted
+from kedro_privacy.tables.schema import described
+from kedro_privacy.tables.task import aligned, as_frame, form_of, person_codes, refuse_empty
+
+_SENDING_FEATURES = 0.2
+
+
+def release_for_audit(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    sensitive_features: Any = None,
+    sensitive_schema: Any = None,
+    epsilon: float | None = 4,
+    trust: str = "local",
+    pos_label: Any = None,
+    decision_threshold: float | None = None,
+    label_schema: Any = None,
+    schema: Any = None,
+    probes: Any = None,
+    subjects: Any = None,
+    max_rows: int | None = None,
+    ledger: PrivacyLedger | None = None,
+    insecure_seed: int | None = None,
+) -> AuditRelease:
+    """Run a model on its holder's data, and make the file from which others can audit it.
+
+    Each call is a new disclosure. Epsilon covers these rows, not the training rows or the model.
+
+    Parameters
+    ----------
+    model : fitted estimator or Pipeline
+    X, y
+        People whom the model was not trained on.
+    sensitive_features : column or table, default=None
+        Whose groups to compare. Several columns are also crossed.
+    sensitive_schema : mapping, default=None
+        Each one's `Categorical`, or `Numeric` with `cuts`. Required under privacy.
+    epsilon : float or None, default=4
+        For one row. None gives exact counts, for use in-house.
+    trust : {"local", "central"}, default="local"
+        Noise on each row, or far less of it on the counts.
+    pos_label : default=None
+        The class that counts as being selected. Of two, by default the second.
+    decision_threshold : float, default=None
+        The probability of the second class from which a binary model predicts it.
+    label_schema : Numeric, default=None
+        A regressor's public bounds. Required under privacy.
+    schema : mapping, default=None
+        The features' domains. It adds LIME, for which under privacy a fifth of the rows send one
+        feature in place of their outcome.
+    probes : DataFrame or mapping of names to rows, default=None
+        Invented cases to explain; never a real person's row. By default synthetic ones.
+    subjects : array, default=None
+        Whose row each is.
+    max_rows : int, default=None
+        Under privacy, how many rows of each person are used; by default 1.
+    ledger : PrivacyLedger, default=None
+        It is charged, and the release says how many earlier draws it lists.
+    insecure_seed : int, default=None
+        For tests only: whoever knows it can remove the noise.
+
+    Returns
+    -------
+    AuditRelease
+    """
+    return Drawing(
+        Audited(Refitted(model, form_of(X)), pos_label, decision_threshold),
+        X,
+        y,
+        sensitive_features=sensitive_features,
+        sensitive_schema=sensitive_schema,
+        epsilon=epsilon,
+        trust=trust,
+        label_schema=label_schema,
+        explained=schema is not None or probes is not None,
+        schema=schema,
+        probes=probes,
+        subjects=subjects,
+        max_rows=max_rows,
+        insecure_seed=insecure_seed,
+    ).fresh(ledger)
+
+
+@dataclass
+class Drawing:
+    """Everything is checked before anything is spent."""
+
+    model: Audited
+    X: Any
+    y: Any
+    sensitive_features: Any = None
+    sensitive_schema: Any = None
+    epsilon: float | None = None
+    trust: str = "local"
+    label_schema: Any = None
+    explained: bool = False
+    schema: Any = None
+    probes: Any = None
+    subjects: Any = None
+    max_rows: int | None = None
+    insecure_seed: int | None = None
+
+    def __post_init__(self) -> None:
+        private = self.epsilon is not None
+        if private and positive(self.epsilon) < LEAST_EPSILON:
+            raise ConfigError(f"An audit needs an epsilon of at least {LEAST_EPSILON}.")
+        if self.trust not in ("local", "central"):
+            raise ConfigError(f'trust={self.trust!r} must be "local" or "central".')
+        index = self.X.index if isinstance(self.X, pd.DataFrame) else None
+        self._table = table = refuse_empty(as_frame(self.X))
+        self._labels, self._people = aligned(self.y, "y", len(table), index), None
+        if self.subjects is not None:
+            self._people = person_codes(aligned(self.subjects, "subjects", len(table), index))
+        groups = grouped(
+            self.sensitive_features, self.sensitive_schema, len(table), index, self._people, private
+        )
+        self._decisions = self.model.decisions(table)
+        self.outcomes = Outcomes.of(
+            self.model,
+            self._decisions,
+            self._labels,
+            groups,
+            self.label_schema,
+            self.epsilon,
+            self.trust == "local",
+        )
+        self._probes = named_probes(self.probes, table)
+
+    def fresh(self, ledger: PrivacyLedger | None) -> AuditRelease:
+        checked_ledger(ledger)
+        if self._guarantee is None:
+            return self._exact()
+        release = self._release(self._draw())
+        if ledger is None:
+            return release
+        with held(ledger) as page:
+            earlier = self._earlier(page.account)
+            page.charge(self._guarantee, f"An audit of {self.model.name}", topic=self.topic)
+        return release.model_copy(update={"earlier_draws": earlier})
+
+    def reused(self, ledger: Callable[[], PrivacyLedger], name: str) -> AuditRelease:
+        """The stored draw, while the rows, the model's decisions on them and the settings stand."""
+        if self._guarantee is None:
+            return self._exact()
+        if self._domains:
+            # A model that cannot take the schema's values must fail before the charge.
+            self.model.scores(Background.uniform(self._domains, self._table).sample(200, 0))
+        book, purpose = ledger(), f"An audit of {name}"
+        data = drawn_once(
+            book,
+            self._guarantee,
+            self._draw,
+            purpose=purpose,
+            topic=self.topic,
+            request=self._request,
+        )
+        # Later draws count too: going back to an earlier one is also a choice.
+        others = self._earlier(account_of(book)) - 1
+        return self._release(data).model_copy(update={"earlier_draws": others})
+
+    @cached_property
+    def topic(self) -> str:
+        """By decisions and not by bytes: storing a model anew does not make it another model."""
+        outcomes = {"\0label": self._labels, "\0decision": self._decisions}
+        return digest_rows(self._table.rename(columns=str).assign(**outcomes))
+
+    @property
+    def _request(self) -> str:
+        assert self._guarantee is not None
+        outcomes = self.outcomes
+        layout = outcomes.layout.model_dump(exclude={"positive"})
+        cells = pd.DataFrame(
+            {"g": outcomes.groups.crossed, "a": outcomes.first, "b": outcomes.second}
+        )
+        domains = {str(k): described(v) | {"draft": None} for k, v in self._domains.items()}
+        people = None if self._people is None else np.sort(np.bincount(self._people)).tolist()
+        terms = [self._guarantee.epsilon, self.trust, self._guarantee.max_rows, people]
+        return digest_value([self.topic, digest_rows(cells), layout, domains, terms])
+
+    def _earlier(self, account: Account) -> int:
+        return sum(draw.topic == self.topic for draw in account.draws)
+
+    @cached_property
+    def _domains(self) -> dict[Any, Domain]:
+        if self.explained and self.schema is None and self.epsilon is not None:
+            raise ConfigError("Under privacy, explanations need `schema`: the features' domains.")
+        if self.schema is None or not self.explained:
+            return {}
+        return declared(self.schema, self._table, (), form_of(self.X) == "frame")
+
+    @cached_property
+    def _guarantee(self) -> Guarantee | None:
+        if self.epsilon is None:
+            return None
+        groups = self.outcomes.groups
+        bounds = ["the label"] * bool(getattr(self.label_schema, "draft", False))
+        drafts = (*groups.drafts, *bounds, *(str(k) for k, v in self._domains.items() if v.draft))
+        columns = (*(each.name for each in groups.attributes), "the label", "the prediction")
+        return checked(
+            Guarantee.model_validate(
+                {
+                    "epsilon": self.epsilon,
+                    "trust": self.trust,
+                    "max_rows": checked_cap(self.max_rows, self._people is not None, "subjects"),
+                    "columns": tuple(dict.fromkeys([*columns, *map(str, self._domains)])),
+                    "drafts": tuple(dict.fromkeys(drafts)),
+                    "insecure": self.insecure_seed is not None,
+                    "scope": ("the training rows", "the model, and what explanations show of it"),
+                }
+            )
+        )
+
+    def _draw(self) -> bytes:
+        """All that is ever learned from the rows. The rest is worked out from this."""
+        assert self._guarantee is not None
+        epsilon, entropy = self._guarantee.epsilon, Entropy(self.insecure_seed)
+        rows = shuffled_rows(len(self._table), self._people, self._guarantee.max_rows, entropy)
+        senders, rows = np.split(rows, [int(_SENDING_FEATURES * len(rows) * bool(self._domains))])
+        cells, size = self.outcomes.cells(rows, entropy), self.outcomes.layout.cells
+        drawn = {
+            "version": 1,
+            "rows": len(rows),
+            "counts": noised_counts(cells, size, epsilon, self.trust, entropy).tolist(),
+            "marginals": marginals.noised(self._table, senders, self._domains, epsilon, entropy),
+        }
+        return json.dumps(drawn).encode()
+
+    def _release(self, data: bytes) -> AuditRelease:
+        assert self._guarantee is not None
+        drawn, guarantee = json.loads(data), self._guarantee
+        found = None
+        if self._domains:
+            values = marginals.estimated(drawn["marginals"], self._domains, guarantee.epsilon)
+            background = Background.declared(values, self._domains, self._table)
+            no_data = Background.uniform(self._domains, self._table)
+            found = explain(self.model, background, no_data, self._probes, private=True)
+        return self._assembled(
+            found,
+            rows=drawn["rows"],
+            counts=drawn["counts"],
+            clustering=guarantee.max_rows or 1,
+        )
+
+    def _exact(self) -> AuditRelease:
+        found, notes = None, []
+        if self.explained:
+            try:
+                background = Background.observed(self._table, self._people)
+                no_data = background.flattened()
+                if self._domains:
+                    no_data = Background.uniform(self._domains, self._table)
+                found = explain(self.model, background, no_data, self._probes, private=False)
+            except DataError as error:
+                notes.append(f"There are no explanations. {error}")
+        return self._assembled(
+            found,
+            *notes,
+            rows=len(self._table),
+            counts=self.outcomes.exact_counts().tolist(),
+            clustering=self.outcomes.clustering(self._people),
+        )
+
+    def _assembled(self, found: Explanations | None, *notes: str, **facts: Any) -> AuditRelease:
+        return AuditRelease(
+            model=self.model.name,
+            model_digest=self.model.digest,
+            guarantee=self._guarantee,
+            layout=self.outcomes.layout,
+            decision_threshold=self.model.decision_threshold,
+            explanations=found,
+            notes=(*self.outcomes.groups.notes, *notes),
+            **facts,
+        )

@@ -1,0 +1,126 @@
+"""Each audited row as one cell: its group, its label and its prediction."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.audit.groups import Groups
+from kedro_privacy.audit.release import MOST_CELLS, Layout
+from kedro_privacy.audit.subject import Audited
+from kedro_privacy.core.errors import ConfigError, DataError
+from kedro_privacy.ldp.entropy import Entropy
+from kedro_privacy.ldp.recipe import warn
+from kedro_privacy.tables.domains import Numeric
+
+_EXACT_LEVELS = 15
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    layout: Layout
+    groups: Groups
+    first: np.ndarray
+    """The label's code; for a regressor the error's place on the grid, which may be fractional."""
+    second: np.ndarray
+    """The same for the prediction."""
+
+    @classmethod
+    def of(
+        cls,
+        model: Audited,
+        predicted: np.ndarray,
+        y: np.ndarray,
+        groups: Groups,
+        bounds: Any,
+        epsilon: float | None,
+        local: bool,
+    ) -> "Outcomes":
+        if pd.isna(y).any():
+            raise DataError("y is missing in some rows. Drop those rows, or give them a label.")
+        terms: dict[str, Any]
+        if model.classes:
+            first, second, levels = model.codes(y), predicted, len(model.classes)
+            if first.min() < 0:
+                raise DataError(
+                    "y holds labels that are not among the model's classes. Encode it as for "
+                    "training."
+                )
+            terms = {"classes": tuple(map(str, model.classes)), "positive": model.positive}
+        else:
+            truth = pd.to_numeric(pd.Series(y), errors="coerce").to_numpy(float)
+            if not np.isfinite(truth).all():
+                raise DataError("y must hold finite numbers, since the model has no `classes_`.")
+            low, high = _bounds(np.concatenate([truth, predicted]), bounds, epsilon is not None)
+            # A finer grid rounds less, and has more cells for the noise to spread over.
+            levels = _EXACT_LEVELS if epsilon is None else 2 + (epsilon > 5) if local else 5
+            first, second = (
+                np.clip(each / (high - low), 0, 1) * (levels - 1)
+                for each in (np.abs(truth - predicted), predicted - low)
+            )
+            terms = {"bounds": (low, high)}
+        if math.prod(len(each.groups) for each in groups.attributes) * levels**2 > MOST_CELLS:
+            raise ConfigError(
+                f"Groups by classes by classes make over {MOST_CELLS:,} cells. Use fewer groups."
+            )
+        layout = Layout(attributes=groups.attributes, levels=levels, **terms)
+        return cls(layout, groups, first, second)
+
+    def exact_counts(self) -> np.ndarray:
+        """A place between two levels counts towards both, so that means are exact."""
+        counts = np.zeros(self.layout.cells)
+        for first, weight in _neighbours(self.first):
+            for second, other in _neighbours(self.second):
+                cells = self._cells(self.groups.crossed, first, second)
+                counts += np.bincount(cells, weight * other, len(counts))
+        return counts
+
+    def cells(self, rows: np.ndarray, entropy: Entropy) -> np.ndarray:
+        """One cell a row. A place between two levels goes to either, without bias."""
+        first, second = (
+            ((each[rows] * 2.0**32).astype(np.int64) + entropy.words(len(rows), 32)) >> 32
+            for each in (self.first, self.second)
+        )
+        return self._cells(self.groups.crossed[rows], first, second)
+
+    def clustering(self, people: np.ndarray | None) -> float:
+        """The most rows that move as one in any figure, if all of a person's rows are alike."""
+        if people is None:
+            return 1.0
+        everyone = np.zeros(len(people), int)
+        within = (everyone, self.first, self.second) if self.layout.classes else (everyone,)
+        worst = 1.0
+        for groups in (everyone, self.groups.crossed, *self.groups.columns):
+            for part in within:
+                sizes = pd.DataFrame({"g": groups, "p": part, "who": people}).value_counts()
+                squares, rows = (each.groupby(["g", "p"]).sum() for each in (sizes**2, sizes))
+                worst = max(worst, float((squares / rows).max()))
+        return worst
+
+    def _cells(self, groups: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return np.ravel_multi_index((groups, first, second), self.layout.shape)
+
+
+def _neighbours(places: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
+    share = places - np.floor(places)
+    return (np.floor(places).astype(int), 1 - share), (np.ceil(places).astype(int), share)
+
+
+def _bounds(values: np.ndarray, declared: Any, private: bool) -> tuple[float, float]:
+    if not private:
+        step = 10.0 ** math.floor(math.log10(np.ptp(values) or 1))
+        return math.floor(values.min() / step) * step, (math.floor(values.max() / step) + 1) * step
+    if not isinstance(declared, Numeric):
+        raise ConfigError(
+            "Under privacy a regressor needs public bounds for its label, such as "
+            "label_schema=Numeric(0, 100)."
+        )
+    low, high = declared.span
+    if outside := int(((values < low) | (values > high)).sum()):
+        warn(
+            f"{outside:,} label(s) and prediction(s) lie outside the declared bounds, so the "
+            "error and the mean prediction may be understated. Widen the bounds."
+        )
+    return low, high

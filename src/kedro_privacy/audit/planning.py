@@ -1,0 +1,98 @@
+"""How many people, or what epsilon, would settle a limit. It works on expected counts alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kedro_privacy.audit.limits import status_of
+from kedro_privacy.audit.metrics import Metrics
+from kedro_privacy.audit.release import LEAST_EPSILON, MOST_GROUPS, Attribute, Layout
+from kedro_privacy.audit.tally import Tally
+from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.core.intervals import ALPHA
+from kedro_privacy.core.results import Interval
+from kedro_privacy.core.status import Status
+
+EPSILONS = (0.1, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 10)
+_MOST_ROWS = 1e9
+_ROOM = 2
+"""The expected interval settles a limit half the time. Twice its rows do four times in five."""
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """One limit, and a population that is taken to be as `tally` estimates it."""
+
+    tally: Tally
+    metric: str
+    limit: float
+    alpha: float = ALPHA
+
+    @classmethod
+    def imagined(
+        cls,
+        shares: Sequence[float],
+        selection_rate: float,
+        gap: float,
+        accuracy: float,
+        trust: str,
+        metric: str,
+        limit: float,
+    ) -> "Outlook":
+        """A binary model, which selects the first group more often by `gap`."""
+        if not (2 <= len(shares) <= MOST_GROUPS and all(0 < each < math.inf for each in shares)):
+            raise ConfigError(
+                f"Give the sizes or shares of 2 to {MOST_GROUPS} groups, all above 0."
+            )
+        selected = selection_rate + gap * (np.arange(len(shares)) == 0)
+        if not (0 < selected.min() <= selected.max() < 1 and 0 < accuracy <= 1):
+            raise ConfigError(
+                "The selection rates, with the gap, and the accuracy are from 0 to 1."
+            )
+        right = np.array([[accuracy, 1 - accuracy], [1 - accuracy, accuracy]])
+        counts = np.einsum("g,gp,lp->glp", shares, np.column_stack([1 - selected, selected]), right)
+        groups = Attribute(name="group", groups=tuple(map(str, range(len(shares)))))
+        layout = Layout(attributes=(groups,), classes=("0", "1"), positive=1, levels=2)
+        tally = Tally(layout, counts, counts.sum(), None, trust)
+        if metric not in Metrics(tally).names:
+            raise ConfigError(f"{metric} is not a metric of a binary classifier.")
+        return cls(tally, metric, limit)
+
+    def interval(self, rows: float, epsilon: float | None) -> Interval:
+        if epsilon is not None and not LEAST_EPSILON <= epsilon < math.inf:
+            raise ConfigError(f"Epsilon must be finite, and at least {LEAST_EPSILON}.")
+        return Metrics(self.tally.expected(rows, epsilon), self.alpha)[self.metric]
+
+    def status(self, rows: float, epsilon: float | None) -> Status:
+        return status_of(self.metric, self.interval(rows / _ROOM, epsilon), self.limit)
+
+    def rows_needed(self, epsilon: float | None, least: float = 10) -> int | None:
+        low, high = least, _MOST_ROWS
+        if low >= high or self.status(high, epsilon) is Status.INCONCLUSIVE:
+            return None
+        while high > 1.03 * low:
+            middle = math.sqrt(low * high)
+            unsettled = self.status(middle, epsilon) is Status.INCONCLUSIVE
+            low, high = (middle, high) if unsettled else (low, middle)
+        return int(float(f"{high:.2g}"))
+
+    def epsilon_needed(self, rows: float, above: float = 0) -> float | None:
+        higher = (each for each in EPSILONS if each > above)
+        return next((e for e in higher if self.status(rows, e) is not Status.INCONCLUSIVE), None)
+
+    def advice(self) -> str:
+        """For a limit that `tally` itself left open."""
+        tally = self.tally
+        ways = []
+        if rows := self.rows_needed(tally.epsilon, _ROOM * tally.rows):
+            ways.append(f"about {rows:,} {'people' if tally.clustering == 1 else 'rows'}")
+        if tally.epsilon and (epsilon := self.epsilon_needed(tally.rows, tally.epsilon)):
+            ways.append(f"an epsilon of {epsilon:g} on as many as now")
+        if ways:
+            return f"If the truth is as estimated, {', or '.join(ways)} would probably settle it."
+        return (
+            "More of the same would not settle it: the estimate is at the limit, or some group "
+            "seems to have nobody that this rate is about. Merge that group, or find such people."
+        )

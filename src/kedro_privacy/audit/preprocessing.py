@@ -1,0 +1,207 @@
+"""Whether a model was trained with the declared steps (after Li et al., arXiv 2501.08236).
+
+Reference models are trained with and without each step, and their LIME explanations are compared
+with the audited model's, by a classifier (V_ML) and by a threshold on distance (V_Th).
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import RidgeClassifier
+
+from kedro_privacy.audit.background import Background
+from kedro_privacy.audit.results import PreprocessingReport, StepFinding
+from kedro_privacy.audit.robustness import as_trained
+from kedro_privacy.audit.subject import Audited
+from kedro_privacy.audit.surrogates import Neighbourhood
+from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
+from kedro_privacy.ldp.ledger import PrivacyLedger
+from kedro_privacy.ldp.sampler import LDPSampler
+from kedro_privacy.tables.domains import Categorical
+from kedro_privacy.tables.refitting import Refitted, guarded, parts, unfitted
+from kedro_privacy.tables.task import aligned, as_frame, form_of
+
+REPLICATES = 12
+_SHARE_OF_ROWS = 0.8
+_CASES = 20
+_SAMPLES = 1_500
+_ABLE = 0.9
+_NEAR = 1.25
+"""The audited model may lie this much further from a variant than any of its own references."""
+
+
+def check_preprocessing(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    declared: Any,
+    steps: Sequence[str],
+    epsilon: float | None = None,
+    schema: Any = None,
+    label_schema: Any = None,
+    subjects: Any = None,
+    ledger: PrivacyLedger | None = None,
+) -> PreprocessingReport:
+    """Tell from a model's behaviour whether each declared step went into its training.
+
+    Parameters
+    ----------
+    model : fitted estimator or Pipeline
+    X, y
+        The training rows, before any of the steps.
+    declared : Pipeline
+        How the model is said to be trained. An imbalanced-learn Pipeline can hold SMOTE, and
+        de-duplication or outlier removal as a `FunctionSampler`.
+    steps : sequence of str
+        The names of its steps to check.
+    epsilon : float, default=None
+        Given, the references see only a table that `LDPSampler` noised: a release of its own.
+    schema, label_schema, subjects, ledger
+        For that table, as in `LDPSampler`. A classifier needs no `label_schema`.
+
+    Returns
+    -------
+    PreprocessingReport
+        Its `verdict` is "inconclusive" wherever the variants cannot be told apart, or none of
+        them behaves as the model does.
+    """
+    audited, guarantee = Audited(Refitted(model, form_of(X))), None
+    steps, table = checked_steps(declared, steps), as_frame(X)
+    labels = aligned(y, "y", len(table), X.index if isinstance(X, pd.DataFrame) else None)
+    if epsilon is not None:
+        sampler = reference_sampler(audited, schema, epsilon, label_schema, ledger)
+        noised, labels = sampler.fit_resample(
+            table, labels, None if subjects is None else np.asarray(subjects)
+        )
+        table, guarantee = as_trained(noised, table), sampler.guarantee_
+    references = References(declared, steps, table, labels, audited.fitted.form)
+    return PreprocessingReport(steps=references.judge(audited), guarantee=guarantee)
+
+
+def reference_sampler(
+    model: Audited, schema: Any, epsilon: float, label: Any, ledger: PrivacyLedger | None
+) -> LDPSampler:
+    label = Categorical(model.classes) if label is None and model.classes else label
+    return LDPSampler(schema, epsilon, label_schema=label, clip=True, ledger=ledger)
+
+
+def checked_steps(declared: Any, steps: Sequence[str]) -> tuple[str, ...]:
+    known = [name for name, _ in getattr(declared, "steps", [])[:-1]]
+    steps = (steps,) if isinstance(steps, str) else tuple(steps)
+    if not (known and steps):
+        raise ConfigError("Declare a Pipeline, and name at least one step ahead of its last.")
+    for step in steps:
+        if step not in known:
+            raise ConfigError(
+                f"The declared Pipeline has no step {step!r}.{did_you_mean(step, known)} It has "
+                f"{listed(known)}."
+            )
+    return steps
+
+
+@dataclass(frozen=True)
+class References:
+    declared: Any
+    steps: tuple[str, ...]
+    table: pd.DataFrame
+    labels: np.ndarray
+    form: Any
+
+    def judge(self, model: Audited) -> tuple[StepFinding, ...]:
+        own, vectors = self._vector(model), self._vectors
+        return tuple(_finding(step, vectors[None], vectors[step], own) for step in self.steps)
+
+    @cached_property
+    def _background(self) -> Background:
+        return Background.observed(self.table)
+
+    @cached_property
+    def _vectors(self) -> dict[str | None, np.ndarray]:
+        return {
+            step: np.array([self._vector(self._fitted(step, seed)) for seed in range(REPLICATES)])
+            for step in (None, *self.steps)
+        }
+
+    def _fitted(self, without: str | None, seed: int) -> Audited:
+        model = unfitted(self.declared).set_params(**({without: "passthrough"} if without else {}))
+        for part in parts(model):
+            own = part.get_params(deep=False)
+            settings = {"random_state": seed} if "random_state" in own else {}
+            onehot = type(part).__name__ == "OneHotEncoder" and own["handle_unknown"] == "error"
+            part.set_params(**settings, **({"handle_unknown": "ignore"} if onehot else {}))
+        rows = np.flatnonzero(np.random.default_rng(seed).random(len(self.labels)) < _SHARE_OF_ROWS)
+        fitted = Refitted(model, self.form)
+        with guarded("Fitting the declared Pipeline" + f" without {without!r}" * bool(without)):
+            model.fit(fitted.shown(self.table.iloc[rows].copy()), self.labels[rows])
+        return Audited(fitted)
+
+    def _vector(self, model: Audited) -> np.ndarray:
+        """Every model meets the same cases and neighbours, so LIME's own chance cancels out."""
+        around = Neighbourhood.draw(model, self._background, 0, _SAMPLES)
+        cases = slice(1, 1 + _CASES)
+        targets = (
+            np.arange(_CASES) % around.scores.shape[1]
+            if model.positive is None
+            else np.ones(_CASES, int)
+        )
+        local = around.explain(around.bins[cases], around.scores[cases], targets)
+        return np.column_stack([local.weights, local.intercepts]).ravel()
+
+
+def _finding(step: str, applied: np.ndarray, skipped: np.ndarray, own: np.ndarray) -> StepFinding:
+    """Each verifier is first tried on references that it has not seen, a pair at a time."""
+    trials = []
+    for k in range(REPLICATES):
+        rest = np.arange(REPLICATES) != k
+        trials.append(_verifiers(applied[rest], skipped[rest], np.array([applied[k], skipped[k]])))
+    margins, near = (np.array(each) for each in zip(*trials, strict=True))
+    accuracy = ((margins > 0) == np.array([True, False])[:, None]).mean(axis=(0, 1))
+    (margin,), (distances,) = _verifiers(applied, skipped, own[None])
+    side = 0 if margin[0] > 0 else 1
+    # V_ML's margins of that variant's references, and of the other's, with the sign of this side.
+    mine, theirs = (margins[:, each, 0] * (1, -1)[side] for each in (side, 1 - side))
+    typical = abs(abs(margin[0]) - mine.mean()) <= 3 * mine.std() + 0.05 * abs(mine.mean())
+    apart = abs(margin[0]) > theirs.mean() + 4 * theirs.std()
+    finding: Any = "cannot tell"
+    if accuracy[0] < _ABLE:
+        reason = "Models trained with and without it behave alike."
+    elif distances[side] > _NEAR * near[:, side, side].max() or not (typical and apart):
+        reason = "The model is like neither kind of reference; noise on the table has that effect."
+    elif accuracy[1] >= _ABLE and (margin[1] > 0) != (margin[0] > 0):
+        reason = "The two verifiers disagree."
+    else:
+        finding = ("applied", "left out")[side]
+        reason = f"The model behaves as references trained {('with', 'without')[side]} it do."
+    return StepFinding(
+        step=step,
+        finding=finding,
+        reason=reason,
+        v_ml=bool(margin[0] > 0),
+        v_th=bool(margin[1] > 0),
+        v_ml_accuracy=accuracy[0],
+        v_th_accuracy=accuracy[1],
+    )
+
+
+def _verifiers(
+    applied: np.ndarray, skipped: np.ndarray, asked: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each model asked: V_ML's and V_Th's margins for "applied"; and its two distances."""
+    known = np.vstack([applied, skipped])
+    scale = np.sqrt(known.var(axis=0).sum()) or 1.0
+    classifier = RidgeClassifier().fit(known / scale, np.repeat([1, 0], len(applied)))
+
+    def distance(vectors: np.ndarray, variant: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(vectors - variant.mean(axis=0), axis=1)
+
+    # A reference is nearer to a mean that includes it, by a known factor.
+    inside = distance(applied, applied).mean() * len(applied) / (len(applied) - 1)
+    threshold = (inside + distance(skipped, applied).mean()) / 2
+    distances = np.column_stack([distance(asked, applied), distance(asked, skipped)])
+    margins = classifier.decision_function(asked / scale), threshold - distances[:, 0]
+    return np.column_stack(margins), distances

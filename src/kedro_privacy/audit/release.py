@@ -1,0 +1,152 @@
+"""`AuditRelease`: the file that goes to an auditor. It is plain JSON, and holds no row."""
+
+import json
+import math
+import os
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, ValidationError, model_validator
+
+from kedro_privacy.audit.results import Explanations
+from kedro_privacy.core.digests import digest_value
+from kedro_privacy.core.errors import EvidenceError, PrivacyWarning
+from kedro_privacy.core.files import write_atomically
+from kedro_privacy.core.results import Frozen
+from kedro_privacy.ldp.guarantee import Guarantee
+
+FORMAT, FORMAT_VERSION = "kedro-privacy audit release", 1
+MOST_BYTES = 10_000_000
+MOST_CELLS = 250_000
+MOST_GROUPS = 1_000
+MOST_CLASSES = 50
+MOST_ATTRIBUTES = 10
+LEAST_EPSILON = 1e-3
+Count = Annotated[float, Field(allow_inf_nan=False, gt=-1e12, lt=1e12)]
+Bound = Annotated[float, Field(allow_inf_nan=False, gt=-1e250, lt=1e250)]
+
+
+class Attribute(Frozen):
+    """A sensitive column, as groups."""
+
+    name: str
+    groups: tuple[str, ...] = Field(min_length=1)
+
+
+class Layout(Frozen):
+    """What each count stands for: a group of each attribute, then a label and a prediction.
+
+    For a regressor the last two are the size of the error and the prediction, each on a grid.
+    """
+
+    attributes: tuple[Attribute, ...] = Field(max_length=MOST_ATTRIBUTES)
+    classes: tuple[str, ...] = Field(default=(), max_length=MOST_CLASSES)
+    positive: int | None = Field(default=None, ge=0)
+    bounds: tuple[Bound, Bound] | None = None
+    levels: int = Field(ge=2, le=MOST_CLASSES)
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(len(each.groups) for each in self.attributes)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return math.prod(self.sizes), self.levels, self.levels
+
+    @property
+    def cells(self) -> int:
+        return math.prod(self.shape)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Layout":
+        if self.bounds is None:
+            sound = len(self.classes) == self.levels > (self.positive or 0)
+        else:
+            sound = self.bounds[0] < self.bounds[1] and not self.classes and self.positive is None
+        distinct = len({each.name for each in self.attributes}) == len(self.attributes)
+        if not (sound and distinct) or self.cells > MOST_CELLS or self.shape[0] > MOST_GROUPS:
+            raise ValueError("the groups, classes and bounds do not fit together")
+        return self
+
+
+class AuditRelease(Frozen):
+    """Noised counts of (group, label, prediction), and how they were made.
+
+    Get one from `release_for_audit` or `AuditRelease.load`, and pass it to `audit_release`.
+    """
+
+    model: str
+    model_digest: str | None
+    rows: int = Field(ge=1, le=10**12)
+    """How many were counted."""
+    guarantee: Guarantee | None
+    """None for exact counts."""
+    layout: Layout
+    counts: tuple[Count, ...] = Field(repr=False)
+    clustering: float = Field(default=1.0, ge=1, le=1e12)
+    """How many rows count as one, since they may be one person's."""
+    decision_threshold: float | None = None
+    earlier_draws: int | None = Field(default=None, ge=0, le=10**6)
+    """How many other draws of this model and data the ledger lists. None without a ledger."""
+    explanations: Explanations | None = Field(default=None, repr=False)
+    notes: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "AuditRelease":
+        guarantee = self.guarantee
+        if len(self.counts) != self.layout.cells:
+            raise ValueError("there is not one count for each cell")
+        if guarantee and guarantee.epsilon < LEAST_EPSILON:
+            raise ValueError("epsilon is too small")
+        raw = guarantee is None or guarantee.trust == "local"
+        if raw and (min(self.counts) < 0 or not math.isclose(sum(self.counts), self.rows)):
+            raise ValueError("the counts do not add up to the rows")
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the release as JSON."""
+        if self.guarantee is None or self.guarantee.insecure:
+            warnings.warn(
+                "This release is not differentially private, and its counts may point at single "
+                "people. Keep it in-house, or make one with an epsilon and no insecure_seed.",
+                PrivacyWarning,
+                stacklevel=2,
+            )
+        write_atomically(Path(path), release_text(self))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "AuditRelease":
+        """Read a release. A damaged or oversized file raises; nothing in it is ever run."""
+        again = "Ask the holder to send it again."
+        try:
+            with Path(path).open("rb") as file:
+                text = file.read(MOST_BYTES + 1)
+        except OSError as error:
+            raise EvidenceError(f"No release at {path}: {error.strerror}.") from None
+        if len(text) > MOST_BYTES:
+            raise EvidenceError(f"{path} is over the limit of {MOST_BYTES:,} bytes for a release.")
+        try:
+            data = json.loads(text)
+            if data["format"] != FORMAT:
+                raise ValueError
+            if data["version"] > FORMAT_VERSION:
+                raise EvidenceError(f"{path} is in a newer format. Upgrade kedro-privacy.")
+            intact = data["checksum"] == digest_value(data["release"])
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise EvidenceError(f"{path} is damaged, or is no audit release. {again}") from None
+        if not intact:
+            raise EvidenceError(f"{path} is damaged: its checksum does not match. {again}")
+        try:
+            return cls.model_validate(data["release"])
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"]))[:80] or "its top level"
+            raise EvidenceError(f"{path} is damaged at {where}: {first['msg']}. {again}") from None
+
+
+def release_text(release: AuditRelease) -> str:
+    body = json.loads(release.model_dump_json())
+    body["counts"] = [int(each) if each.is_integer() else each for each in release.counts]
+    data = {"format": FORMAT, "version": FORMAT_VERSION, "checksum": digest_value(body)}
+    return json.dumps({**data, "release": body}) + "\n"

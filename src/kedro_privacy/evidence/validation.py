@@ -1,0 +1,74 @@
+"""The checks on accuracy, fairness, explanations and preprocessing."""
+
+from collections.abc import Iterator
+
+from kedro_privacy.audit.limits import canonical
+from kedro_privacy.audit.results import POOR_FIT, Explanations
+from kedro_privacy.core.errors import did_you_mean
+from kedro_privacy.core.status import Status
+from kedro_privacy.evidence.policy import ModelPolicy
+from kedro_privacy.evidence.record import Check, Measurements, Validation
+from kedro_privacy.evidence.terms import Expectation
+
+_VERDICTS = {"pass": Status.PASS, "fail": Status.FAIL, "inconclusive": Status.INCONCLUSIVE}
+_EFFECTS = {
+    "raises": "A higher value raises",
+    "lowers": "A higher value lowers",
+    "mixed": "A higher value first moves one way, then the other,",
+    "none": "A higher value is not shown to move",
+}
+
+
+def validation_checks(measured: Measurements, policy: ModelPolicy) -> Iterator[Check]:
+    found = measured.validation or Validation(problem="It did not run.")
+    report = found.report
+    for name in policy.metric_limits:
+        findings = (
+            (each for each in report.findings if each.metric == canonical(name)) if report else ()
+        )
+        finding = next(iter(findings), None)
+        status, reason = (
+            (finding.status, finding.reason) if finding else (Status.ERROR, found.problem)
+        )
+        yield Check(id=f"limit.{name}", status=status, reason=reason or "It was not measured.")
+    for feature, expected in policy.audit.expect.items():
+        if report and report.explanations:
+            status, reason = _explained(report.explanations, feature, expected, found.columns)
+        else:
+            status, reason = Status.ERROR, found.problem or "There are no explanations to check."
+        yield Check(id=f"explanation.{feature}", status=status, reason=reason)
+    if policy.audit.preprocessing:
+        result = found.preprocessing
+        status = _VERDICTS[result.verdict] if result else Status.ERROR
+        yield Check(id="preprocessing", status=status, reason=str(result or found.problem))
+
+
+def _explained(
+    found: Explanations, name: str, expected: Expectation, columns: tuple[str, ...]
+) -> tuple[Status, str]:
+    feature = next((each for each in found.features if each.feature == name), None)
+    if feature is None and name not in columns:
+        return Status.ERROR, f"The test rows have no such column.{did_you_mean(name, columns)}"
+    if feature is None:
+        absent = expected.effect is None and expected.in_top is None
+        reason = "The model does not read it. Other features may still stand in for it."
+        return Status.PASS if absent else Status.FAIL, reason
+    parts: list[tuple[Status, str]] = []
+    if expected.effect and feature.effect is None:
+        parts.append((Status.ERROR, "An effect needs a number, and one class that counts."))
+    elif expected.effect and feature.effect:
+        unclear = Status.INCONCLUSIVE if feature.effect == "none" else Status.FAIL
+        status = Status.PASS if feature.effect == expected.effect else unclear
+        parts.append((status, f"{_EFFECTS[feature.effect]} {found.target}, on average."))
+    best, worst = feature.ranks
+    place = f"It ranks {best}" + f" to {worst}" * (worst > best) + f" in {found.draws} draws"
+    for top, wanted in ((expected.in_top, True), (expected.not_in_top, False)):
+        if top is not None:
+            inside = {best <= top, worst <= top}
+            status = Status.PASS if inside == {wanted} else Status.FAIL
+            if len(inside) > 1 or found.fit < POOR_FIT:
+                status = Status.INCONCLUSIVE
+            wish = f"{'in' if wanted else 'outside'} the top {top}"
+            parts.append((status, f"{place}, at a local fit of {found.fit:.2f}; expected {wish}."))
+    order = (Status.ERROR, Status.FAIL, Status.INCONCLUSIVE, Status.PASS)
+    return min((status for status, _ in parts), key=order.index), " ".join(t for _, t in parts)

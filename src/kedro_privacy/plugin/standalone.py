@@ -1,0 +1,78 @@
+"""What `review` and `plan` do. They need no project. Each returns its exit code."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from kedro_privacy.audit.limits import checked_limits, status_of
+from kedro_privacy.audit.planning import EPSILONS, Outlook
+from kedro_privacy.audit.release import AuditRelease
+from kedro_privacy.audit.review import audit_release
+from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.core.files import write_atomically
+from kedro_privacy.core.status import Status
+from kedro_privacy.report import plots
+from kedro_privacy.report.html import audit_html
+from kedro_privacy.report.terminal import say
+
+
+def review(release: Path, limits: Sequence[str], output: Path | None) -> int:
+    report = audit_release(AuditRelease.load(release), _limits(limits))
+    output = output or release.with_name(f"{release.stem}.html")
+    if output.resolve() == release.resolve():
+        raise ConfigError("The report would replace the release. Name another file in --output.")
+    write_atomically(output, audit_html(report))
+    say(str(report))
+    say(f"Report: {output}")
+    if any(finding.status is Status.ERROR for finding in report.findings):
+        return 3
+    insecure = report.guarantee is not None and report.guarantee.insecure
+    return int(bool(limits) and (report.verdict != "pass" or insecure))
+
+
+def plan(
+    groups: str,
+    limit: str,
+    people: int | None,
+    epsilons: Sequence[float],
+    trust: str,
+    selection_rate: float,
+    gap: float,
+    accuracy: float,
+    plot: Path | None,
+) -> int:
+    try:
+        shares = [float(each.strip().removesuffix("%")) for each in groups.split(",")]
+    except ValueError:
+        raise ConfigError("--groups takes sizes or shares, such as 0.33,0.67.") from None
+    ((metric, most),) = _limits([limit]).items()
+    outlook = Outlook.imagined(shares, selection_rate, gap, accuracy, trust, metric, most)
+    truth = outlook.interval(1e15, None)
+    outcome = status_of(metric, truth, most).value
+    say(f"Taking {metric} to be {truth.estimate:.3f}, against a limit of {most:g}: {outcome}.")
+    for epsilon in [*(epsilons or (0.5, 1, 2, 4, 8)), None]:
+        rows = outlook.rows_needed(epsilon)
+        line = f"about {rows:,} people" if rows else "no number of people"
+        line += " would show that four times in five"
+        if people:
+            line += f"; expect {outlook.interval(people, epsilon)} from {people:,}"
+        say(f"  {'no noise' if epsilon is None else f'{trust} epsilon {epsilon:g}'}: {line}")
+    say("With explanations under privacy, a quarter more are needed. Nothing was spent.")
+    if plot:
+        count = people or outlook.rows_needed(4) or 10_000
+        widths = {each: outlook.interval(count, each) for each in (*EPSILONS, None)}
+        write_atomically(plot, plots.widths(widths, f"{metric}, {count:,} people, {trust} trust"))
+        say(f"Plot: {plot}")
+    return 0
+
+
+def _limits(pairs: Sequence[str]) -> dict[str, float]:
+    try:
+        split = (pair.rpartition("=") for pair in pairs)
+        limits = [
+            (name.strip() or "demographic_parity_difference", float(v)) for name, _, v in split
+        ]
+    except ValueError:
+        raise ConfigError("Write a limit as --limit demographic_parity_difference=0.1.") from None
+    if len(dict(limits)) < len(limits):
+        raise ConfigError("A metric has two limits. Keep one.")
+    return checked_limits(dict(limits))

@@ -1,0 +1,141 @@
+"""A stored model's accuracy, fairness, explanations and preprocessing, as its policy asks."""
+
+import io
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.audit.drawing import Drawing
+from kedro_privacy.audit.preprocessing import References, checked_steps, reference_sampler
+from kedro_privacy.audit.release import AuditRelease
+from kedro_privacy.audit.results import AuditReport, PreprocessingReport
+from kedro_privacy.audit.review import audit_release
+from kedro_privacy.audit.robustness import as_trained
+from kedro_privacy.audit.subject import Audited
+from kedro_privacy.core.digests import digest_rows, digest_value
+from kedro_privacy.core.errors import ConfigError, PrivacyError
+from kedro_privacy.evidence.record import Validation
+from kedro_privacy.evidence.study import Bench
+from kedro_privacy.ldp.archive import drawn_once
+from kedro_privacy.ldp.guarantee import Guarantee
+from kedro_privacy.plugin.project import Loader, Project
+from kedro_privacy.plugin.spending import ledger_of
+from kedro_privacy.tables.domains import Numeric
+from kedro_privacy.tables.refitting import Refitted
+from kedro_privacy.tables.schema import Schema, described
+
+_LABEL = "\0label"
+
+
+@dataclass
+class Validator:
+    project: Project
+    loader: Loader
+    bench: Bench
+    digest: str
+
+    def __post_init__(self) -> None:
+        self._name, self._policy = self.bench.inputs.model, self.bench.inputs.policy
+        self._terms = self._policy.audit
+
+    def measure(self) -> Validation | None:
+        """Where the policy only names sensitive columns, a failure here is a caution."""
+        policy, terms = self._policy, self._terms
+        asked = bool(policy.metric_limits or terms.model_dump(exclude_defaults=True))
+        if not (asked or policy.sensitive):
+            return None
+        try:
+            report = self.report
+        except PrivacyError as error:
+            if asked:
+                raise
+            return Validation(problem=str(error))
+        inputs = self.bench.inputs
+        return Validation(
+            report=report,
+            topic=None if terms.epsilon is None else self._drawing.topic,
+            columns=tuple(map(str, inputs.table(policy.test.X).columns)) + policy.sensitive,
+            preprocessing=self._preprocessing(),
+        )
+
+    @cached_property
+    def release(self) -> AuditRelease:
+        # It refuses test rows that the model was trained on.
+        _ = self.bench.stored_score
+        return self._drawing.reused(lambda: ledger_of(self.project, self._policy), self._name)
+
+    @cached_property
+    def report(self) -> AuditReport:
+        return audit_release(self.release, self._policy.metric_limits)
+
+    @cached_property
+    def _model(self) -> Audited:
+        fitted = Refitted(self.bench.estimator, self.bench.test.form)
+        return Audited(fitted, self._terms.pos_label, self._policy.decision_threshold, self.digest)
+
+    @property
+    def _label_schema(self) -> Numeric | None:
+        return Numeric(*self._terms.label_bounds) if self._terms.label_bounds else None
+
+    @cached_property
+    def _drawing(self) -> Drawing:
+        terms, test = self._terms, self.bench.test
+        exact = terms.epsilon is None
+        explained = terms.explain or bool(terms.expect or terms.probes)
+        try:
+            return Drawing(
+                self._model,
+                test.X,
+                test.y,
+                sensitive_features=self.bench.inputs.sensitive(self._policy.test),
+                sensitive_schema=self.bench.schema,
+                epsilon=terms.epsilon,
+                trust=terms.trust,
+                label_schema=self._label_schema,
+                explained=explained or (exact and terms.explain is None),
+                schema=None if exact else self.bench.schema,
+                probes=terms.probes or None,
+                subjects=test.people,
+                max_rows=terms.max_rows,
+            )
+        except ConfigError as error:
+            raise ConfigError(f"models.{self._name}.audit: {error}") from None
+
+    def _preprocessing(self) -> PreprocessingReport | None:
+        terms, train = self._terms.preprocessing, self.bench.train
+        if terms is None:
+            return None
+        declared = self.loader[terms.pipeline]
+        steps, table, labels = checked_steps(declared, terms.steps), train.X, train.y
+        guarantee = None
+        if terms.epsilon is not None:
+            table, labels, guarantee = self._noised_training_rows(terms.epsilon)
+        found = References(declared, steps, table, labels, train.form).judge(self._model)
+        return PreprocessingReport(steps=found, guarantee=guarantee)
+
+    def _noised_training_rows(self, epsilon: float) -> tuple[pd.DataFrame, Any, Guarantee]:
+        train, schema = self.bench.train, self.bench.schema or Schema()
+        sampler = reference_sampler(self._model, schema, epsilon, self._label_schema, None)
+        guarantee = sampler.fit(train.X, train.y, train.people).guarantee_
+
+        def draw() -> bytes:
+            X, y = sampler.fit_resample(train.X, train.y, train.people)
+            return X.assign(**{_LABEL: y}).to_parquet(index=False)
+
+        topic = digest_rows(train.X.assign(**{_LABEL: train.y}))
+        domains = [described(schema[name]) | {"draft": None} for name in train.X.columns]
+        request = digest_value([topic, domains, epsilon, self._terms.label_bounds, guarantee.unit])
+        data = drawn_once(
+            ledger_of(self.project, self._policy),
+            guarantee,
+            draw,
+            purpose=f"The table for checking the preprocessing of {self._name}",
+            topic=topic,
+            request=request,
+        )
+        table = pd.read_parquet(io.BytesIO(data))
+        labels = np.asarray(table.pop(_LABEL))
+        return as_trained(table, train.X), labels, guarantee
