@@ -5,10 +5,13 @@ UV_VERSION := 0.13.15
 
 export DO_NOT_TRACK := 1
 
-.PHONY: run test test-slow test-wheel install pins schema clean
+.PHONY: run federation test test-slow test-wheel install pins schema clean
 
 run: $(READY)
 	$(BIN)/kedro run --config kedro.yml
+
+federation: $(READY)
+	$(BIN)/python -m privacy_demo.federation
 
 test: $(READY)
 	$(BIN)/ruff check .

@@ -39,7 +39,9 @@ class Table:
     def load(cls, folder: Path, name: str, most_rows: int) -> "Table":
         label, person, others = TABLES[name]
         data = pd.read_csv(folder / f"{name}.csv.gz")
-        data = data.sample(min(most_rows, len(data)), random_state=0).sort_index()
+        data = data.sample(min(most_rows, len(data)), random_state=0)
+        # Without people, file order may be time, and would measure drift and not the method.
+        data = data.sort_index() if person else data
         X = data.drop(columns=[label, *others, *filter(None, [person])])
         # Every method gets numbers, since PCA and RFE take nothing else.
         for column in X.select_dtypes(exclude="number"):

@@ -92,3 +92,24 @@ def mutated(draw, data):
     else:
         data[key] = draw(mutated(data[key]))
     return data
+
+
+def customers(rows=600, classes=2, seed=0):
+    """Each of `debt`, `spend` and `plan` says something about `churn`, and `age` a little."""
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(size=(rows, 4)), columns=["age", "debt", "spend", "visits"])
+    table["plan"] = rng.choice(["basic", "gold", "plus"], rows)
+    pull = table["age"] / 2 + table["debt"] - table["spend"] + 2 * (table["plan"] == "gold")
+    table["churn"] = pd.qcut(pull + rng.normal(0, 0.5, rows), classes, labels=False)
+    table["spend"] = table["spend"].mask(rng.random(rows) < 0.1)
+    return table.assign(id=[f"CUSTZQ{k}" for k in range(rows)])
+
+
+def by_columns(table):
+    owned = {"bank": ["age", "churn"], "shop": ["spend", "plan"], "telco": ["debt", "visits"]}
+    return {name: table[["id", *columns]] for name, columns in owned.items()}
+
+
+def by_rows(table):
+    first, second = len(table) // 5, len(table) // 2
+    return {"bank": table[:first], "shop": table[first:second], "telco": table[second:]}

@@ -35,3 +35,15 @@ households_noised:
 saver_model:
   type: pickle.PickleDataset
   filepath: data/06_models/saver_model.pkl
+
+"{company}_customers":
+  <<: *table
+  filepath: data/03_primary/{company}_customers.parquet
+
+bank_batch:
+  <<: *table
+  filepath: data/03_primary/bank_batch.parquet
+
+bank_scores:
+  <<: *table
+  filepath: data/07_model_output/bank_scores.parquet

@@ -4,3 +4,14 @@ forest:
   n_estimators: 100
   random_state: 0
 saver_features: [income, assets, age]
+customer_portrait:
+  site: null  # the bank's kit, to run between hosts as `make federation` does
+  tables: {bank: bank_customers, employer: employer_customers, broker: broker_customers}
+  batches: {bank: bank_batch, employer: employer_customers, broker: broker_customers}
+  model: forest
+  id_column: household
+  label: has_account
+  contract: conf/base/contracts/company.yml
+  profile_columns: {bank: [age], employer: [income, offered_401k], broker: [assets]}
+  random_state: 0
+  verbose: true

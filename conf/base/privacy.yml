@@ -46,3 +46,14 @@ models:
       legal_basis: Not claimed. A real project names its basis under GDPR Art. 6 here.
       retention: Until `make clean` deletes the data folder.
       recipients: Nobody. The data stays on this computer.
+portraits:
+  customer_portrait:
+    allow_embedded: true
+    min_gain: 0.05
+    min_coverage: 0.75
+    declared:
+      controller: None. The three companies are simulated, by splitting one public survey.
+      purpose: Find which of the bank's customers are likely to hold a retirement account.
+      legal_basis: Not claimed. A real project names its basis under GDPR Art. 6 here.
+      retention: Until `make clean` deletes the data folder.
+      recipients: Nobody. The data stays on this computer.

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from kedro_privacy.audit.robustness import robustness_curve
     from kedro_privacy.contracts.contract import DataContract
     from kedro_privacy.core.errors import BudgetError, PrivacyError, PrivacyWarning
+    from kedro_privacy.federated.portrait import FederatedPortrait
     from kedro_privacy.ldp.ledger import PrivacyLedger
     from kedro_privacy.ldp.perturber import LDPPerturber
     from kedro_privacy.ldp.sampler import LDPSampler
@@ -31,6 +32,7 @@ __all__ = [
     "DataContract",
     "Date",
     "FeatureMinimizer",
+    "FederatedPortrait",
     "LDPPerturber",
     "LDPSampler",
     "Numeric",
@@ -56,6 +58,7 @@ _HOMES = {
     "DataContract": "contracts.contract",
     "Date": "tables.domains",
     "FeatureMinimizer": "minimization.minimizer",
+    "FederatedPortrait": "federated.portrait",
     "LDPPerturber": "ldp.perturber",
     "LDPSampler": "ldp.sampler",
     "Numeric": "tables.domains",

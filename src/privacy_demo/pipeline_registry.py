@@ -7,8 +7,9 @@ from kedro_privacy.plugin.pipelines import (
     gate_pipeline,
     ldp_release_pipeline,
     minimization_pipeline,
+    portrait_pipeline,
 )
-from privacy_demo.pipelines import exercises, savings
+from privacy_demo.pipelines import companies, exercises, savings
 
 
 def register_pipelines() -> dict[str, Pipeline]:
@@ -20,8 +21,13 @@ def register_pipelines() -> dict[str, Pipeline]:
         n_jobs=-1,
     )
     savers = ldp_release_pipeline("saver_model") + audit_pipeline("saver_model")
+    survey = savings.create_pipeline().only_nodes("load_households")
+    portrait = portrait_pipeline(
+        "customer_portrait", table="bank_customers", batch="bank_batch", output="bank_scores"
+    )
     named = {
         "exercises": exercises.create_pipeline() + minimization + gate_pipeline("classifier"),
         "savings": savings.create_pipeline() + savers + gate_pipeline("saver_model"),
+        "portrait": survey + companies.create_pipeline() + portrait,
     }
     return {"__default__": sum(named.values(), Pipeline([])), **named}

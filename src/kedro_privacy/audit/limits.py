@@ -7,7 +7,7 @@ from typing import Any
 
 from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
 from kedro_privacy.core.results import Interval
-from kedro_privacy.core.status import Status
+from kedro_privacy.core.status import Status, status_against
 
 FLOORS = (
     *("accuracy_score", "balanced_accuracy_score", "precision_score", "recall_score", "f1_score"),
@@ -60,13 +60,7 @@ def checked_limits(limits: Any) -> dict[str, float]:
 
 
 def status_of(name: str, found: Interval, limit: float) -> Status:
-    """The cautious end decides a pass, and the other end a failure."""
-    met, broken = found.high <= limit, found.low > limit
-    if is_floor(name):
-        met, broken = found.low >= limit, found.high < limit
-    if broken:
-        return Status.FAIL
-    return Status.PASS if met and not math.isnan(found.estimate) else Status.INCONCLUSIVE
+    return status_against(found, limit, is_floor(name))
 
 
 def judged(name: str, found: Interval, limit: float) -> tuple[Status, str]:

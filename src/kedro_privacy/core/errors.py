@@ -44,6 +44,10 @@ class BudgetError(PrivacyError):
     exit_code = 1
 
 
+class FederationError(PrivacyError):
+    """A job between parties was refused or broke off. Others may be shown the message."""
+
+
 class PrivacyWarning(UserWarning):
     """A result stands, but means less than it may seem to."""
 

@@ -1,6 +1,9 @@
 """What a check can conclude."""
 
+import math
 from enum import Enum
+
+from kedro_privacy.core.results import Interval
 
 
 class Status(str, Enum):
@@ -14,3 +17,13 @@ class Status(str, Enum):
     @property
     def blocks(self) -> bool:
         return self not in (Status.PASS, Status.WAIVED, Status.NOT_APPLICABLE)
+
+
+def status_against(found: Interval, limit: float, floor: bool = False) -> Status:
+    """The cautious end decides a pass, and the other end a failure."""
+    met, broken = found.high <= limit, found.low > limit
+    if floor:
+        met, broken = found.low >= limit, found.high < limit
+    if broken:
+        return Status.FAIL
+    return Status.PASS if met and not math.isnan(found.estimate) else Status.INCONCLUSIVE

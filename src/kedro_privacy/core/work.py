@@ -72,6 +72,13 @@ class Work:
         self.advance(1.0)
         self._span = outer
 
+    def show(self, text: str, share: float | None) -> None:
+        """Report on a stage that has a bar of its own; or with no share, print a line."""
+        if share is not None:
+            self._bar.update(self._task, description=text, completed=share)
+        elif not self._bar.disable:
+            self._bar.console.print(text, markup=False)
+
     def advance(self, share: float) -> None:
         """Report how much of the current stage is done."""
         low, high = self._span

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import date, datetime, timezone
 
 from kedro_privacy.core.errors import listed
-from kedro_privacy.core.status import Status
-from kedro_privacy.evidence.policy import REQUIRED_DECLARATIONS, ModelPolicy
+from kedro_privacy.core.status import Status, status_against
+from kedro_privacy.evidence.policy import REQUIRED_DECLARATIONS, Declared, ModelPolicy, Waiver
 from kedro_privacy.evidence.record import (
     Artifact,
     Check,
@@ -34,7 +34,9 @@ def judge(
 ) -> Evidence:
     """`policy` is the one that was measured under, and `current` describes the project now."""
     day = today()
-    checks = tuple(_waived(check, policy, day) for check in _checks(measured, policy, current))
+    checks = tuple(
+        waived(check, policy.waivers, day) for check in _checks(measured, policy, current)
+    )
     return Evidence(
         subject=(Artifact(name=name, digest={"sha256": measured.fingerprint.model}),),
         predicate=Predicate(
@@ -59,7 +61,7 @@ def judge_again(evidence: Evidence, current: Fingerprint, now: Spending | None =
 
 def _checks(measured: Measurements, policy: ModelPolicy, current: Fingerprint) -> Iterator[Check]:
     yield _integrity(measured, policy, current)
-    yield _declarations(policy)
+    yield declarations(policy.declared)
     yield _utility(measured, policy)
     yield _necessity(measured, policy)
     if policy.coarsen:
@@ -92,8 +94,8 @@ def _integrity(measured: Measurements, policy: ModelPolicy, current: Fingerprint
     return _check("integrity", True, "The model, data and policy are those that were measured.")
 
 
-def _declarations(policy: ModelPolicy) -> Check:
-    blank = [key for key in REQUIRED_DECLARATIONS if not is_filled(getattr(policy.declared, key))]
+def declarations(declared: Declared) -> Check:
+    blank = [key for key in REQUIRED_DECLARATIONS if not is_filled(getattr(declared, key))]
     if blank:
         return _check("declarations", False, f"Fill in {listed(blank)} under `declared`.")
     return _check("declarations", True, "Controller, purpose, legal basis and retention are given.")
@@ -177,18 +179,14 @@ def _limit(measured: Measurements, name: str, limit: float) -> Check:
         reason = f"It could not be measured. It needs enough rows{needs}."
         return Check(id=f"limit.{name}", status=Status.ERROR, reason=reason)
     reached = measured.risks[name].reached
-    if reached.high <= limit:
-        status, relation = Status.PASS, "within"
-    elif reached.low > limit:
-        status, relation = Status.FAIL, "over"
-    else:
-        status, relation = Status.INCONCLUSIVE, "which may be over"
+    status = status_against(reached, limit)
+    relation = {Status.PASS: "within", Status.FAIL: "over"}.get(status, "which may be over")
     reason = f"The attack reached {reached}, {relation} the limit of {limit:g}."
     return Check(id=f"limit.{name}", status=status, reason=reason)
 
 
-def _waived(check: Check, policy: ModelPolicy, day: date) -> Check:
-    waivers = [waiver for waiver in policy.waivers if waiver.check == check.id]
+def waived(check: Check, given: tuple[Waiver, ...], day: date) -> Check:
+    waivers = [waiver for waiver in given if waiver.check == check.id]
     if not (waivers and check.status.blocks):
         return check
     waiver = max(waivers, key=lambda each: each.expires)

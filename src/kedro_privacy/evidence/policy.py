@@ -19,11 +19,20 @@ from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.documents import Document, Name, Names, Number, read_data, validated
 from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
 from kedro_privacy.evidence.terms import AuditPolicy, BudgetPolicy, Filled, ReleasePolicy, is_filled
+from kedro_privacy.federated.job import Exposure
 from kedro_privacy.risk.results import RISKS
 
 REQUIRED_DECLARATIONS = ("controller", "purpose", "legal_basis", "retention")
-_WAIVABLE = ("declarations", "utility", "necessity", "coarsening", "epsilon", "preprocessing")
-_WAIVABLE_FAMILIES = ("contract.", "limit.", "explanation.")
+_WAIVABLE = (
+    "declarations",
+    "utility",
+    "necessity",
+    "coarsening",
+    "epsilon",
+    "preprocessing",
+    "federation",
+)
+_WAIVABLE_FAMILIES = ("contract.", "limit.", "explanation.", "federation.")
 
 
 def _share(value: float) -> float:
@@ -51,7 +60,7 @@ def _waivable(check: str) -> str:
         raise ValueError("integrity cannot be waived: audit again instead")
     if check not in _WAIVABLE and not check.startswith(_WAIVABLE_FAMILIES):
         known = (*_WAIVABLE, "contract.<dataset>", "limit.<name>", "explanation.<feature>")
-        raise ValueError(f"unknown check.{did_you_mean(check, known)} Known: {listed(known)}")
+        raise ValueError(f"unknown check.{did_you_mean(check, known)} Known: {listed(known, 20)}")
     if check.startswith("limit."):
         _limitable(check.removeprefix("limit."))
     return check
@@ -192,12 +201,44 @@ class ModelPolicy(Document):
         return is_filled(self.justifications.get(feature.strip()))
 
 
+class PortraitPolicy(Document):
+    """What a federated portrait must show."""
+
+    min_score: Share | None = None
+    """A floor for the held-out AUC."""
+    min_gain: Share | None = None
+    """A floor for what the partners add to the leader's own AUC."""
+    min_coverage: Share | None = None
+    allow_embedded: bool = False
+    """Whether it may have run in one process, which protects nobody."""
+    acknowledge: tuple[Exposure, ...] = ()
+    """The weaker settings that it may have run under."""
+    declared: Declared = Declared()
+    waivers: tuple[Waiver, ...] = ()
+
+
 class Policy(Document):
     """The kedro-privacy policy."""
 
     version: Literal[1] = 1
-    models: dict[Name, ModelPolicy] = Field(min_length=1)
+    models: dict[Name, ModelPolicy] = Field(default_factory=dict)
     """One entry for each stored model, by its name in the catalog."""
+    portraits: dict[Name, PortraitPolicy] = Field(default_factory=dict)
+    """One entry for each federated portrait."""
+
+    @model_validator(mode="after")
+    def _gates_something(self) -> "Policy":
+        if not (self.models or self.portraits):
+            raise ValueError("list at least one entry under `models` or `portraits`")
+        if both := self.models.keys() & self.portraits.keys():
+            raise ValueError(f"{listed(sorted(both))} is under both `models` and `portraits`")
+        return self
+
+    def portrait(self, name: str) -> PortraitPolicy:
+        if name not in self.portraits:
+            hint = did_you_mean(name, self.portraits)
+            raise ConfigError(f"The policy has no {name!r} under `portraits`.{hint}")
+        return self.portraits[name]
 
     def of(self, model: str) -> ModelPolicy:
         if model not in self.models:

@@ -3,7 +3,7 @@
 import json
 from datetime import date, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, cast
 
 from pydantic import ConfigDict, Field, ValidationError
 
@@ -155,15 +155,17 @@ class Artifact(Frozen):
     digest: dict[Literal["sha256"], str] = Field(min_length=1)
 
 
-class Evidence(Frozen):
+class Statement(Frozen):
+    """Each kind has a `predicate`, with its checks and its verdict."""
+
     model_config = ConfigDict(populate_by_name=True)
 
     statement: Literal["https://in-toto.io/Statement/v1"] = Field(
         default="https://in-toto.io/Statement/v1", alias="_type"
     )
     subject: tuple[Artifact]
-    predicateType: Literal["urn:kedro-privacy:evidence"] = "urn:kedro-privacy:evidence"
-    predicate: Predicate
+    predicateType: str
+    predicate: Any
 
     @property
     def name(self) -> str:
@@ -184,7 +186,16 @@ class Evidence(Frozen):
         return self.model_dump_json(indent=2, by_alias=True) + "\n"
 
 
+class Evidence(Statement):
+    predicateType: Literal["urn:kedro-privacy:evidence"] = "urn:kedro-privacy:evidence"
+    predicate: Predicate
+
+
 def load_evidence(path: Path) -> Evidence:
+    return cast(Evidence, load_statement(path, Evidence))
+
+
+def load_statement(path: Path, *kinds: type[Statement]) -> Statement:
     again = "Run `kedro privacy audit` to write it."
     try:
         if path.stat().st_size > MOST_BYTES:
@@ -198,7 +209,8 @@ def load_evidence(path: Path) -> Evidence:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise EvidenceError(f"{path} is in the newer format {version}. Upgrade kedro-privacy.")
     try:
-        return Evidence.model_validate(data)
+        known = {kind.model_fields["predicateType"].default: kind for kind in kinds}
+        return known.get(str(data.get("predicateType")), kinds[0]).model_validate(data)
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"]))
         raise EvidenceError(f"{path} is damaged at {where}. {again}") from None

@@ -8,7 +8,8 @@ from fsspec.implementations.local import LocalFileSystem
 from kedro_privacy.core.digests import digest_stored
 from kedro_privacy.core.errors import EvidenceError
 from kedro_privacy.evidence.checks import judge_again
-from kedro_privacy.evidence.record import Evidence, load_evidence
+from kedro_privacy.evidence.portraits import PortraitEvidence, judge_portrait
+from kedro_privacy.evidence.record import Evidence, Statement, load_statement
 
 _KEDRO_VERSION = re.compile(r"\d{4}-\d\d-\d\dT\d\d\.\d\d\.\d\d\.\d{3}Z")
 
@@ -21,19 +22,31 @@ def newest_version(path: Path) -> Path:
     return path
 
 
-def verify(model: Path, evidence_path: Path) -> Evidence:
+def verify(model: Path, evidence_path: Path) -> Statement:
     """The evidence, judged as of today. It raises unless it is about this very model."""
-    evidence = load_evidence(evidence_path)
+    evidence = load_statement(evidence_path, Evidence, PortraitEvidence)
+    record, fresh = evidence.predicate, evidence
+    if isinstance(evidence, Evidence):
+        _require(model, {evidence.subject[0].digest["sha256"], record.measured.fingerprint.model})
+        fresh = judge_again(evidence, record.measured.fingerprint)
+    else:
+        from kedro_privacy.federated import parts
+
+        folder, digest = model if model.is_dir() else model.parent, evidence.subject[0].digest
+        _require(folder / parts.MANIFEST, {digest["sha256"]})
+        report = parts.load(folder)[0].report
+        fresh = judge_portrait(evidence.name, digest["sha256"], report, record.policy)
+    # Only the gate can see the project, so its finding that the evidence is stale stands.
+    return evidence if evidence.blockers and not fresh.blockers else fresh
+
+
+def _require(model: Path, digests: set[str]) -> None:
     try:
         digest = digest_stored(LocalFileSystem(), model.resolve().as_posix())
     except OSError:
         raise EvidenceError(f"There is no model to read at {model}.") from None
-    measured = evidence.predicate.measured.fingerprint
-    if {evidence.subject[0].digest["sha256"], measured.model} != {digest}:
+    if digests != {digest}:
         raise EvidenceError(
             f"{model} is not the model that the evidence is about: its SHA-256 is {digest}, "
-            f"and the evidence has {measured.model}."
+            f"and the evidence has {min(digests - {digest})}."
         )
-    fresh = judge_again(evidence, measured)
-    # Only the gate can see the project, so its finding that the evidence is stale stands.
-    return evidence if evidence.blockers and not fresh.blockers else fresh

@@ -9,6 +9,7 @@ import click
 from kedro_privacy import __version__
 
 _ENVIRONMENT = click.option("--env", "-e", help="The Kedro environment for catalog and parameters.")
+_KIT = click.argument("kit", type=click.Path(path_type=Path))
 _MODELS = click.argument("models", nargs=-1)
 
 
@@ -97,7 +98,48 @@ def plan(**options: Any) -> None:
     _exit_with(lambda: _standalone().plan(**options))
 
 
-@click.group(commands=[plan, review, verify])
+@privacy.group()
+def federation() -> None:
+    """Set up and run a federation between hosts."""
+
+
+@federation.command("init")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--output", type=click.Path(path_type=Path), default="kits", show_default=True)
+def init_kits(file: Path, output: Path) -> None:
+    """Turn the federation's YAML FILE into a kit for each site and for the centre."""
+    _exit_with(lambda: _operating().init(file, output))
+
+
+@federation.command()
+@_KIT
+def key(kit: Path) -> None:
+    """Print the fingerprint of a site's sealing key, which the first call makes."""
+    _exit_with(lambda: _operating().key(kit))
+
+
+@federation.command()
+@_KIT
+def site(kit: Path) -> None:
+    """Run a site, until it is stopped."""
+    _exit_with(lambda: _operating().site(kit))
+
+
+@federation.command()
+@_KIT
+def centre(kit: Path) -> None:
+    """Run the key centre, until it is stopped."""
+    _exit_with(lambda: _operating().centre(kit))
+
+
+@federation.command()
+@_KIT
+def status(kit: Path) -> None:
+    """Show who is connected. Exit 0 only if everyone is."""
+    _exit_with(lambda: _operating().status(kit))
+
+
+@click.group(commands=[federation, plan, review, verify])
 @click.version_option(__version__)
 def standalone() -> None:
     """The commands that need no Kedro project. The others are under `kedro privacy`."""
@@ -109,13 +151,17 @@ def _standalone() -> Any:
     return work
 
 
+def _operating() -> Any:
+    from kedro_privacy.plugin import operating
+
+    return operating
+
+
 def _in_project(command: str, environment: str | None, *arguments: Any) -> None:
     def run() -> int:
         from kedro_privacy.plugin import commands as work
-        from kedro_privacy.plugin.layout import project_root
 
-        with work.opened(project_root(), environment) as project:
-            return int(getattr(work, command)(project, *arguments))
+        return work.run(command, environment, *arguments)
 
     _exit_with(run)
 

@@ -1,51 +1,37 @@
 """What the project commands do. Each returns its exit code."""
 
-import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import yaml
-from kedro.framework.session import KedroSession
 
 from kedro_privacy.contracts.contract import draft_rules
 from kedro_privacy.core.errors import ConfigError, PrivacyError, listed
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.evidence.policy import schema
 from kedro_privacy.evidence.record import load_evidence
-from kedro_privacy.plugin import discovery
+from kedro_privacy.plugin import discovery, portraits
 from kedro_privacy.plugin.auditing import Audit
 from kedro_privacy.plugin.cluster import working
 from kedro_privacy.plugin.drafting import add_baseline, policy_text
-from kedro_privacy.plugin.layout import policy_path, report_folder, safe_name
-from kedro_privacy.plugin.project import Loader, Project
+from kedro_privacy.plugin.layout import policy_path, project_root, report_folder, safe_name
+from kedro_privacy.plugin.project import Loader, Project, opened
 from kedro_privacy.report import text
 from kedro_privacy.report.files import write_audit, write_failure, write_reports
 from kedro_privacy.report.terminal import complain, say, show_checks, show_findings
 
 
-@contextmanager
-def opened(root: Path, environment: str | None) -> Iterator[Project]:
-    logging.getLogger("kedro").setLevel(logging.WARNING)
-    try:
-        session = KedroSession.create(root, save_on_close=False, env=environment)
-        context = session.load_context()
-        project = Project(root, context.catalog, context.env)
-        _ = project.nodes
-    except PrivacyError:
-        raise
-    except Exception as error:
-        raise ConfigError(f"Kedro cannot open the project: {error}") from None
-    policy = policy_path(root)
-    for other in policy.parent.parent.glob("*/privacy.y*ml"):
-        if other != policy:
-            say(f"{other} is ignored: only {policy} is the policy.", "yellow")
-    try:
-        yield project
-    finally:
-        session.close()
+def run(command: str, environment: str | None, *arguments: Any) -> int:
+    with opened(project_root(), environment) as project:
+        policy = policy_path(project.root)
+        for other in policy.parent.parent.glob("*/privacy.y*ml"):
+            if other != policy:
+                say(f"{other} is ignored: only {policy} is the policy.", "yellow")
+        return int(globals()[command](project, *arguments))
 
 
 def init(project: Project, force: bool, contracts: bool) -> int:
@@ -85,6 +71,9 @@ def audit(project: Project, models: Sequence[str], n_jobs: int | None) -> int:
     codes = [0]
     for model in _chosen(project, models):
         with _reported(codes):
+            if model in project.policy.portraits:
+                portraits.judged(project, model)
+                continue
             job = Audit(project, model)
             if job.policy.baseline is None:
                 _supply_baseline(job)
@@ -110,6 +99,11 @@ def gate(project: Project, models: Sequence[str]) -> int:
     for model in chosen:
         folder = report_folder(project.root, model)
         try:
+            if model in project.policy.portraits:
+                judged = portraits.judged(project, model)
+                _append_step_summary(text.portrait_markdown(judged))
+                codes.append(judged.exit_code)
+                continue
             evidence = Audit(project, model).judge(load_evidence(folder / "evidence.json"))
         except PrivacyError as error:
             _append_step_summary(write_failure(model, error, folder))
@@ -124,9 +118,10 @@ def gate(project: Project, models: Sequence[str]) -> int:
 
 
 def _chosen(project: Project, models: Sequence[str]) -> list[str]:
-    for model in models:
-        project.policy.of(model)
-    return list(models or project.policy.models)
+    policy = project.policy
+    for model in set(models) - policy.portraits.keys():
+        policy.of(model)
+    return list(models or [*policy.models, *policy.portraits])
 
 
 @contextmanager

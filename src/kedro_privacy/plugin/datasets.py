@@ -11,12 +11,19 @@ from typing import TYPE_CHECKING, Any, NewType
 import yaml
 from kedro.io import AbstractDataset, DataCatalog, DatasetError
 
-from kedro_privacy.plugin.layout import dataset_name, policy_path, report_folder, safe_name
+from kedro_privacy.plugin.layout import (
+    dataset_name,
+    policy_path,
+    portrait_folder,
+    released_path,
+    report_folder,
+)
 
 if TYPE_CHECKING:
     from kedro_privacy.audit.release import AuditRelease
     from kedro_privacy.audit.results import AuditReport
     from kedro_privacy.evidence.record import Evidence, Study
+    from kedro_privacy.federated.portrait import FederatedPortrait
     from kedro_privacy.plugin.project import Project
     from kedro_privacy.plugin.storage import Release
 
@@ -126,6 +133,18 @@ class StudyDataset(_ReportFile):
         write_atomically(self._path, data.model_dump_json(indent=2) + "\n")
 
 
+class PortraitDataset(_ReportFile):
+    """A folder with a portrait's report, and those parts of its model that are on this host."""
+
+    def load(self) -> "FederatedPortrait":
+        from kedro_privacy.federated.portrait import FederatedPortrait
+
+        return FederatedPortrait.load(self._path)
+
+    def save(self, data: "FederatedPortrait") -> None:
+        data.save(self._path)
+
+
 @dataclass(frozen=True, repr=False)
 class CatalogRecipe:
     """Enough to build the run's catalog again inside a node, in any process."""
@@ -165,11 +184,9 @@ class ProjectDataset(AbstractDataset[None, Any]):
 
 def register(catalog: DataCatalog, root: Path, recipe: CatalogRecipe) -> None:
     try:
-        models = [
-            str(name)
-            for name in yaml.load(policy_path(root).read_bytes(), yaml.BaseLoader)["models"]
-        ]
-    except (OSError, yaml.YAMLError, RecursionError, KeyError, TypeError):
+        policy = yaml.load(policy_path(root).read_bytes(), yaml.BaseLoader)
+        models, portraits = (list(map(str, policy.get(key, ()))) for key in ("models", "portraits"))
+    except (OSError, yaml.YAMLError, RecursionError, AttributeError, TypeError):
         # A run that does not use the policy must not fail on it. One that does gets a full error.
         return
     declared = set(catalog.keys())
@@ -177,7 +194,7 @@ def register(catalog: DataCatalog, root: Path, recipe: CatalogRecipe) -> None:
         folder = report_folder(root, model)
         entry = recipe.entries.get(model)
         stored = entry.get("filepath") if isinstance(entry, dict) else None
-        release = root / "data" / "06_models" / "released" / safe_name(model)
+        release = released_path(root, model)
         datasets = {
             "project": ProjectDataset(str(root), recipe),
             "study": StudyDataset(str(folder / "study.json")),
@@ -188,3 +205,7 @@ def register(catalog: DataCatalog, root: Path, recipe: CatalogRecipe) -> None:
         for kind, dataset in datasets.items():
             if dataset_name(model, kind) not in declared:
                 catalog[dataset_name(model, kind)] = dataset
+    for name in portraits:
+        catalog[dataset_name(name, "project")] = ProjectDataset(str(root), recipe)
+        catalog[name] = PortraitDataset(str(portrait_folder(root, name)))
+        catalog[dataset_name(name, "release")] = PortraitDataset(str(released_path(root, name)))

@@ -28,6 +28,14 @@ def report_folder(root: Path, model: str) -> Path:
     return root / "data" / "08_reporting" / "privacy" / safe_name(model)
 
 
+def portrait_folder(root: Path, name: str) -> Path:
+    return root / "data" / "06_models" / safe_name(name)
+
+
+def released_path(root: Path, model: str) -> Path:
+    return root / "data" / "06_models" / "released" / safe_name(model)
+
+
 def safe_name(dataset: str) -> str:
     from urllib.parse import quote
 

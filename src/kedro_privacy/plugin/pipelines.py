@@ -10,7 +10,13 @@ from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.evidence.policy import ModelPolicy, load_policy
 from kedro_privacy.plugin.layout import dataset_name, policy_path, project_root
 
-__all__ = ["audit_pipeline", "gate_pipeline", "ldp_release_pipeline", "minimization_pipeline"]
+__all__ = [
+    "audit_pipeline",
+    "gate_pipeline",
+    "ldp_release_pipeline",
+    "minimization_pipeline",
+    "portrait_pipeline",
+]
 
 
 def minimization_pipeline(
@@ -105,6 +111,38 @@ def gate_pipeline(model: str, *, n_jobs: int | None = None) -> Pipeline:
     )
 
 
+def portrait_pipeline(
+    name: str, *, table: str, batch: str | None = None, output: str | None = None
+) -> Pipeline:
+    """Train a federated portrait, gate it and, given a batch, score customers with it.
+
+    Parameters
+    ----------
+    name : str
+        Its name under `portraits` in the policy, and of its dataset. The parameter of that name
+        holds the arguments of `FederatedPortrait`, and each party's dataset under `tables` and
+        `batches`.
+    table : str
+        The leader's own dataset, so that training comes after the node that makes it.
+    batch, output : str, default=None
+        The leader's customers to score, and a name for their portraits.
+    """
+    if (batch is None) != (output is None):
+        raise ConfigError("Give portrait_pipeline both `batch` and `output`, or neither.")
+    project, released = dataset_name(name, "project"), dataset_name(name, "release")
+    steps = [
+        ("train", [project, f"params:{name}", table], name, table),
+        ("release", [project, name], released, None),
+    ]
+    if batch and output:
+        steps.append(("score", [project, f"params:{name}", released, batch], output, batch))
+    namespace = _namespace("privacy_portrait", name)
+    return Pipeline(
+        Node(_PortraitStep(step, name, own), inputs, made, name=step, namespace=namespace)
+        for step, inputs, made, own in steps
+    )
+
+
 def _data_names(model: str) -> tuple[str, ...]:
     return _policy(model).datasets
 
@@ -138,3 +176,22 @@ class _Step:
         given = dict(zip(self.names, inputs[-len(self.names) :], strict=True))
         audit = Audit(project, self.model, given)
         return getattr(nodes, self.step)(audit, inputs[0], *self.options)
+
+
+@dataclass(frozen=True)
+class _PortraitStep:
+    step: str
+    name: str
+    table: str | None
+    """The dataset that comes as the last input, if one does."""
+
+    @property
+    def __name__(self) -> str:
+        return self.step
+
+    def __call__(self, *inputs: Any) -> Any:
+        from kedro_privacy.plugin import portraits
+
+        if self.table:
+            inputs = (*inputs[:-1], {self.table: inputs[-1]})
+        return getattr(portraits, self.step)(self.name, *inputs)

@@ -10,10 +10,17 @@ from typing import Any
 
 import pandas as pd
 from kedro.framework.project import pipelines
+from kedro.framework.session import KedroSession
 from kedro.io import AbstractVersionedDataset, DatasetError
 from kedro.pipeline.node import Node
 
-from kedro_privacy.core.errors import ConfigError, DataError, EvidenceError, did_you_mean
+from kedro_privacy.core.errors import (
+    ConfigError,
+    DataError,
+    EvidenceError,
+    PrivacyError,
+    did_you_mean,
+)
 from kedro_privacy.evidence.policy import Policy, load_policy
 from kedro_privacy.plugin.layout import policy_path, safe_name
 from kedro_privacy.plugin.storage import Stored
@@ -143,6 +150,24 @@ class Project:
         if is_text and isinstance(data, pd.DataFrame) and (problem := layout_problem(data)):
             raise DataError(f"{name} {problem}")
         return data
+
+
+@contextmanager
+def opened(root: Path, environment: str | None, graph: bool = True) -> Iterator[Project]:
+    logging.getLogger("kedro").setLevel(logging.WARNING)
+    try:
+        session = KedroSession.create(root, save_on_close=False, env=environment)
+        context = session.load_context()
+        project = Project(root, context.catalog, context.env)
+        _ = project.nodes if graph else None
+    except PrivacyError:
+        raise
+    except Exception as error:
+        raise ConfigError(f"Kedro cannot open the project: {error}") from None
+    try:
+        yield project
+    finally:
+        session.close()
 
 
 class Loader:

@@ -7,24 +7,34 @@ from kedro_privacy.audit.results import AuditReport
 from kedro_privacy.core.errors import EvidenceError
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.core.status import Status
-from kedro_privacy.evidence.record import Check, Evidence, load_evidence
+from kedro_privacy.evidence.portraits import PortraitEvidence
+from kedro_privacy.evidence.record import Check, Evidence, Statement, load_evidence
 from kedro_privacy.minimization.spec import CollectionSpec
-from kedro_privacy.report.html import audit_html, html
-from kedro_privacy.report.text import junit, markdown, markdown_error
+from kedro_privacy.report.html import audit_html, html, portrait_html
+from kedro_privacy.report.text import junit, markdown, markdown_error, portrait_markdown
 
 
 def write_reports(evidence: Evidence, folder: Path) -> None:
-    # All are rendered before any is written, so a failure cannot leave a mixed set.
-    texts = {
-        "report.html": html(evidence),
-        "summary.md": markdown(evidence),
-        "junit.xml": junit(evidence.name, evidence.predicate.checks),
-        "evidence.json": evidence.to_json(),
-    }
+    page, summary = html(evidence), markdown(evidence)
     if spec := evidence.predicate.measured.study.spec:
         CollectionSpec(spec).save(folder / "collection_spec.yml")
     else:
         (folder / "collection_spec.yml").unlink(missing_ok=True)
+    _write(evidence, page, summary, folder)
+
+
+def write_portrait(evidence: PortraitEvidence, folder: Path) -> None:
+    _write(evidence, portrait_html(evidence), portrait_markdown(evidence), folder)
+
+
+def _write(evidence: Statement, page: str, summary: str, folder: Path) -> None:
+    # All are rendered before any is written, so a failure cannot leave a mixed set.
+    texts = {
+        "report.html": page,
+        "summary.md": summary,
+        "junit.xml": junit(evidence.name, evidence.predicate.checks),
+        "evidence.json": evidence.to_json(),
+    }
     for name, text in texts.items():
         write_atomically(folder / name, text)
 
@@ -46,7 +56,8 @@ def write_failure(model: str, error: Exception, folder: Path) -> str:
     try:
         evidence = load_evidence(folder / "evidence.json")
     except EvidenceError:
-        (folder / "report.html").unlink(missing_ok=True)
+        for name in ("report.html", "evidence.json"):
+            (folder / name).unlink(missing_ok=True)
         write_atomically(folder / "junit.xml", junit(model, [check]))
         write_atomically(folder / "summary.md", markdown_error(model, check))
     else:

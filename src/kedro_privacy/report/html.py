@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kedro_privacy.audit.results import AuditReport
+from kedro_privacy.evidence.portraits import PortraitEvidence
 from kedro_privacy.evidence.record import Evidence
 from kedro_privacy.evidence.terms import is_filled
 from kedro_privacy.minimization.results import Feature
@@ -40,6 +41,11 @@ def html(evidence: Evidence) -> str:
 
 def audit_html(report: AuditReport) -> str:
     return _page("review.html", audit=report)
+
+
+def portrait_html(evidence: PortraitEvidence) -> str:
+    record = evidence.predicate
+    return _page("portrait.html", evidence=evidence, record=record, report=record.report)
 
 
 def _page(template: str, **values: Any) -> str:

@@ -4,12 +4,14 @@ import base64
 import io
 from collections.abc import Mapping, Sequence
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from kedro_privacy.audit.results import AuditReport
 from kedro_privacy.core.results import Interval
 from kedro_privacy.evidence.record import Measurements
+from kedro_privacy.federated.results import PortraitReport
 from kedro_privacy.report import wording
 
 MOST_FEATURES = 24
@@ -70,6 +72,13 @@ def groups(report: AuditReport) -> str | None:
         values = [figures[at] for _, figures in rows]
         _dots(axes, labels, values, [_KEPT] * len(rows), names[at].replace("_", " "))
     return _image(figure)
+
+
+def rounds(report: PortraitReport) -> str:
+    figure = Figure(figsize=(7.2, 1.9), layout="constrained")
+    with rc_context({"font.size": 8, "axes.spines.top": False, "axes.spines.right": False}):
+        report.plot(figure.subplots())
+        return _image(figure)
 
 
 def widths(intervals: Mapping[float | None, Interval], title: str) -> bytes:

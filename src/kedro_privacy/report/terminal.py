@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from kedro_privacy.evidence.record import Evidence
+from kedro_privacy.evidence.record import Evidence, Statement
 from kedro_privacy.report import wording
 
 
@@ -18,7 +18,7 @@ def complain(problem: object) -> None:
     Console(stderr=True, soft_wrap=True).print(Text(wording.printable(f"Error: {problem}"), "red"))
 
 
-def show_checks(evidence: Evidence) -> None:
+def show_checks(evidence: Statement) -> None:
     say(f"\n{evidence.name}: {wording.verdict(evidence)}", _style(bool(evidence.blockers)))
     for check in evidence.predicate.checks:
         reason = " ".join(wording.reason(check).split())

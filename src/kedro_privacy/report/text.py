@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from kedro_privacy.core.status import Status
-from kedro_privacy.evidence.record import Check, Evidence
+from kedro_privacy.evidence.portraits import PortraitEvidence
+from kedro_privacy.evidence.record import Check, Evidence, Statement
 from kedro_privacy.report import wording
 
 _JUNIT_TAGS = {
@@ -20,10 +21,8 @@ _JUNIT_TAGS = {
 def markdown(evidence: Evidence) -> str:
     record = evidence.predicate
     measured = record.measured
-    checks = [(check.id, check.status.value, wording.reason(check)) for check in record.checks]
     blocks = [
-        f"## {_escaped(evidence.name)}: {wording.verdict(evidence)}",
-        _table(("Check", "Status", "Reason"), checks),
+        *_opening(evidence),
         _table(wording.headings(measured), wording.figures(measured)),
         _escaped(wording.advice(record)),
         _escaped(wording.coarse_advice(measured)),
@@ -33,6 +32,19 @@ def markdown(evidence: Evidence) -> str:
         f"Model SHA-256 `{measured.fingerprint.model}`. Marked: {_escaped(record.marking)}.",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def portrait_markdown(evidence: PortraitEvidence) -> str:
+    report = evidence.predicate.report
+    scores = _table(("Held-out AUC", ""), wording.portrait_scores(report))
+    blocks = [*_opening(evidence), scores, *map(_escaped, report.notes)]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _opening(evidence: Statement) -> tuple[str, str]:
+    checks = [(c.id, c.status.value, wording.reason(c)) for c in evidence.predicate.checks]
+    title = f"## {_escaped(evidence.name)}: {wording.verdict(evidence)}"
+    return title, _table(("Check", "Status", "Reason"), checks)
 
 
 def markdown_error(model: str, check: Check) -> str:

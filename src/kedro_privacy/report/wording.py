@@ -4,7 +4,8 @@ import re
 
 from kedro_privacy.core.errors import listed
 from kedro_privacy.evidence.policy import ModelPolicy
-from kedro_privacy.evidence.record import Check, Evidence, Measurements, Predicate
+from kedro_privacy.evidence.record import Check, Measurements, Predicate, Statement
+from kedro_privacy.federated.results import PortraitReport
 from kedro_privacy.ldp.guarantee import meaning as meaning
 from kedro_privacy.minimization.results import Feature, Minimization
 
@@ -72,7 +73,7 @@ def marks(feature: Feature, policy: ModelPolicy) -> list[str]:
     return found
 
 
-def verdict(evidence: Evidence) -> str:
+def verdict(evidence: Statement) -> str:
     waived = sum(check.waiver is not None for check in evidence.predicate.checks)
     if evidence.blockers:
         return f"Blocked by {len(evidence.blockers)} of {len(evidence.predicate.checks)} checks"
@@ -212,3 +213,22 @@ def notes(measured: Measurements) -> list[str]:
     if hurt := [f"{each.attribute}: {each.group}" for each in measured.study.by_group if each.hurt]:
         found.append(f"Minimising is shown to raise the error for {listed(hurt)}.")
     return found
+
+
+def portrait_scores(report: PortraitReport) -> list[tuple[str, str]]:
+    leader = report.parties[0].name
+    scores = {
+        "Together": report.score,
+        f"{leader} alone, on its own customers": report.alone,
+        "Gain on those": report.gain,
+        "scikit-learn on pooled data": report.pooled,
+    }
+    return [(name, str(found)) for name, found in scores.items() if found]
+
+
+def portrait_costs(report: PortraitReport) -> list[tuple[str, ...]]:
+    costs = {role: report.spent(role) for role in report.costs}
+    return [
+        (role, *(f"{x:,.1f}" for x in (c.computing, c.waiting, c.sent / 1e6, c.received / 1e6)))
+        for role, c in costs.items()
+    ]

@@ -1,0 +1,89 @@
+"""The evidence on a federated portrait, and its checks. Training has done the measuring."""
+
+from collections.abc import Iterator
+from datetime import date
+from typing import Literal
+
+from kedro_privacy.core.results import Frozen
+from kedro_privacy.core.status import Status, status_against
+from kedro_privacy.evidence.checks import declarations, today, waived
+from kedro_privacy.evidence.policy import PortraitPolicy
+from kedro_privacy.evidence.record import Artifact, Check, Statement
+from kedro_privacy.federated.job import EXPOSURES
+from kedro_privacy.federated.results import PortraitReport
+
+
+class PortraitPredicate(Frozen):
+    version: Literal[1] = 1
+    marking: str = "shared among the parties, not differentially private"
+    verdict: Literal["pass", "blocked"]
+    judged_on: date
+    checks: tuple[Check, ...]
+    policy: PortraitPolicy
+    report: PortraitReport
+
+
+class PortraitEvidence(Statement):
+    """Its subject is `portrait.json`, which holds the report and the digest of every part."""
+
+    predicateType: Literal["urn:kedro-privacy:portrait"] = "urn:kedro-privacy:portrait"
+    predicate: PortraitPredicate
+
+
+def judge_portrait(
+    name: str, digest: str, report: PortraitReport, policy: PortraitPolicy
+) -> PortraitEvidence:
+    day = today()
+    checks = tuple(waived(check, policy.waivers, day) for check in _checks(report, policy))
+    return PortraitEvidence(
+        subject=(Artifact(name=name, digest={"sha256": digest}),),
+        predicate=PortraitPredicate(
+            verdict="blocked" if any(check.status.blocks for check in checks) else "pass",
+            judged_on=day,
+            checks=checks,
+            policy=policy,
+            report=report,
+        ),
+    )
+
+
+def _checks(report: PortraitReport, policy: PortraitPolicy) -> Iterator[Check]:
+    yield declarations(policy.declared)
+    for party in report.parties:
+        status, reason = Status.NOT_APPLICABLE, "No contract was agreed for this party."
+        if party.contract:
+            status, reason = party.contract.status, str(party.contract)
+        yield Check(id=f"contract.{party.name}", status=status, reason=reason)
+    yield _federation(report, policy)
+    for name, found, least in (
+        ("score", report.score, policy.min_score),
+        ("gain", report.gain, policy.min_gain),
+    ):
+        if least is not None:
+            status = status_against(found, least, floor=True) if found else Status.ERROR
+            reason = (
+                f"It is {found}, against a floor of {least:g}." if found else "It needs a label."
+            )
+            yield Check(id=f"federation.{name}", status=status, reason=reason)
+    if (least := policy.min_coverage) is not None:
+        yield Check(
+            id="federation.coverage",
+            status=Status.PASS if report.coverage >= least else Status.FAIL,
+            reason=f"It covers {report.coverage:.1%} of customers, against a floor of {least:.1%}.",
+        )
+
+
+def _federation(report: PortraitReport, policy: PortraitPolicy) -> Check:
+    faults = [
+        f"{EXPOSURES[name]} List {name!r} under `acknowledge` to allow that."
+        for name in report.exposures
+        if name not in policy.acknowledge
+    ]
+    ran = "It ran between sites, on NVFlare."
+    if report.runtime == "embedded":
+        ran = "It ran embedded, which protects nobody."
+        faults += ["Set `site` in its parameters, or `allow_embedded`."] * (
+            not policy.allow_embedded
+        )
+    reason = " ".join([ran, *(faults or ["The policy allows that."])])
+    return Check(id="federation", status=Status.FAIL if faults else Status.PASS, reason=reason)

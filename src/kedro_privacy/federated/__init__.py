@@ -1,0 +1,1 @@
+"""Models that companies train together, each on its own table."""

@@ -1,0 +1,1 @@
+"""From each party's table to rows that a model can take."""

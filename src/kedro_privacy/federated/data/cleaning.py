@@ -1,0 +1,49 @@
+"""The rules that all parties apply alike: dropping rows, holding some out, screening columns."""
+
+import hashlib
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.wire.keys import Stream
+from kedro_privacy.federated.wire.team import Team, opened
+
+
+def complete_rows(team: Team, table: pd.DataFrame, max_missing: float) -> np.ndarray:
+    """Rows that no member finds too empty. A random number for a flag hides who, and how many."""
+    empty = table.isna().sum(axis=1).to_numpy() > max_missing * table.shape[1]
+    flags = np.where(empty, Stream().draw(empty.shape, np.uint64), np.uint64(0))
+    return np.flatnonzero(opened(team, flags, "members") == 0)
+
+
+def held_out(keys: np.ndarray, seed: int, share: float) -> np.ndarray:
+    """By id, so that a customer of two parties is on the same side at both."""
+    digests = (hashlib.sha256(f"{seed}:{key}".encode()).digest()[:4] for key in keys)
+    return np.frombuffer(b"".join(digests), ">u4") < share * 2**32
+
+
+def screened(teams: Teams, view: View, least: float) -> list[bool]:
+    """For each of this party's columns, whether it tells enough about the label."""
+    team, counts = teams.columns, teams.counts(view, view.y, view.classes)
+    if counts is None:
+        return team.link.data(team.members[0], "kept", list[bool])
+    kept = np.array([is_informative(each, least) for each in counts], bool)
+    owners = np.repeat(team.members, [len(view.shapes[name]) for name in team.members])
+    for name in team.members[1:]:
+        team.link.send(name, "kept", kept[owners == name].tolist())
+    return kept[owners == team.me].tolist()
+
+
+def is_informative(counts: np.ndarray, least: float) -> bool:
+    """Whether any class's information value beats chance's by `least`, and by two deviations."""
+    counts = counts[:, counts.sum(axis=0) > 0]
+    freedom = counts.shape[1] - 1
+    for inside in counts[counts.sum(axis=1) > 0]:
+        outside = counts.sum(axis=0) - inside
+        one, other = ((each + 0.5) / (each + 0.5).sum() for each in (inside, outside))
+        unit = 1 / inside.sum() + 1 / max(outside.sum(), 1)
+        excess = (one - other) @ np.log(one / other) - freedom * unit
+        if freedom and excess >= max(least, 2 * (2 * freedom) ** 0.5 * unit):
+            return True
+    return False

@@ -1,0 +1,222 @@
+"""How each column is binned and scaled. A team fits this on totals, and a lone party on its own."""
+
+import math
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.core.errors import DataError, listed
+from kedro_privacy.core.results import Frozen
+from kedro_privacy.federated.data.intake import spellings
+from kedro_privacy.federated.wire.histograms import BINS
+from kedro_privacy.federated.wire.team import Team, total
+from kedro_privacy.tables.levels import LEAST_PEOPLE
+from kedro_privacy.tables.misreads import number_problem
+
+Kind = Literal["number", "date", "category"]
+_MOST_OFFERED = 100
+_LARGEST = 0x7F7FFFFF
+"""The bits of the largest 32-bit float. Such bits are in the order of their values."""
+_WAYS, _ROUNDS = 32, 5
+_REACH = 4
+"""Linear models and k-means see a number as at most this many spreads from its median."""
+
+
+class Column(Frozen):
+    """Bin 0 is for missing. Then come the ranges; or the categories, and one bin for the rest."""
+
+    name: str
+    kind: Kind
+    cuts: tuple[float, ...] = ()
+    categories: tuple[str, ...] = ()
+    gaps: bool = False
+    """Whether enough values are missing for that to be a feature."""
+    bounds: tuple[float, float] = (0.0, 0.0)
+    mean: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def ordered(self) -> bool:
+        return self.kind != "category"
+
+    @property
+    def size(self) -> int:
+        return len(self.cuts or self.categories) + 2
+
+    @property
+    def width(self) -> int:
+        return (1 if self.ordered else len(self.categories)) + self.gaps
+
+    def read(self, column: pd.Series) -> np.ndarray:
+        """Numbers, or places among the categories, with NaN for missing."""
+        if self.ordered:
+            return _numbers(column, self.kind)
+        texts = spellings(column)
+        places = pd.Index(self.categories, object).get_indexer(texts)
+        return np.where(pd.isna(texts), np.nan, places % (len(self.categories) + 1))
+
+    def binned(self, values: np.ndarray) -> np.ndarray:
+        places = np.searchsorted(self.cuts, values) if self.ordered else values
+        return np.where(np.isnan(values), 0, places + 1).astype(np.uint8)
+
+    def encoded(self, values: np.ndarray) -> np.ndarray:
+        if self.ordered:
+            known = np.nan_to_num((values.clip(*self.bounds) - self.mean) / self.scale)[:, None]
+        else:
+            known = values[:, None] == np.arange(len(self.categories))
+        return np.column_stack([known, *[np.isnan(values)] * self.gaps]).astype(float)
+
+    def shown(self, cut: float) -> str:
+        if self.kind == "date":
+            return str(np.datetime64(math.floor(cut), "D"))
+        return f"{cut:.12g}"
+
+
+def fitted_columns(team: Team, table: pd.DataFrame) -> tuple[Column, ...]:
+    """Those that tell any customers apart, in the leader's order."""
+    kinds = _agreed_kinds(team, table)
+    numeric = [name for name, kind in kinds.items() if kind != "category"]
+    values = [_numbers(table[name], kinds[name]) for name in numeric]
+    known = [np.sort(each[~np.isnan(each)]) for each in values]
+    found = {}
+    for name, own, cuts in zip(numeric, known, quantiles(team, known, BINS - 2), strict=True):
+        found[name] = _number(team, name, kinds[name], own, cuts, len(table))
+    for name in (name for name in kinds if name not in found):
+        found[name] = _category(team, name, pd.Series(spellings(table[name])))
+    return tuple(column for name in kinds if (column := found[name]))
+
+
+def quantiles(team: Team, ordered: list[np.ndarray], parts: int) -> list[list[float]]:
+    """Rounded cuts of each sorted column into about so many parts, by a search on total counts."""
+    if not ordered:
+        return []
+    wanted = total(team, list(map(len, ordered)))[:, None] * np.arange(1, parts) / parts
+    low, step = np.full(wanted.shape, -_LARGEST - 1.0), 2.0 * _LARGEST + 2
+    for _ in range(_ROUNDS):
+        step /= _WAYS
+        edges = _value(low[..., None] + step * np.arange(1, _WAYS))
+        under = [own.searchsorted(at, "right") for own, at in zip(ordered, edges, strict=True)]
+        low += step * (total(team, under) < wanted[..., None]).sum(axis=2)
+    return [_rounded(_value(each), _value(each + step)) for each in map(np.unique, low)]
+
+
+def _value(bits: np.ndarray) -> np.ndarray:
+    size = np.minimum(np.abs(bits), _LARGEST).astype(np.int32).view(np.float32)
+    return np.sign(bits) * size.astype(float)
+
+
+def _rounded(lows: np.ndarray, highs: np.ndarray) -> list[float]:
+    """The shortest number at or a little above each quantile, and one just under the first."""
+    gaps = np.diff(highs)
+    gaps = np.append(gaps, gaps[-1] if len(gaps) else abs(highs[0]) / 4 + 1e-6) / 4
+    spans = [(lows[0] - gaps[0], lows[0]), *zip(lows, highs + gaps, strict=True)]
+    return sorted({_shortest(float(low), float(high)) for low, high in spans})
+
+
+def _shortest(low: float, high: float) -> float:
+    """A number above `low` and up to `high`."""
+    start = math.ceil(math.log10(max(abs(low), abs(high), 1e-30)))
+    options = (round((low // 10.0**p + 1) * 10.0**p, -p) for p in range(start, start - 12, -1))
+    return next((each for each in options if low < each <= high), high)
+
+
+def _number(
+    team: Team, name: str, kind: Kind, own: np.ndarray, cuts: list[float], rows: int
+) -> Column | None:
+    *under, present, rows = total(team, [*own.searchsorted(cuts, "right"), len(own), rows])
+    gaps = bool(min(present, rows - present) >= LEAST_PEOPLE)
+    useful = [
+        cut
+        for cut, (before, count) in zip(cuts, pairwise([0, *under]), strict=True)
+        if count > before and LEAST_PEOPLE <= count <= present - LEAST_PEOPLE
+    ]
+    if not useful:
+        return Column(name=name, kind=kind, gaps=True) if gaps else None
+    middle = cuts[int(np.searchsorted(under, present / 2).clip(max=len(cuts) - 1))]
+    spread = cuts[-1] - cuts[0]
+    near = ((own - middle) / spread).clip(-_REACH, _REACH)
+    mean, square = total(team, [near.sum(), near @ near]) / present
+    return Column(
+        name=name,
+        kind=kind,
+        cuts=tuple(useful),
+        gaps=gaps,
+        bounds=(middle - _REACH * spread, middle + _REACH * spread),
+        mean=middle + mean * spread,
+        scale=math.sqrt(max(square - mean**2, 1e-8)) * spread,
+    )
+
+
+def _category(team: Team, name: str, texts: pd.Series) -> Column | None:
+    counts = texts.value_counts()
+    offered = counts.index[counts >= LEAST_PEOPLE][:_MOST_OFFERED].tolist()
+    if not team.alone:
+        lists = team.link.gather("categories", sorted(offered), list[str]).values()
+        offered = [each for theirs in lists for each in theirs]
+    names = sorted(set(offered))
+    *held, missing, rows = total(
+        team, [*counts.reindex(names, fill_value=0), texts.isna().sum(), len(texts)]
+    )
+    if max([*held, missing]) > rows - LEAST_PEOPLE or not names:
+        return None
+    commonest = np.argsort(-np.array(held), kind="stable")[: BINS - 2]
+    categories = tuple(names[k] for k in commonest)
+    return Column(name=name, kind="category", categories=categories, gaps=missing >= LEAST_PEOPLE)
+
+
+def _agreed_kinds(team: Team, table: pd.DataFrame) -> dict[str, Kind]:
+    own = {name: _kind(column) for name, column in table.items()}
+    every = [own] if team.alone else team.link.gather("kinds", own, dict[str, Kind | None]).values()
+    agreed = {}
+    for name in dict.fromkeys(name for each in every for name in each):
+        kinds = {each[name] for each in every if each.get(name)}
+        if len(kinds) > 1 or not all(name in each for each in every):
+            fault = f"is a {listed(sorted(map(str, kinds)))}" if len(kinds) > 1 else "is lacking"
+            raise DataError(
+                f"Horizontal parties need the same columns, but at some of them {name!r} {fault}."
+            )
+        if kind := next(iter(kinds), None):
+            agreed[name] = kind
+    return agreed
+
+
+def _kind(column: pd.Series) -> Kind | None:
+    """None for a column that is all blank."""
+    if column.dtype.kind in "biufM":
+        return None if column.isna().all() else "date" if column.dtype.kind == "M" else "number"
+    if not all(map(pd.api.types.is_scalar, column)):
+        raise DataError(f"{column.name!r} holds lists or other objects. Expand it into columns.")
+    texts = pd.Series(spellings(column)).dropna().drop_duplicates()
+    if not len(texts):
+        return None
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "category"
+    if pd.to_numeric(texts, errors="coerce").notna().all():
+        return "number"
+    if texts.str.fullmatch(r"\d{4}-\d\d-\d\d([ t][\d:.+z]+)?").all():
+        return "date"
+    dates = texts.str.match(r"\d{1,4}[/.-]\w{1,3}[/.-]\d{1,4}\b").all() and len(texts) > BINS
+    undated = "its dates could be read in several ways; parse them, or write year-month-day"
+    if problem := undated if dates else number_problem(column):
+        raise DataError(f"{column.name!r} cannot be used as it is: {problem}.")
+    return "category"
+
+
+def _numbers(column: pd.Series, kind: Kind) -> np.ndarray:
+    """Dates are days. What is infinite counts as missing."""
+    cells = column if column.dtype.kind in "biufM" else pd.Series(spellings(column)).str.upper()
+    if kind == "date":
+        times = pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601")
+        numbers = (times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    else:
+        numbers = pd.to_numeric(cells, errors="coerce")
+    values = numbers.to_numpy(float, na_value=np.nan)
+    if np.isnan(values).sum() > cells.isna().sum():
+        problem = number_problem(column) or f"some cells are not {kind}s"
+        raise DataError(f"{column.name!r} cannot be used as it is: {problem}.")
+    values = np.where(np.isinf(values), np.nan, values)
+    if (np.abs(values) > 1e30).any():
+        raise DataError(f"{column.name!r} has values over 1e30. Rescale it, or make them missing.")
+    return values

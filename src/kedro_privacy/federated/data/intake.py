@@ -1,0 +1,111 @@
+"""A party's own table: its ids, its labels and its columns, checked before anything is sent."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.core.errors import DataError, did_you_mean
+from kedro_privacy.federated.job import MOST_CLASSES, MOST_COLUMNS, MOST_ROWS
+from kedro_privacy.tables.misreads import label_problem, layout_problem
+from kedro_privacy.tables.task import as_frame
+
+_WHOLE = re.compile(r"\+?0*([0-9]+)(?:\.0*)?")
+
+
+@dataclass(frozen=True)
+class Customers:
+    ids: pd.Index
+    """As the party spells them."""
+    keys: np.ndarray
+    """As every party does."""
+    table: pd.DataFrame
+    labels: pd.Series | None
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def take(self, rows: np.ndarray) -> "Customers":
+        labels = None if self.labels is None else self.labels.iloc[rows]
+        return Customers(self.ids[rows], self.keys[rows], self.table.iloc[rows], labels)
+
+
+def tidied(data: Any) -> pd.DataFrame:
+    """With text for column names, a named index as a column, and no empty rows."""
+    table = as_frame(data, "The table")
+    if len(table) > MOST_ROWS:
+        raise DataError(f"The table has over {MOST_ROWS:,} rows, which is the limit.")
+    if problem := layout_problem(table):
+        raise DataError(f"The table {problem}")
+    named = [name for name in table.index.names if name is not None and name not in table.columns]
+    table = table.reset_index(named) if named else table
+    table = as_frame(table.rename(columns=lambda label: str(label).strip()), "The table")
+    return table.dropna(how="all").reset_index(drop=True)
+
+
+def customers(table: pd.DataFrame, id_column: str, label: str | None, fold_case: bool) -> Customers:
+    """Given a `label`, rows that lack it are left out."""
+    for name in filter(None, (id_column, label)):
+        if name not in table.columns:
+            raise DataError(f"The table has no column {name!r}.{did_you_mean(name, table.columns)}")
+    if table.shape[1] > MOST_COLUMNS + 2:
+        raise DataError(f"The table has over {MOST_COLUMNS} columns, which is the limit.")
+    keys = _keys(table[id_column], fold_case)
+    rest = table.drop(columns=list(filter(None, (id_column, label))))
+    if label is None:
+        return Customers(pd.Index(table[id_column]), keys, rest, None)
+    known = ~pd.isna(spellings(table[label]))
+    found = Customers(pd.Index(table[id_column]), keys, rest, table[label])
+    return found.take(np.flatnonzero(known))
+
+
+def spellings(column: pd.Series, fold_case: bool = True) -> np.ndarray:
+    """One text for 7, 7.0, "7.0", "007" and " 7 "; None for a blank."""
+    codes, distinct = pd.factorize(column)
+    return np.array([*(_spelt(cell, fold_case) for cell in distinct), None], object)[codes]
+
+
+def classes_in(labels: pd.Series) -> list[Any]:
+    """The distinct labels, in order, as plain values."""
+    distinct = pd.Series(labels.unique().tolist())
+    if distinct.dtype.kind == "f" and not (distinct % 1).any():
+        distinct = distinct.astype(int)
+    if len(distinct) > MOST_CLASSES or distinct.dtype.kind in "fmM":
+        raise DataError(f"The label must have at most {MOST_CLASSES} classes. Cut it into some.")
+    if problem := label_problem(distinct):
+        raise DataError(f"The label cannot be used as it is: {problem}.")
+    if len({type(each) for each in distinct.tolist()}) > 1:
+        raise DataError("The label mixes text, numbers or booleans. Give it one type everywhere.")
+    return sorted(distinct.tolist())
+
+
+def _keys(ids: pd.Series, fold_case: bool) -> np.ndarray:
+    keys = spellings(ids, fold_case)
+    if missing := pd.isna(keys).sum():
+        raise DataError(f"{ids.name!r} is missing in {missing:,} row(s). Drop them, or give ids.")
+    if ids.dtype.kind == "f":
+        exact = 2.0 ** (np.finfo(getattr(ids.dtype, "numpy_dtype", ids.dtype)).nmant + 1)
+        if ids.abs().max() >= exact:
+            raise DataError(
+                f"{ids.name!r} holds floats so large that their last digits are lost. Load it as "
+                "text or as integers."
+            )
+    if repeats := pd.Series(keys).duplicated().sum():
+        raise DataError(
+            f"{ids.name!r} has {repeats:,} duplicate id(s), not counting spaces, leading zeros"
+            f"{' and case' * fold_case}. Make it one row a customer."
+        )
+    return keys
+
+
+def _spelt(cell: Any, fold_case: bool) -> str | None:
+    if isinstance(cell, float | np.floating | Decimal) and float(cell).is_integer():
+        return str(int(cell))
+    text = unicodedata.normalize("NFC", str(cell)).strip()
+    if whole := _WHOLE.fullmatch(text):
+        return whole[1]
+    return (text.casefold() if fold_case else text) or None

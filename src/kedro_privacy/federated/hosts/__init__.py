@@ -1,0 +1,1 @@
+"""The runtime between hosts: kits, each site's terms, and the adapter to NVFlare."""

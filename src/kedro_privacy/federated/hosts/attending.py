@@ -1,0 +1,209 @@
+"""A site's side of one job. Its ids, model part, scores and errors stay in its own folder."""
+
+import fcntl
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any, Literal
+
+import pandas as pd
+
+from kedro_privacy import __version__
+from kedro_privacy.contracts.contract import DataContract
+from kedro_privacy.core.digests import digest_table
+from kedro_privacy.core.errors import DataError, FederationError, PrivacyError, listed
+from kedro_privacy.core.files import write_atomically
+from kedro_privacy.core.results import Frozen
+from kedro_privacy.federated import parts
+from kedro_privacy.federated.data.intake import tidied
+from kedro_privacy.federated.hosts.kit import Kit
+from kedro_privacy.federated.hosts.post import Assembler, Outbox, Piece
+from kedro_privacy.federated.hosts.terms import Terms
+from kedro_privacy.federated.job import Job
+from kedro_privacy.federated.party import Party
+from kedro_privacy.federated.predicting import predict
+from kedro_privacy.federated.training import Training
+from kedro_privacy.federated.wire.link import Link
+from kedro_privacy.federated.wire.mailbox import GivenUpError, Mailbox
+
+REQUEST, STATE, SCORES, ERROR = "request.json", "state.json", "scores.parquet", "error.txt"
+BEAT = 0.5
+Load = Callable[[Kit, Terms, str], Any]
+"""Reads a dataset from the site's catalog."""
+
+
+class Request(Frozen):
+    """What the leader leaves in its own kit, so that nobody else can start a job in its name."""
+
+    version: Literal[1] = 1
+    job: str
+    table: str | None
+
+
+class State(Frozen):
+    """For the leader's launcher, which runs on the same host."""
+
+    version: Literal[1] = 1
+    stage: str = "start"
+    share: float = 0.0
+    said: str | None = None
+    ended: bool = False
+    error: str | None = None
+
+
+class Attendance:
+    """The job runs in a thread. The centre brings and fetches its messages."""
+
+    def __init__(self, kit: Kit, name: str, text: str, version: str, load: Load) -> None:
+        self._kit, self._name, self._load = kit, name, load
+        self._outbox, self._assembler = Outbox(), Assembler()
+        self._mailbox = Mailbox(self._outbox.put)
+        self._state, self._written, self._steps = State(), 0.0, 0
+        self._job: Job | None = None
+        self._leads = self._done = False
+        self._error: str | None = None
+        self._lock = threading.Lock()
+        threading.Thread(target=self._guarded, args=(text, version), daemon=True).start()
+
+    def deliver(self, pieces: list[Piece]) -> None:
+        for sender, message in self._assembler.messages(pieces):
+            self._mailbox.deliver(sender, message)
+            self._steps += 1
+
+    def collect(self) -> dict[str, Any]:
+        pieces, done = self._outbox.take(BEAT), self._done
+        if time.monotonic() - self._written > BEAT / 2:
+            self._note()
+        return {
+            "pieces": pieces,
+            "done": done and not self._outbox,
+            "error": self._error,
+            "waiting": self._mailbox.awaited is not None,
+            "steps": self._steps,
+        }
+
+    def end(self, error: str | None) -> None:
+        self._mailbox.close()
+        self._note(ended=True, error=error)
+
+    def _guarded(self, text: str, version: str) -> None:
+        try:
+            self._attend(text, version)
+            self._done = True
+        except GivenUpError:
+            pass
+        except Exception as error:
+            # Only our own refusals are written to be shown to others.
+            self._error = f"{self._name!r} failed. The cause is in its own folder, under runs/."
+            if isinstance(error, FederationError):
+                self._error = str(error)
+            kept = self._kit.run(self._job.run if self._job else "unreadable") / ERROR
+            own = isinstance(error, PrivacyError)
+            write_atomically(kept, f"{error}\n" if own else traceback.format_exc())
+        finally:
+            self._outbox.wake()
+
+    def _attend(self, text: str, version: str) -> None:
+        if version != __version__:
+            raise FederationError(
+                f"{self._name!r} runs kedro-privacy {__version__}, and the job is from another "
+                "version. Install the same one everywhere."
+            )
+        self._job = job = Job.model_validate_json(text)
+        request = self._request(job) if job.leader == self._name else None
+        terms = self._kit.terms
+        terms.check(job)
+        link = Link(self._mailbox, job, self._name, self._progress)
+        link.greet(self._kit.identity(), {n: pin for n, pin in terms.partners.items() if pin})
+        party = self._party(job, terms, request)
+        if not job.fitted:
+            # A job that fails on any party's table or terms costs nobody a run.
+            party.customers(job)
+        part = self._part(job) if job.fitted else None
+        self._check_budget(job, terms, spend=False)
+        link.gather("ready", True, bool)
+        self._check_budget(job, terms, spend=True)
+        folder = self._kit.run(job.run)
+        if part is None:
+            manifest, part = Training(link, party, "nvflare").run()
+            parts.save(folder, manifest, {self._name: part})
+        elif (found := predict(link, party, part)) is not None:
+            mixed = found.index.inferred_type.startswith("mixed")
+            found = found.set_axis(found.index.astype(str)) if mixed else found
+            write_atomically(folder / SCORES, found.to_parquet(index=True))
+
+    def _request(self, job: Job) -> Request:
+        path = self._kit.run(job.run) / REQUEST
+        if not path.exists() or (request := parts.read(path, Request)).job != job.digest():
+            raise FederationError(
+                f"{self._name!r} did not ask for this job, or has run it already."
+            )
+        path.unlink()
+        self._leads = True
+        return request
+
+    def _party(self, job: Job, terms: Terms, request: Request | None) -> Party:
+        name = str(terms.batch if job.fitted else terms.dataset)
+        whole = tidied(self._load(self._kit, terms, name))
+        if request and request.table not in (None, digest_table(whole)):
+            raise FederationError(
+                f"The table given for {self._name!r} is not the one that its site reads. Correct "
+                f"`{'batch' if job.fitted else 'dataset'}` in its site.yml."
+            )
+        contract = None
+        if terms.contract:
+            contract = DataContract(self._kit.folder / terms.project / terms.contract)
+        labelled = not job.fitted and (self._leads or not job.settings.vertical)
+        label = job.settings.label if labelled else None
+        return Party(
+            self._name,
+            whole,
+            contract,
+            terms.min_customers,
+            terms.acknowledge,
+            id_column=terms.id_column,
+            columns=_allowed(whole, terms, label),
+        )
+
+    def _part(self, job: Job) -> parts.Part:
+        folder = self._kit.run(str(job.fitted))
+        if (folder / parts.MANIFEST).exists():
+            part = parts.load(folder)[1].get(self._name)
+            if part and (part.job.parties, part.job.settings) == (job.parties, job.settings):
+                return part
+        raise FederationError(f"{self._name!r} has no part of this model. Train it again.")
+
+    def _check_budget(self, job: Job, terms: Terms, spend: bool) -> None:
+        """One line a run. Its id is there too, so that no job runs twice."""
+        kind, most = ("batches", terms.max_batches) if job.fitted else ("runs", terms.max_runs)
+        with (self._kit.folder / "budget.log").open("a+", encoding="ascii") as log:
+            fcntl.flock(log, fcntl.LOCK_EX)
+            log.seek(0)
+            words = log.read().split()
+            if job.run in words:
+                raise FederationError(f"{self._name!r} has run this job already.")
+            if words.count(kind) >= most:
+                raise FederationError(f"{self._name!r} has used up its max_{kind}.")
+            if spend:
+                log.write(f"{kind} {job.run}\n")
+
+    def _progress(self, text: str, share: float | None) -> None:
+        self._steps += 1
+        news = {"said": text} if share is None else {"stage": text, "share": share}
+        with self._lock:
+            self._state = self._state.model_copy(update=news)
+
+    def _note(self, **news: Any) -> None:
+        with self._lock:
+            self._state, self._written = self._state.model_copy(update=news), time.monotonic()
+            if self._job and self._leads:
+                write_atomically(
+                    self._kit.run(self._job.run) / STATE, self._state.model_dump_json()
+                )
+
+
+def _allowed(table: pd.DataFrame, terms: Terms, label: str | None) -> tuple[str, ...]:
+    if absent := [name for name in terms.columns if name not in table.columns]:
+        raise DataError(f"site.yml lists {listed(absent)} under `columns`, which the table lacks.")
+    return tuple(name for name in table.columns if name in (*terms.columns, terms.id_column, label))

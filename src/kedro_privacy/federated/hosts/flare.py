@@ -1,0 +1,59 @@
+"""The adapter to NVFlare's Collab API. These classes are all that a job may name."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from nvflare.collab import collab
+
+from kedro_privacy.federated.hosts.attending import Attendance
+from kedro_privacy.federated.hosts.kit import Kit
+from kedro_privacy.federated.hosts.relaying import Relay
+from kedro_privacy.federated.hosts.terms import Terms
+from kedro_privacy.federated.job import Job
+
+
+class Centre:
+    def __init__(self, job: str, version: str) -> None:
+        """The job comes as hex, since NVFlare fills in any braces in its configuration."""
+        self._text, self._version = bytes.fromhex(job).decode(), version
+
+    @collab.main
+    def run(self) -> None:
+        federation = _kit().federation
+        sites = {site.name: site(timeout=federation.timeout) for site in collab.clients}
+        relay = Relay(Job.model_validate_json(self._text), sites, federation.patience)
+        if error := relay.run(self._text, self._version):
+            logging.getLogger(__name__).warning(error)
+
+
+class Site:
+    """It takes no argument, so a job can point it at no file or class."""
+
+    _attendance: Attendance | None = None
+
+    def load(self, kit: Kit, terms: Terms, dataset: str) -> Any:
+        raise NotImplementedError
+
+    @collab.publish
+    def begin(self, job: str, version: str) -> None:
+        if self._attendance is None:
+            self._attendance = Attendance(_kit(), collab.site_name, job, version, self.load)
+
+    @collab.publish
+    def deliver(self, pieces: list[Any]) -> None:
+        if self._attendance:
+            self._attendance.deliver(pieces)
+
+    @collab.publish
+    def collect(self) -> Any:
+        return self._attendance and self._attendance.collect()
+
+    @collab.publish
+    def end(self, error: str | None) -> None:
+        if self._attendance:
+            self._attendance.end(error)
+
+
+def _kit() -> Kit:
+    return Kit(Path(collab.workspace.get_root_dir()).resolve().parent)

@@ -1,0 +1,88 @@
+"""Starting a job from the leader's host, and reading the result from the leader's own kit."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kedro_privacy.core.digests import digest_table
+from kedro_privacy.core.errors import ConfigError, FederationError, listed
+from kedro_privacy.core.files import write_atomically
+from kedro_privacy.federated import parts
+from kedro_privacy.federated.data.intake import tidied
+from kedro_privacy.federated.hosts.attending import ERROR, REQUEST, SCORES, STATE, Request, State
+from kedro_privacy.federated.hosts.console import Console, connected
+from kedro_privacy.federated.hosts.kit import Kit
+from kedro_privacy.federated.job import Job
+from kedro_privacy.federated.wire.link import Progress
+
+START_SECONDS = 120
+_POLL, _ASK = 0.05, 3.0
+
+
+class Launcher:
+    def __init__(self, folder: Path) -> None:
+        self._kit = Kit.at(folder)
+        self.name = self._kit.terms.name
+
+    def fit(
+        self, job: Job, table: Any, progress: Progress
+    ) -> tuple[parts.Manifest, dict[str, parts.Part]]:
+        return parts.load(self._run(job, table, progress))
+
+    def predict(self, job: Job, table: Any, progress: Progress) -> pd.DataFrame:
+        return pd.read_parquet(self._run(job, table, progress) / SCORES)
+
+    def _run(self, job: Job, table: Any, progress: Progress) -> Path:
+        if job.leader != self.name:
+            raise ConfigError(f"Only {job.leader!r}, which led the training, can start a batch.")
+        self._kit.terms.check(job)
+        folder, digest = (
+            self._kit.run(job.run),
+            None if table is None else digest_table(tidied(table)),
+        )
+        progress("connect", 0)
+        with connected(self._kit, self.name) as console:
+            if absent := set(job.parties) - console.answering():
+                raise FederationError(f"{listed(sorted(absent))} is not connected to the centre.")
+            request = Request(job=job.digest(), table=digest)
+            write_atomically(folder / REQUEST, request.model_dump_json())
+            job_id = console.submit(job)
+            try:
+                error = self._follow(console, job, job_id, progress)
+            except BaseException:
+                console.abort(job_id)
+                raise
+            finally:
+                (folder / REQUEST).unlink(missing_ok=True)
+        if error is None:
+            return folder
+        own = (folder / ERROR).read_text() if (folder / ERROR).exists() else ""
+        raise FederationError(error if own.strip() in error else f"At {self.name!r}: {own.strip()}")
+
+    def _follow(self, console: Console, job: Job, job_id: str, progress: Progress) -> str | None:
+        """The site rewrites its state twice a second, for as long as the centre calls on it."""
+        path, said = self._kit.run(job.run) / STATE, None
+        deadline = asked = time.monotonic()
+        deadline, stamp, over = deadline + START_SECONDS, 0, False
+        while True:
+            if path.exists() and (changed := path.stat().st_mtime_ns) != stamp:
+                state, stamp = parts.read(path, State), changed
+                if state.ended:
+                    return state.error
+                if state.said != said:
+                    progress(said := str(state.said), None)
+                progress(state.stage, state.share)
+                asked = time.monotonic()
+                deadline = asked + self._kit.federation.timeout + 5
+            elif over or time.monotonic() > deadline:
+                absent = set(job.parties) - console.answering()
+                who = listed(sorted(absent or ([self.name] if stamp else job.parties)))
+                raise FederationError(
+                    f"The job {'broke off' if stamp else 'did not start'}. Check that {who} runs, "
+                    "with this version of kedro-privacy, and read its engine/log.txt."
+                )
+            elif time.monotonic() > asked + _ASK:
+                asked, over = time.monotonic(), console.finished(job_id)
+            time.sleep(_POLL)

@@ -1,0 +1,52 @@
+"""Carrying messages in calls of bounded size."""
+
+import threading
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+MOST_BYTES = 4_000_000
+Piece = tuple[str, bytes, bool]
+"""The role at the other end, some bytes, and whether they end a message."""
+
+
+class Outbox:
+    def __init__(self) -> None:
+        self._waiting: deque[tuple[str, memoryview]] = deque()
+        self._changed = threading.Condition()
+
+    def put(self, peer: str, message: bytes) -> None:
+        with self._changed:
+            self._waiting.append((peer, memoryview(message)))
+            self._changed.notify_all()
+
+    def wake(self) -> None:
+        with self._changed:
+            self._changed.notify_all()
+
+    def take(self, seconds: float) -> list[Piece]:
+        """One call's worth, as soon as there is any; or nothing, after so long."""
+        pieces, room = [], MOST_BYTES
+        with self._changed:
+            if not self._waiting:
+                self._changed.wait(seconds)
+            while self._waiting and room > 0:
+                peer, message = self._waiting.popleft()
+                pieces.append((peer, bytes(message[:room]), len(message) <= room))
+                if len(message) > room:
+                    self._waiting.appendleft((peer, message[room:]))
+                room -= len(message)
+        return pieces
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+
+class Assembler:
+    def __init__(self) -> None:
+        self._begun: dict[str, list[bytes]] = defaultdict(list)
+
+    def messages(self, pieces: list[Piece]) -> Iterator[tuple[str, bytes]]:
+        for peer, piece, last in pieces:
+            self._begun[peer].append(piece)
+            if last:
+                yield peer, b"".join(self._begun.pop(peer))

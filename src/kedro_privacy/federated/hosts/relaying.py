@@ -1,0 +1,100 @@
+"""The centre's side of one job: it carries messages between the sites, and watches over them."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from kedro_privacy.core.errors import FederationError, listed
+from kedro_privacy.federated.centre import serve
+from kedro_privacy.federated.hosts.post import Assembler, Outbox
+from kedro_privacy.federated.job import CENTRE, Job
+from kedro_privacy.federated.wire.link import Link
+from kedro_privacy.federated.wire.mailbox import GivenUpError, Mailbox
+
+_TICK = 0.05
+
+
+class Relay:
+    """Each of `sites` has `begin`, `deliver`, `collect` and `end`, which raise if it is silent."""
+
+    def __init__(self, job: Job, sites: Mapping[str, Any], patience: float) -> None:
+        self._job, self._sites, self._patience = job, sites, patience
+        self._outboxes = {name: Outbox() for name in job.parties}
+        self._mailbox = Mailbox(lambda to, message: self._outboxes[to].put(CENTRE, message))
+        self._moved = dict.fromkeys(job.parties, time.monotonic())
+        self._working = set(job.parties)
+        self._done: set[str] = set()
+        self._errors: list[tuple[str, str]] = []
+        self._over = threading.Event()
+
+    def run(self, text: str, version: str) -> str | None:
+        """What went wrong, if anything. Every site that still answers is told."""
+        self._spawn(CENTRE, lambda: serve(Link(self._mailbox, self._job, CENTRE)))
+        for name in self._job.parties:
+            self._spawn(name, self._collect, name, text, version)
+        while len(self._done) < len(self._job.parties) and not self._errors:
+            time.sleep(_TICK)
+            self._watch()
+        error = self._errors[0][1] if self._errors else None
+        self._over.set()
+        self._mailbox.close()
+        # The leader goes first, since its launcher waits and a dead site takes long to call.
+        for name in self._job.parties:
+            with suppress(Exception):
+                if (name, _silent(name)) not in self._errors:
+                    self._sites[name].begin(text, version)
+                    self._sites[name].end(error)
+        return error
+
+    def _spawn(self, role: str, work: Callable[..., None], *arguments: str) -> None:
+        def guarded() -> None:
+            try:
+                work(*arguments)
+            except GivenUpError:
+                pass
+            except FederationError as error:
+                self._errors.append((role, str(error)))
+            except Exception:
+                self._errors.append(
+                    (role, "The centre failed." if role == CENTRE else _silent(role))
+                )
+
+        threading.Thread(target=guarded, daemon=True).start()
+
+    def _collect(self, name: str, text: str, version: str) -> None:
+        site, assembler, steps = self._sites[name], Assembler(), None
+        site.begin(text, version)
+        self._spawn(name, self._deliver, name)
+        while not (self._over.is_set() or name in self._done):
+            reply = site.collect()
+            for to, message in assembler.messages(reply["pieces"]):
+                if to == CENTRE:
+                    self._mailbox.deliver(name, message)
+                else:
+                    self._outboxes[to].put(name, message)
+            if reply["error"]:
+                raise FederationError(str(reply["error"])[:1000])
+            if reply["pieces"] or reply["steps"] != steps:
+                self._moved[name], steps = time.monotonic(), reply["steps"]
+            (self._working.discard if reply["waiting"] else self._working.add)(name)
+            if reply["done"]:
+                self._done.add(name)
+
+    def _deliver(self, name: str) -> None:
+        while not self._over.is_set():
+            if pieces := self._outboxes[name].take(1):
+                self._sites[name].deliver(pieces)
+
+    def _watch(self) -> None:
+        idle = {name: time.monotonic() - when for name, when in self._moved.items()}
+        hung = [name for name in self._working - self._done if idle[name] > self._patience]
+        if hung or min(idle.values()) > 2 * self._patience:
+            who = listed(sorted(hung)) or "The centre"
+            fix = "If it is only slow, raise `patience` in the centre's federation.yml."
+            self._errors.append((CENTRE, f"{who} made no progress for {self._patience:g} s. {fix}"))
+
+
+def _silent(name: str) -> str:
+    return f"{name!r} stopped answering, so the job was ended. Start that site, and run again."

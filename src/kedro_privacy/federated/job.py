@@ -1,0 +1,106 @@
+"""What the parties agree to do. Everyone sees it, the centre too."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictInt, model_validator
+
+from kedro_privacy.core.digests import digest_value
+from kedro_privacy.core.documents import Document, Name, Names, Number
+from kedro_privacy.core.errors import listed
+
+CENTRE = "centre"
+MOST_PARTIES = 4
+MOST_ROWS = 1_000_000
+MOST_COLUMNS = 200
+MOST_CLASSES = 20
+LEAST_LEAF = 20
+
+Model = Literal["forest", "logistic", "mlp", "kmeans"]
+Partition = Literal["vertical", "horizontal"]
+Exposure = Literal["two_parties", "coalitions", "few_columns"]
+RunId = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
+
+EXPOSURES: dict[Exposure, str] = {
+    "two_parties": "With two parties, each can subtract its own part from a total, and so learns "
+    "the other's.",
+    "coalitions": "Contributions train a model for each set of parties, a party alone included, "
+    "which undoes the masking.",
+    "few_columns": "The partners bring so few columns that the label holder can work their values "
+    "out from a logistic model's scores.",
+}
+
+
+class Settings(Document):
+    """The arguments of `FederatedPortrait`, which documents them."""
+
+    model: Model
+    partition: Partition
+    id_column: Name
+    label: Name | None = None
+    n_estimators: Annotated[StrictInt, Field(ge=1, le=500)]
+    max_depth: Annotated[StrictInt, Field(ge=1, le=10)]
+    min_leaf: Annotated[StrictInt, Field(ge=1)]
+    n_segments: Annotated[StrictInt, Field(ge=2, le=20)]
+    max_rounds: Annotated[StrictInt, Field(ge=1, le=1000)]
+    test_size: Annotated[Number, Field(ge=0.05, le=0.5)]
+    min_customers: Annotated[StrictInt, Field(ge=40)]
+    min_information: Annotated[Number, Field(ge=0)]
+    max_missing: Annotated[Number, Field(ge=0, le=1)]
+    fold_case: bool
+    contributions: bool
+    profile_columns: dict[Name, Names] = Field(default_factory=dict)
+    contracts: dict[Name, str] = Field(default_factory=dict)
+    """The digest of each party's agreed contract."""
+    seed: Annotated[StrictInt, Field(ge=0, lt=2**63)]
+
+    @model_validator(mode="after")
+    def _possible(self) -> "Settings":
+        if self.model == "mlp" and self.vertical:
+            raise ValueError('an MLP needs partition="horizontal"')
+        if self.label is None and self.model != "kmeans":
+            raise ValueError("name the `label`; only k-means can do without")
+        if self.label == self.id_column:
+            raise ValueError("the label and the id must be different columns")
+        return self
+
+    @property
+    def vertical(self) -> bool:
+        return self.partition == "vertical"
+
+
+class Job(Document):
+    version: Literal[1] = 1
+    run: RunId
+    fitted: RunId | None = None
+    """To predict, the run that made the model. None to train."""
+    parties: tuple[Name, ...]
+    """The first leads. In a vertical job it holds the labels."""
+    settings: Settings
+
+    @model_validator(mode="after")
+    def _possible(self) -> "Job":
+        if not 2 <= len(set(self.parties)) == len(self.parties) <= MOST_PARTIES:
+            raise ValueError(f"a portrait takes 2 to {MOST_PARTIES} different parties")
+        if CENTRE in self.parties:
+            raise ValueError(f"no party may be called {CENTRE!r}")
+        named = {*self.settings.profile_columns, *self.settings.contracts}
+        if unknown := named - set(self.parties):
+            raise ValueError(f"{listed(sorted(unknown))} is not among {listed(self.parties)}")
+        return self
+
+    @property
+    def leader(self) -> str:
+        return self.parties[0]
+
+    @property
+    def exposures(self) -> list[Exposure]:
+        """What each party must have acknowledged before it starts."""
+        found: dict[Exposure, bool] = {
+            "two_parties": len(self.parties) == 2,
+            "coalitions": self.settings.contributions,
+        }
+        horizontal = not (self.settings.vertical or self.fitted)
+        return [name for name, applies in found.items() if applies and horizontal]
+
+    def digest(self) -> str:
+        return digest_value(self.model_dump(mode="json"))

@@ -1,0 +1,88 @@
+"""The area under the ROC curve, with DeLong's interval. Of many classes, each against the rest."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import Field
+from scipy.special import logit
+
+from kedro_privacy.core.intervals import ALPHA, z_for
+from kedro_privacy.core.results import Frozen, Interval
+from kedro_privacy.federated.job import CENTRE, MOST_CLASSES, MOST_ROWS
+from kedro_privacy.federated.wire.team import Team, routine, total, unfixed
+
+_STEPS, _REACH = 400, 8
+"""Across rows, scores are counted on a grid of log odds."""
+
+
+class Auc(NamedTuple):
+    interval: Interval
+    influence: np.ndarray
+    """How much each of this party's rows moves it."""
+
+    def over(self, other: "Auc") -> Interval:
+        """The gain on another model, on the same rows of one party."""
+        change = self.influence - other.influence
+        estimate = self.interval.estimate - other.interval.estimate
+        return _interval(estimate, change @ change + 1 / max(len(change), 1) ** 2, -1)
+
+
+def auc(team: Team, scores: np.ndarray, y: Any) -> Auc:
+    """The mean over the classes that some rows have and some lack."""
+    areas, influence, least = [], np.zeros(len(y)), math.inf
+    for kind in range(scores.shape[1] == 2, scores.shape[1]):
+        if team.alone:
+            distinct, places = np.unique(scores[:, kind], return_inverse=True)
+            steps = len(distinct)
+        else:
+            odds = logit(scores[:, kind]).clip(-_REACH, _REACH) + _REACH
+            places, steps = (odds * (_STEPS - 1) / (2 * _REACH)).astype(int), _STEPS
+        inside = y == kind
+        own = [np.bincount(places[side], minlength=steps) for side in (inside, ~inside)]
+        counts = total(team, own)
+        if (sizes := counts.sum(axis=1)).min() == 0:
+            continue
+        under = (counts.cumsum(axis=1) - counts / 2) / sizes[:, None]
+        areas.append(area := counts[0] @ under[1] / sizes[0])
+        pulls = (under[1] - area) / sizes[0], (1 - under[0] - area) / sizes[1]
+        influence += np.where(inside, pulls[0][places], pulls[1][places])
+        least = min(least, sizes.min())
+    if not areas:
+        return Auc(Interval(estimate=math.nan, low=0, high=1), influence)
+    influence /= len(areas)
+    # One more row of the rarest class could move it this much, though none so far has.
+    variance = total(team, influence @ influence * least**2) / least**2 + 1 / least**2
+    return Auc(_interval(float(np.mean(areas)), variance, 0), influence)
+
+
+def _interval(estimate: float, variance: Any, lowest: float) -> Interval:
+    if math.isnan(estimate):
+        return Interval(estimate=estimate, low=lowest, high=1)
+    reach = z_for(ALPHA) * math.sqrt(variance)
+    return Interval(
+        estimate=estimate, low=max(estimate - reach, lowest), high=min(estimate + reach, 1)
+    )
+
+
+class _Scored(Frozen):
+    rows: int = Field(ge=1, le=MOST_ROWS)
+    classes: int = Field(ge=2, le=MOST_CLASSES)
+
+
+def blind_auc(team: Team, part: np.ndarray, y: np.ndarray | None) -> float | None:
+    """For the leader. Only the centre sees the scores and labels, and it sees them shuffled."""
+    labels = np.zeros(len(part), np.uint64) if y is None else y.astype(np.uint64)
+    plan = _Scored(rows=len(part), classes=part.shape[1])
+    return _blind_auc(team, plan, np.column_stack([part, labels]))
+
+
+@routine
+def _blind_auc(team: Team, plan: _Scored, own: np.ndarray | None = None) -> float | None:
+    if own is not None:
+        team.add(own[team.common.order(plan.rows)], "centre")
+        return team.link.data(CENTRE, "auc", float) if team.leads else None
+    found = team.add(np.zeros((plan.rows, plan.classes + 1), np.uint64), "centre")
+    area = auc(team.solo, unfixed(found[:, :-1]), found[:, -1]).interval.estimate
+    team.link.send(team.members[0], "auc", 0.5 if math.isnan(area) else area)
+    return None

@@ -1,0 +1,189 @@
+"""The random forest. Across columns, which rows are in which node is a secret from everyone."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from kedro_privacy.core.results import Frozen
+from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.job import MOST_CLASSES, MOST_ROWS, Settings
+from kedro_privacy.federated.models.trees import Growth, Splits, WholeRows, grow, level_of, routed
+from kedro_privacy.federated.wire.histograms import Grid, Histograms
+from kedro_privacy.federated.wire.shares import Shared, product, share, without_centre
+from kedro_privacy.federated.wire.team import Team, fixed, routine
+
+_BATCH = 1 << 24
+"""The most secret numbers in one array, where a single tree allows."""
+_WHOLE_VOTE = 2**15 - 1
+_SCORE_SHIFT = np.uint64(48)
+
+
+class _Planting(Frozen):
+    grid: Grid
+    growth: Growth
+
+
+class _Routing(Frozen):
+    rows: int = Field(ge=1, le=MOST_ROWS)
+    trees: int = Field(ge=1, le=500)
+    depth: int = Field(ge=1, le=10)
+    classes: int = Field(ge=2, le=MOST_CLASSES)
+
+
+def fit(teams: Teams, view: View, settings: Settings) -> dict[str, np.ndarray]:
+    team = teams.columns
+    growth = Growth(
+        trees=settings.n_estimators,
+        depth=settings.max_depth,
+        classes=view.classes,
+        least_leaf=settings.min_leaf,
+        ordered=tuple(view.ordered(team).tolist()),
+        seed=settings.seed,
+    )
+    if not team.alone:
+        forest = _grow_shared(team, _Planting(grid=view.grid(team), growth=growth), view)
+    else:
+        assert view.y is not None
+        batches = []
+        for trees in _batches(growth.trees, _BATCH // 2**growth.depth // len(growth.ordered) // 16):
+            weights = bootstrap(view.binned, trees, len(view), growth.seed)
+            source = WholeRows(teams.rows, view.binned, view.y, view.classes, weights)
+            batches.append(grow(source, growth, trees))
+        forest = _joined(batches)
+    return forest | ({"curve": forest["curve"].mean(axis=0)} if "curve" in forest else {})
+
+
+def scores(team: Team, forest: dict[str, np.ndarray], view: View) -> np.ndarray:
+    """This member's part of the class scores, in the ring of 2**64."""
+    if team.alone:
+        return fixed(routed(forest, view.binned))
+    trees, nodes = forest["columns"].shape
+    plan = _Routing(rows=len(view), trees=trees, depth=nodes.bit_length(), classes=view.classes)
+    return _route_shared(team, plan, forest, view).astype(np.uint64) << _SCORE_SHIFT
+
+
+def probabilities(_: dict[str, np.ndarray], found: np.ndarray) -> np.ndarray:
+    return found / found.sum(axis=1, keepdims=True)
+
+
+def bootstrap(binned: np.ndarray, trees: range, draws: int, seed: int) -> np.ndarray:
+    """How often each tree draws each row. Only who has the table can repeat it.
+
+    A label holder who knew the weights could solve enough histograms for a partner's bins.
+    """
+    secret, rows = int(hashlib.sha256(binned.tobytes()).hexdigest(), 16), binned.shape[1]
+    drawn = (
+        np.random.default_rng([secret, seed, t]).integers(rows or 1, size=draws) for t in trees
+    )
+    return np.array([np.bincount(each, minlength=rows) for each in drawn])
+
+
+@routine
+def _grow_shared(team: Team, plan: _Planting, view: View | None = None) -> dict[str, np.ndarray]:
+    grid, growth = plan.grid, plan.growth
+    binned = None if view is None else view.binned
+    histograms, batches = Histograms(team, grid, binned), []
+    classes = np.zeros((growth.classes, grid.rows), grid.ring)
+    if view is not None and team.leads:
+        classes[view.y, np.arange(grid.rows)] = 1
+    labels = share(team, classes)
+    per_tree = grid.rows * growth.classes * 2 ** (growth.depth - 1)
+    for trees in _batches(growth.trees, _BATCH // per_tree):
+        drawn = np.zeros((len(trees), 1, 1, grid.rows), grid.ring)
+        if binned is not None and not team.leads:
+            draws = grid.rows // (len(team.members) - 1)
+            drawn[:, 0, 0] = bootstrap(binned, trees, draws, growth.seed)
+        weights = share(team, product(team, share(team, drawn), labels))
+        batches.append(grow(_SharedRows(team, grid, histograms, binned, weights), growth, trees))
+        team.advance(trees.stop / growth.trees)
+    return _joined(batches)
+
+
+class _SharedRows:
+    """Each row's weight by tree, node and class stays secret. The leader sees its sums by bin."""
+
+    def __init__(
+        self, team: Team, grid: Grid, bins: Histograms, binned: np.ndarray | None, weights: Shared
+    ) -> None:
+        self._team, self._grid, self._bins = team, grid, bins
+        self._binned, self._weights = binned, weights
+
+    def counts(self, columns: np.ndarray) -> np.ndarray | None:
+        trees, nodes, classes, rows = self._weights.pieces[0].shape
+        lines = self._weights.map(lambda piece: piece.reshape(-1, rows))
+        found = self._bins.open(lines, columns.reshape(trees * nodes, -1).repeat(classes, axis=0))
+        if found is None:
+            return None
+        return found.reshape(trees, nodes, classes, *found.shape[1:]).swapaxes(2, 3)
+
+    def settle(self, chosen: Splits | None, shape: tuple[int, ...]) -> Splits:
+        """Each member gets the splits on its own columns, numbered among those."""
+        team, owners = self._team, self._grid.owners
+        if team.is_centre:
+            return Splits(np.full(shape, -1), np.zeros(shape, int))
+        if chosen is None:
+            return Splits(*team.link.array(team.members[0], "splits", np.int64, (2, *shape)))
+        owner, told = np.where(chosen.columns < 0, 0, owners[chosen.columns]), []
+        for at in range(len(team.members)):
+            columns = np.where(owner == at, chosen.columns - (owners < at).sum(), -1)
+            told.append(Splits(columns, np.where(owner == at, chosen.lefts, 0)))
+        for member, splits in zip(team.members[1:], told[1:], strict=True):
+            team.link.send(member, "splits", np.array(splits, np.int64))
+        return told[0]
+
+    def descend(self, splits: Splits) -> None:
+        lefts = _shared_lefts(self._team, splits, self._binned, self._grid.rows, self._grid.ring)
+        self._weights = _children(self._team, self._weights, lefts[:, :, None])
+
+
+@routine
+def _route_shared(
+    team: Team, plan: _Routing, forest: Any = None, view: View | None = None
+) -> np.ndarray:
+    blank = np.zeros((plan.trees, 2**plan.depth - 1), int)
+    splits = Splits(forest["columns"], forest["lefts"]) if forest else Splits(blank, blank)
+    votes = np.zeros((plan.trees, 2**plan.depth, plan.classes), np.uint16)
+    if team.leads:
+        votes[:] = np.rint(forest["leaves"] * (_WHOLE_VOTE // plan.trees))
+    leaves, parts = share(team, votes), []
+    for rows in _batches(plan.rows, _BATCH // (plan.trees * 2**plan.depth)):
+        binned = None if view is None else view.binned[:, rows.start : rows.stop]
+        lefts = _shared_lefts(team, splits, binned, len(rows), np.uint16)
+        # The root holds every row.
+        inside = lefts[:, :1].map(lambda left: np.hstack([left, -left]))
+        if not team.is_centre:
+            inside.pieces[0][:, 1] += 1
+        for level in range(1, plan.depth):
+            inside = _children(team, inside, lefts[:, level_of(level)])
+        parts.append(product(team, inside, leaves, lambda m, v: np.einsum("tlr,tlc->cr", m, v).T))
+        team.advance(rows.stop / plan.rows)
+    return without_centre(team, np.vstack(parts))
+
+
+def _shared_lefts(
+    team: Team, splits: Splits, binned: np.ndarray | None, rows: int, ring: type
+) -> Shared:
+    """Every member gives a part for every node, so that nobody learns whose split it is."""
+    if binned is None:
+        return share(team, np.zeros((*splits.columns.shape, rows), ring))
+    return share(team, splits.go_left(binned, ring))
+
+
+def _children(team: Team, parents: Shared, lefts: Shared) -> Shared:
+    def paired(left: np.ndarray, parent: np.ndarray) -> np.ndarray:
+        both = np.empty((len(parent), 2 * parent.shape[1], *parent.shape[2:]), parent.dtype)
+        both[:, ::2] = left
+        np.subtract(parent, left, out=both[:, 1::2])
+        return both
+
+    return share(team, product(team, parents, lefts)).map(paired, parents)
+
+
+def _batches(count: int, size: int) -> list[range]:
+    return [range(count)[start : start + max(size, 1)] for start in range(0, count, max(size, 1))]
+
+
+def _joined(batches: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    return {name: np.concatenate([each[name] for each in batches]) for name in batches[0]}

@@ -1,0 +1,64 @@
+"""Training and asking any of the models."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.job import Settings
+from kedro_privacy.federated.models import fedavg, forest, kmeans, taylor
+from kedro_privacy.federated.models.auc import auc, blind_auc
+from kedro_privacy.federated.wire.team import Team, opened, unfixed
+
+Weights = dict[str, np.ndarray]
+"""One party's part of a model."""
+
+
+@dataclass(frozen=True)
+class Learner:
+    settings: Settings
+
+    @property
+    def measure(self) -> str:
+        """What its curve shows, round by round."""
+        return {
+            "forest": "Gini impurity, by level",
+            "kmeans": "Share of rows that change segment",
+        }.get(self.settings.model, "Training loss")
+
+    def fit(self, teams: Teams, view: View) -> Weights:
+        if not len(view.ordered(teams.columns)):
+            counts = np.ones(1) if view.y is None else np.bincount(view.y, minlength=view.classes)
+            return {"prior": counts / counts.sum(), "curve": np.empty(0)}
+        model = self._module.fit(teams, view, self.settings)
+        return taylor.calibrated(teams.columns, model, view) if self._module is taylor else model
+
+    def predict(self, team: Team, model: Weights, view: View) -> tuple[Any, Any]:
+        """For the leader of those who hold the columns: probabilities, and k-means' clusters."""
+        if "prior" in model:
+            return np.tile(model["prior"], (len(view), 1)), None
+        if self._module is kmeans:
+            clusters = kmeans.nearest(team, view.encoded, model["centres"])
+            return model["rates"][clusters] if "rates" in model else None, clusters
+        found = unfixed(opened(team, self._module.scores(team, model, view), "leader"))
+        return self._module.probabilities(model, found) if team.leads else None, None
+
+    def worth(self, teams: Teams, train: View, test: View) -> float | None:
+        """For the leader, the held-out AUC of a model that is trained only to be weighed.
+
+        Row by row, several coalitions' scores would show the leader each partner's part.
+        """
+        team = teams.columns
+        if not len(train.ordered(team)):
+            return 0.5
+        if team.alone or self._module is kmeans:
+            found, _ = self.predict(team, self.fit(teams, train), test)
+            return None if found is None else auc(teams.rows, found, test.y).interval.estimate
+        model = self._module.fit(teams, train, self.settings)
+        return blind_auc(team, self._module.scores(team, model, test), test.y)
+
+    @property
+    def _module(self) -> Any:
+        linear = taylor if self.settings.vertical else fedavg
+        return {"forest": forest, "kmeans": kmeans}.get(self.settings.model, linear)

@@ -1,0 +1,85 @@
+"""Logistic regression across columns, with no rounds.
+
+To second order the logistic loss is a squared error, so one secret product for the joint Gram
+matrix and a ridge solve give the weights. The label holder then calibrates the scores.
+"""
+
+import numpy as np
+from pydantic import Field
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+
+from kedro_privacy.core.errors import FederationError
+from kedro_privacy.core.results import Frozen
+from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.job import MOST_ROWS, Settings
+from kedro_privacy.federated.wire.shares import product, share
+from kedro_privacy.federated.wire.team import Size, Team, fixed, opened, routine, unfixed
+
+MOST_FEATURES = 1_000
+_BITS = 16
+_BLOCK = 1 << 20
+_RIDGE = 1.0
+
+
+class _Gram(Frozen):
+    rows: int = Field(ge=1, le=MOST_ROWS)
+    widths: tuple[Size, ...]
+
+
+def fit(teams: Teams, view: View, _: Settings) -> dict[str, np.ndarray]:
+    team, own, widths = teams.columns, view.encoded, view.widths(teams.columns)
+    if sum(widths) > MOST_FEATURES:
+        raise FederationError(f"A logistic model takes {MOST_FEATURES:,} one-hot features at most.")
+    ahead = view.classes + 1
+    if view.y is not None:
+        own = np.column_stack([np.eye(view.classes)[view.y], np.ones(len(view)), own])
+    gram = _gram(team, _Gram(rows=len(view), widths=(widths[0] + ahead, *widths[1:])), own)
+    if team.leads:
+        features = gram[view.classes :, view.classes :] + _RIDGE * np.eye(sum(widths) + 1)
+        solved = np.linalg.solve(features, gram[view.classes :, : view.classes])[1:]
+        weights, *theirs = np.split(solved, np.cumsum(widths)[:-1])
+        for member, each in zip(team.members[1:], theirs, strict=True):
+            team.link.send(member, "weights", each)
+    else:
+        weights = team.link.array(team.members[0], "weights", float, (own.shape[1], view.classes))
+    return {"weights": weights}
+
+
+def calibrated(team: Team, model: dict[str, np.ndarray], view: View) -> dict[str, np.ndarray]:
+    """It opens the training rows' scores, so a model that is only weighed goes without."""
+    found = unfixed(opened(team, scores(team, model, view), "leader"))
+    if not team.leads:
+        return model
+    spread = found.std() or 1.0
+    curve = LogisticRegression(C=100, max_iter=1000).fit(found / spread, view.y)
+    link = np.vstack([curve.coef_.T / spread, curve.intercept_])
+    model = model | {"link": np.hstack([0 * link, link]) if view.classes == 2 else link}
+    return model | {"curve": np.array([log_loss(view.y, probabilities(model, found))])}
+
+
+def scores(_: Team, model: dict[str, np.ndarray], view: View) -> np.ndarray:
+    return fixed(view.encoded @ model["weights"].reshape(-1, view.classes))
+
+
+def probabilities(model: dict[str, np.ndarray], found: np.ndarray) -> np.ndarray:
+    return softmax(found @ model["link"][:-1] + model["link"][-1], axis=1)
+
+
+@routine
+def _gram(team: Team, plan: _Gram, own: np.ndarray | None = None) -> np.ndarray:
+    width, step = sum(plan.widths), max(_BLOCK // sum(plan.widths), 1)
+    if own is not None:
+        # No entry is larger than the largest on the diagonal, so that alone must fit the ring.
+        fixed((own**2).sum(axis=0), 2 * _BITS)
+    part = np.zeros((width, width), np.uint64)
+    for start in range(0, plan.rows, step):
+        block = np.zeros((width, min(step, plan.rows - start)), np.uint64)
+        if own is not None:
+            first = sum(plan.widths[: team.members.index(team.me)])
+            block[first : first + own.shape[1]] = fixed(own[start : start + step].T, _BITS)
+        shared = share(team, block)
+        part += product(team, shared, shared, lambda x, y: np.einsum("ir,jr->ij", x, y))
+        team.advance(min((start + step) / plan.rows, 1))
+    return unfixed(team.add(part, "leader"), 2 * _BITS)

@@ -1,0 +1,104 @@
+"""A stored portrait: one file that everyone may have, and one for each party alone."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+from urllib.parse import quote
+
+import numpy as np
+from pydantic import PlainSerializer, PlainValidator, ValidationError
+
+from kedro_privacy.core.digests import digest_value
+from kedro_privacy.core.errors import EvidenceError
+from kedro_privacy.core.files import write_atomically
+from kedro_privacy.core.results import Frozen
+from kedro_privacy.federated.data.columns import Column
+from kedro_privacy.federated.data.view import Shapes
+from kedro_privacy.federated.job import Job
+from kedro_privacy.federated.results import PortraitReport
+
+FORMAT_VERSION = 1
+MOST_BYTES = 500_000_000
+MANIFEST = "portrait.json"
+T = TypeVar("T", bound=Frozen)
+
+
+def _numbers(value: Any) -> np.ndarray:
+    array = np.asarray(value)
+    if array.dtype.kind not in "if":
+        raise ValueError("expected numbers")
+    return array
+
+
+Array = Annotated[Any, PlainValidator(_numbers), PlainSerializer(lambda array: array.tolist())]
+
+
+class Part(Frozen):
+    """One party's columns and its weights. It holds no row and no id."""
+
+    version: Literal[1] = 1
+    party: str
+    job: Job
+    columns: tuple[Column, ...]
+    shapes: Shapes
+    class_count: int
+    classes: tuple[bool | int | str, ...] = ()
+    """Empty at a party that has no labels."""
+    model: dict[str, Array]
+    local: dict[str, Array] | None = None
+    """The label holder's own model, for customers whom some partner lacks."""
+    local_columns: tuple[Column, ...] = ()
+
+    def digest(self) -> str:
+        return digest_value(self.model_dump(mode="json", exclude_defaults=True))
+
+
+class Manifest(Frozen):
+    version: Literal[1] = 1
+    job: Job
+    report: PortraitReport
+    parts: dict[str, str]
+    """The digest of each party's part."""
+
+
+def save(folder: Path, manifest: Manifest, parts: Mapping[str, Part]) -> None:
+    """Parts are named by run and the manifest goes last, so the old model outlives a crash."""
+    try:
+        old = read(folder / MANIFEST, Manifest).job
+    except EvidenceError:
+        old = manifest.job
+    for party, part in parts.items():
+        write_atomically(part_path(folder, part.job.run, party), part.model_dump_json() + "\n")
+    write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+    for party in old.parties if old.run != manifest.job.run else ():
+        part_path(folder, old.run, party).unlink(missing_ok=True)
+
+
+def part_path(folder: Path, run: str, party: str) -> Path:
+    return folder / f"{run}.{quote(party, safe='')}.json"
+
+
+def load(folder: Path) -> tuple[Manifest, dict[str, Part]]:
+    """With those parts that are in the folder."""
+    manifest, parts = read(folder / MANIFEST, Manifest), {}
+    for party, digest in manifest.parts.items():
+        if (path := part_path(folder, manifest.job.run, party)).exists():
+            parts[party] = read(path, Part)
+            if parts[party].digest() != digest:
+                raise EvidenceError(f"{path} is not the part that was trained. Restore it.")
+    return manifest, parts
+
+
+def read(path: Path, kind: type[T]) -> T:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise EvidenceError(f"{path} is over the limit of {MOST_BYTES:,} bytes.")
+        data = json.loads(path.read_bytes())
+        if data["version"] > FORMAT_VERSION:
+            raise EvidenceError(f"{path} is in a newer format. Upgrade kedro-privacy.")
+        return kind.model_validate(data)
+    except OSError as error:
+        raise EvidenceError(f"No portrait at {path}: {error.strerror}.") from None
+    except (ValidationError, ValueError, KeyError, TypeError, RecursionError):
+        raise EvidenceError(f"{path} is damaged, or is no part of a portrait.") from None

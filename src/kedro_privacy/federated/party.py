@@ -1,0 +1,51 @@
+"""What one party brings to a job, and its terms."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from kedro_privacy.contracts.contract import DataContract, check, digest_contract
+from kedro_privacy.contracts.results import ContractResult, require
+from kedro_privacy.core.errors import FederationError
+from kedro_privacy.federated.data.intake import Customers, customers, tidied
+from kedro_privacy.federated.job import EXPOSURES, Exposure, Job
+
+
+@dataclass(frozen=True)
+class Party:
+    name: str
+    table: Any
+    contract: DataContract | None = None
+    least_customers: int = 0
+    acknowledged: Collection[str] = ()
+    id_column: str | None = None
+    """Its own name for the id, whatever a job says."""
+    columns: tuple[str, ...] | None = None
+    """If given, no other column is used."""
+
+    def customers(self, job: Job) -> tuple[Customers, ContractResult | None]:
+        """A contract is about the training table, which has labels and a least size."""
+        settings, table, result = job.settings, tidied(self.table), None
+        for exposure in job.exposures:
+            self.accept(exposure)
+        if not job.fitted:
+            own = None if self.contract is None else digest_contract(self.contract)
+            if settings.contracts.get(self.name, own) != own:
+                raise FederationError(f"The contract at {self.name!r} is not the one in the job.")
+            if self.contract is not None:
+                result = check(self.contract, table)
+                require({"the table": result})
+        labelled = not job.fitted and (self.name == job.leader or not settings.vertical)
+        table = table if self.columns is None else table[list(self.columns)]
+        id_column, label = (
+            self.id_column or settings.id_column,
+            settings.label if labelled else None,
+        )
+        return customers(table, id_column, label, settings.fold_case), result
+
+    def accept(self, exposure: Exposure) -> None:
+        if exposure not in self.acknowledged:
+            raise FederationError(
+                f"{EXPOSURES[exposure]} To go ahead, {self.name!r} must list {exposure!r} under "
+                "`acknowledge`."
+            )

@@ -1,0 +1,318 @@
+"""`FederatedPortrait`: the one way in, for either runtime."""
+
+import os
+import uuid
+import warnings
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from kedro_privacy.contracts.contract import DataContract, digest_contract
+from kedro_privacy.core.documents import validated
+from kedro_privacy.core.errors import ConfigError, PrivacyWarning, did_you_mean, listed
+from kedro_privacy.core.work import Work
+from kedro_privacy.federated import embedded, parts
+from kedro_privacy.federated.data.alignment import psi
+from kedro_privacy.federated.data.intake import tidied
+from kedro_privacy.federated.job import EXPOSURES, LEAST_LEAF, Job, Settings
+from kedro_privacy.federated.parts import Manifest, Part
+from kedro_privacy.federated.party import Party
+from kedro_privacy.federated.pooled import pooled_score
+from kedro_privacy.federated.predicting import locally, predict
+from kedro_privacy.federated.results import PortraitReport
+from kedro_privacy.federated.traffic import estimated_bytes
+from kedro_privacy.federated.training import Training
+from kedro_privacy.federated.wire.link import Link, Progress
+
+_EMBEDDED = "It ran embedded, in one process that held every table, which protects nobody."
+
+
+class FederatedPortrait(BaseEstimator):
+    """Model the customers of two to four companies, none of which sees another's table.
+
+    Parameters
+    ----------
+    model : {"forest", "logistic", "kmeans", "mlp"}, default="forest"
+        The MLP is only for a horizontal partition.
+    partition : {"vertical", "horizontal"}, default="vertical"
+        Whether the parties hold other columns of the same customers, or other customers.
+    id_column : str, default="id"
+    label : str, default=None
+        A column of classes. In a vertical job only one party has it. k-means can do without.
+    n_estimators, max_depth, min_leaf : int, default=30, 6 and 20
+        The forest's size. Each further level doubles its traffic.
+    n_segments : int, default=5
+        k-means' clusters, or the bands of a binary model's score.
+    max_rounds : int, default=100
+        For FedAvg and k-means.
+    test_size : float, default=0.25
+        The share of customers held out for the report. The model is not refitted on them.
+    min_customers : int, default=100
+        The least intersection; or in a horizontal job, the least at each party.
+    min_information : float, default=0.01
+        The information value, beyond chance's, that keeps a column. 0 keeps all, which columns
+        that matter only in combination need.
+    max_missing : float, default=1.0
+        A customer is dropped where more than this share of any party's columns is missing.
+    fold_case : bool, default=False
+        Whether ids match whatever their letter case.
+    contract : DataContract or path, or a mapping from parties to those, default=None
+        What each party's training table must keep.
+    profile_columns : mapping, default=None
+        For each party, the columns that it agrees to show in the segments' profiles.
+    contributions : bool, default=None
+        Whether to work out the shares, which trains a model for each coalition. By default only
+        in a vertical job.
+    acknowledge : collection of str, default=()
+        For an embedded horizontal job: "two_parties", and for its contributions "coalitions".
+        Each weakens the masking. Sites acknowledge in their own configuration.
+    site : path, default=None
+        The leader's kit, to run between hosts on NVFlare. Each site then reads its own table.
+    random_state : int or RandomState, default=None
+        Seeds the split and the model, and never the masks.
+    verbose : bool, default=False
+        Whether to show the traffic estimate and progress.
+
+    Attributes
+    ----------
+    report_ : PortraitReport
+    classes_ : ndarray
+    """
+
+    def __init__(
+        self,
+        model: str = "forest",
+        *,
+        partition: str = "vertical",
+        id_column: str = "id",
+        label: str | None = None,
+        n_estimators: int = 30,
+        max_depth: int = 6,
+        min_leaf: int = LEAST_LEAF,
+        n_segments: int = 5,
+        max_rounds: int = 100,
+        test_size: float = 0.25,
+        min_customers: int = 100,
+        min_information: float = 0.01,
+        max_missing: float = 1.0,
+        fold_case: bool = False,
+        contract: Any = None,
+        profile_columns: Mapping[str, Collection[str]] | None = None,
+        contributions: bool | None = None,
+        acknowledge: Collection[str] = (),
+        site: str | os.PathLike[str] | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.model = model
+        self.partition = partition
+        self.id_column = id_column
+        self.label = label
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.min_leaf = min_leaf
+        self.n_segments = n_segments
+        self.max_rounds = max_rounds
+        self.test_size = test_size
+        self.min_customers = min_customers
+        self.min_information = min_information
+        self.max_missing = max_missing
+        self.fold_case = fold_case
+        self.contract = contract
+        self.profile_columns = profile_columns
+        self.contributions = contributions
+        self.acknowledge = acknowledge
+        self.site = site
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, tables: Mapping[str, Any]) -> "FederatedPortrait":
+        """Train on a table for each party. With `site`, the partners' tables are None."""
+        job = self._job(tables)
+        with self._progress() as progress:
+            if self.site is None:
+                self._manifest, self._parts = self._embedded(job, tables, progress)
+            else:
+                self._manifest, self._parts = self._hosted().fit(job, tables[job.leader], progress)
+        return self
+
+    def portraits(self, tables: Mapping[str, Any]) -> pd.DataFrame:
+        """By id: `p(<class>)` for each class, the `segment`, and whether the customer `matched`.
+
+        A vertical model scores the label holder's customers. One whom a partner lacks gets that
+        party's own model and no segment. A horizontal model scores each table that it is given.
+        """
+        check_is_fitted(self)
+        trained = self._manifest.job
+        job = trained.model_copy(update={"run": uuid.uuid4().hex, "fitted": trained.run})
+        vertical, given = job.settings.vertical, _named(tables)
+        if unknown := [name for name in given if name not in job.parties]:
+            raise ConfigError(f"{listed(unknown)} is not among the parties {listed(job.parties)}.")
+        if self.site is not None:
+            with self._progress() as progress:
+                return self._hosted().predict(job, given.get(job.leader), progress)
+        needed = job.parties if vertical else tuple(given)
+        if absent := [name for name in needed if given.get(name) is None]:
+            raise ConfigError(f"Give a table for {listed(absent)} too. It may have no rows.")
+        if absent := [name for name in needed if name not in self._parts]:
+            raise ConfigError(f"The model's part for {listed(absent)} is not here. Set `site`.")
+        members = {name: Party(name, given[name]) for name in needed}
+        if not vertical:
+            own = (locally(p.customers(job)[0], self._parts[name]) for name, p in members.items())
+            return pd.concat(own)
+        with self._progress() as progress:
+            found = embedded.run(
+                job, lambda k: predict(k, members[k.me], self._parts[k.me]), progress
+            )
+        return found[job.leader]
+
+    def predict_proba(self, tables: Mapping[str, Any]) -> pd.DataFrame:
+        """Probabilities by id and class. It warns of the unmatched, whom `portraits` flags."""
+        if not len(self.classes_):
+            raise ConfigError("This model has no label. Use `portraits` for its segments.")
+        found = self.portraits(tables)
+        if unmatched := int((~found["matched"]).sum()):
+            warnings.warn(
+                f"{unmatched:,} customer(s) are not at every partner, and got the label holder's "
+                "own model. `portraits` says which.",
+                PrivacyWarning,
+                stacklevel=2,
+            )
+        return found.iloc[:, :-2].set_axis(self.classes_, axis=1)
+
+    def predict(self, tables: Mapping[str, Any]) -> pd.Series:
+        """The likeliest class by id; or without a label, the segment."""
+        if not len(self.classes_):
+            return self.portraits(tables)["segment"]
+        return self.predict_proba(tables).idxmax(axis=1)
+
+    def estimate_traffic(self, sizes: Mapping[str, tuple[int, int]], *, classes: int = 2) -> int:
+        """The bytes that `fit` may send in all, from each table's shape, the leader's first."""
+        features = [(rows, max(columns - 1, 1)) for rows, columns in sizes.values()]
+        return estimated_bytes(self._settings(tuple(sizes)), features, classes)
+
+    def save(self, folder: str | os.PathLike[str], *, party: str | None = None) -> None:
+        """Write the report and one party's part of the model; by default all that are here."""
+        check_is_fitted(self)
+        if party is not None and party not in self._parts:
+            raise ConfigError(f"There is no part for {party!r}.{did_you_mean(party, self._parts)}")
+        chosen = self._parts if party is None else {party: self._parts[party]}
+        parts.save(Path(folder), self._manifest, chosen)
+
+    @classmethod
+    def load(
+        cls, *folders: str | os.PathLike[str], site: str | os.PathLike[str] | None = None
+    ) -> "FederatedPortrait":
+        """Read a portrait from one party's folder, or from several parties' of the same run."""
+        found = [parts.load(Path(folder)) for folder in folders]
+        if len({manifest.job.run for manifest, _ in found}) != 1:
+            raise ConfigError("Give one or more folders, all of the same training run.")
+        settings = found[0][0].job.settings
+        options = settings.model_dump(exclude={"seed", "contracts"})
+        portrait = cls(**options, site=site, random_state=settings.seed)
+        portrait._manifest = found[0][0]
+        portrait._parts = {name: part for _, own in found for name, part in own.items()}
+        return portrait
+
+    @property
+    def report_(self) -> PortraitReport:
+        check_is_fitted(self)
+        return self._manifest.report
+
+    @property
+    def classes_(self) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array(max((part.classes for part in self._parts.values()), key=len, default=()))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_manifest")
+
+    def _job(self, tables: Mapping[str, Any]) -> Job:
+        names = tuple(_named(tables))
+        settings, leaders = self._settings(names), names[:1]
+        if self.site is not None:
+            leaders = (self._hosted().name,)
+            if leaders[0] not in names:
+                raise ConfigError(f"`site` is the kit of {leaders[0]!r}, which is not a party.")
+        elif settings.vertical and settings.label:
+            columns = {name: tidied(tables[name]).columns for name in names}
+            leaders = tuple(name for name in names if settings.label in columns[name])
+            if len(leaders) != 1:
+                hint = did_you_mean(settings.label, (c for own in columns.values() for c in own))
+                raise ConfigError(
+                    f"In a vertical job exactly one party has the label {settings.label!r}, but "
+                    + (f"{listed(leaders)} do." if leaders else f"none does.{hint}")
+                )
+        parties = tuple(dict.fromkeys([*leaders, *names]))
+        terms = {"run": uuid.uuid4().hex, "parties": parties, "settings": settings}
+        return validated(Job, terms, "FederatedPortrait")
+
+    def _settings(self, parties: tuple[str, ...]) -> Settings:
+        given = {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in self.get_params(deep=False).items()
+            if name in Settings.model_fields
+        }
+        wanted = self.partition == "vertical" if self.contributions is None else self.contributions
+        seed = self.random_state
+        given |= {
+            "contributions": wanted and self.label is not None,
+            "contracts": {n: digest_contract(c) for n, c in self._contracts(parties).items()},
+            "seed": seed if type(seed) is int else int(check_random_state(seed).randint(2**31)),
+        }
+        return validated(Settings, given, "FederatedPortrait")
+
+    def _contracts(self, parties: tuple[str, ...]) -> dict[str, DataContract]:
+        given = self.contract
+        each = given if isinstance(given, Mapping) else dict.fromkeys(parties, given)
+        return {
+            name: one if isinstance(one, DataContract) else DataContract(one)
+            for name, one in each.items()
+            if one is not None
+        }
+
+    def _embedded(
+        self, job: Job, tables: Mapping[str, Any], progress: Progress
+    ) -> tuple[Manifest, dict[str, Part]]:
+        if job.settings.vertical:
+            psi()
+        accepted = [self.acknowledge] if isinstance(self.acknowledge, str) else self.acknowledge
+        if unknown := [name for name in accepted if name not in EXPOSURES]:
+            raise ConfigError(f"acknowledge has {listed(unknown)}. Known: {listed(EXPOSURES)}.")
+        contracts = self._contracts(job.parties)
+
+        def train(link: Link) -> tuple[Manifest, Part, Any]:
+            own = tables[link.me], contracts.get(link.me)
+            party = Party(link.me, *own, acknowledged=(*accepted, "few_columns"))
+            training = Training(link, party, "embedded")
+            return *training.run(), training.data
+
+        manifests, own, data = zip(*embedded.run(job, train, progress).values(), strict=True)
+        report = manifests[0].report
+        more = {"pooled": pooled_score(job.settings, data), "notes": (_EMBEDDED, *report.notes)}
+        manifest = manifests[0].model_copy(update={"report": report.model_copy(update=more)})
+        return manifest, dict(zip(job.parties, own, strict=True))
+
+    def _hosted(self) -> Any:
+        from kedro_privacy.federated.hosts.launching import Launcher
+
+        assert self.site is not None
+        return Launcher(Path(self.site))
+
+    @contextmanager
+    def _progress(self) -> Iterator[Progress]:
+        with Work(verbose=bool(self.verbose)) as work:
+            yield work.show
+
+
+def _named(tables: Any) -> Mapping[str, Any]:
+    if not (isinstance(tables, Mapping) and tables and all(isinstance(n, str) for n in tables)):
+        raise ConfigError('Give each party\'s table by name, such as {"bank": one, "shop": other}.')
+    return tables

@@ -1,0 +1,75 @@
+"""One party's side of scoring a batch of customers."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from kedro_privacy.federated.centre import dismiss
+from kedro_privacy.federated.data.alignment import aligned_rows
+from kedro_privacy.federated.data.intake import Customers
+from kedro_privacy.federated.data.view import View
+from kedro_privacy.federated.job import MOST_ROWS
+from kedro_privacy.federated.models.learner import Learner
+from kedro_privacy.federated.parts import Part
+from kedro_privacy.federated.party import Party
+from kedro_privacy.federated.segments import segments_of
+from kedro_privacy.federated.wire.link import Link
+from kedro_privacy.federated.wire.team import Team
+
+
+def predict(link: Link, party: Party, part: Part) -> pd.DataFrame | None:
+    """The portraits of this party's customers. In a vertical job only the leader gets them."""
+    job, (own, _) = link.job, party.customers(link.job)
+    found = jointly(link, own, part) if job.settings.vertical else locally(own, part)
+    if link.me == job.leader:
+        dismiss(link)
+    return found
+
+
+def locally(own: Customers, part: Part) -> pd.DataFrame:
+    team, view = Team((part.party,), part.party), _view(own, part)
+    scores, clusters = Learner(part.job.settings).predict(team, part.model, view)
+    return _portraits(
+        own, part, scores, segments_of(scores, clusters, part.model.get("edges")), True
+    )
+
+
+def jointly(link: Link, own: Customers, part: Part) -> pd.DataFrame | None:
+    job, view, learner = link.job, _view(own, part), Learner(part.job.settings)
+    sizes = link.gather("offer", len(own), Annotated[int, Field(ge=0, le=MOST_ROWS)])
+    # A partner with no column in the model need not learn who is scored.
+    team = Team.of(link, [n for n in job.parties if n == job.leader or part.shapes[n]])
+    if link.me not in team.members:
+        return None
+    link.begin("align")
+    rows = np.arange(len(own))
+    if not team.alone:
+        rows = aligned_rows(team, own.keys, [sizes[name] for name in team.members])
+    link.begin("predict")
+    joint = learner.predict(team, part.model, view.take(rows)) if len(rows) else None
+    if not team.leads:
+        return None
+    scores, numbers = None, np.full(len(own), -1)
+    if part.local is not None:
+        view = View.of(link.me, own.table, part.local_columns, None, part.class_count)
+        scores = learner.predict(team.solo, part.local, view)[0]
+    if joint:
+        numbers[rows] = segments_of(*joint, part.model.get("edges"))
+        if scores is not None:
+            scores[rows] = joint[0]
+    return _portraits(own, part, scores, numbers, numbers >= 0)
+
+
+def _view(own: Customers, part: Part) -> View:
+    view = View.of(part.party, own.table, part.columns, None, part.class_count)
+    return replace(view, shapes=part.shapes)
+
+
+def _portraits(
+    own: Customers, part: Part, scores: Any, numbers: np.ndarray, matched: Any
+) -> pd.DataFrame:
+    table = pd.DataFrame(scores, own.ids, [f"p({name})" for name in part.classes], dtype=float)
+    return table.assign(segment=pd.arrays.IntegerArray(numbers, numbers < 0), matched=matched)

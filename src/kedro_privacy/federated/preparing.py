@@ -1,0 +1,148 @@
+"""From the parties' tables to training rows and held-out rows: aligning and cleaning."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from kedro_privacy.core.errors import DataError, FederationError, did_you_mean
+from kedro_privacy.core.results import Frozen
+from kedro_privacy.federated.data.alignment import aligned_rows
+from kedro_privacy.federated.data.cleaning import complete_rows, held_out, screened
+from kedro_privacy.federated.data.columns import fitted_columns
+from kedro_privacy.federated.data.intake import Customers, classes_in, spellings
+from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.job import MOST_CLASSES, MOST_ROWS, Settings
+from kedro_privacy.federated.party import Party
+from kedro_privacy.federated.results import PartyFigures
+from kedro_privacy.federated.traffic import estimated_bytes
+from kedro_privacy.federated.wire.link import Link
+from kedro_privacy.federated.wire.team import Team, total
+
+_LEAST_OF_A_CLASS = 5
+
+
+class _Offer(Frozen):
+    rows: int = Field(ge=0, le=MOST_ROWS)
+    columns: int = Field(ge=0, le=1000)
+    classes: int = Field(ge=0, le=MOST_CLASSES)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    usable: View
+    """All the rows, with every column that tells any customers apart."""
+    kept: View
+    """The same after screening."""
+    test: np.ndarray
+    """Whether each row is held out."""
+    classes: list[Any]
+    parties: tuple[PartyFigures, ...]
+    estimated_bytes: int
+    unmatched: View | None
+    """The label holder's customers whom a partner lacks. Alone it would train on them too."""
+
+
+def prepare(link: Link, party: Party) -> Prepared:
+    job, settings = link.job, link.job.settings
+    teams = Teams.of(Team.of(link), settings.vertical)
+    everyone, contract = party.customers(job)
+    for name in settings.profile_columns.get(link.me, ()):
+        if name not in everyone.table.columns:
+            hint = did_you_mean(name, everyone.table.columns)
+            raise DataError(f"profile_columns names {name!r}, which is not a feature.{hint}")
+    classes = _classes(teams.rows, everyone)
+    offer = _Offer(rows=len(everyone), columns=everyone.table.shape[1], classes=len(classes))
+    offers = link.gather("offer", offer, _Offer)
+    class_count, sizes = offers[job.leader].classes, [(o.rows, o.columns) for o in offers.values()]
+    traffic = estimated_bytes(settings, sizes, max(class_count, 2))
+
+    link.begin("align")
+    link.tell(f"Up to about {traffic / 1e6:,.0f} MB will be sent.")
+    rows, least = np.arange(len(everyone)), max(settings.min_customers, party.least_customers)
+    if settings.vertical:
+        rows = aligned_rows(teams.columns, everyone.keys, [count for count, _ in sizes])
+    _require(len(rows), least, link.me, settings, "in common" if settings.vertical else "")
+
+    link.begin("clean")
+    rows = rows[complete_rows(teams.columns, everyone.table.iloc[rows], settings.max_missing)]
+    _require(len(rows), least, link.me, settings, "left after `max_missing`")
+    own = everyone.take(rows)
+    test = held_out(own.keys, settings.seed, settings.test_size)
+    if test.all() or not test.any():
+        raise FederationError("No customer fell among the held-out ones. Raise `test_size`.")
+    columns = fitted_columns(teams.rows, own.table[~test])
+    usable = View.of(link.me, own.table, columns, _codes(own, classes), class_count)
+    if usable.y is not None:
+        _require_classes(teams.rows, usable.y[~test], class_count)
+    kept = _screened(teams, usable, test, settings)
+    unmatched = None
+    if settings.vertical and own.labels is not None:
+        rest = everyone.take(np.setdiff1d(np.arange(len(everyone)), rows))
+        unmatched = View.of(link.me, rest.table, columns, _codes(rest, classes), class_count)
+    figures = PartyFigures(
+        name=link.me,
+        customers=len(everyone),
+        columns=offer.columns,
+        kept=len(kept.columns),
+        completeness=round(1 - np.isnan(kept.values).sum() / max(kept.values.size, 1), 3),
+        contract=contract,
+    )
+    parties = tuple(link.gather("figures", figures, PartyFigures).values())
+    if not any(each.kept for each in parties):
+        raise FederationError(
+            "No column tells enough about the label. To keep the weak ones, set min_information=0."
+        )
+    return Prepared(usable, kept, test, classes, parties, traffic, unmatched)
+
+
+def _screened(teams: Teams, usable: View, test: np.ndarray, settings: Settings) -> View:
+    def joined(view: View) -> View:
+        return view.joined(teams.columns) if settings.vertical else view
+
+    if not (settings.label and settings.min_information):
+        return joined(usable)
+    wanted = screened(teams, joined(usable).take(~test), settings.min_information)
+    return joined(usable.keep(teams.columns.me, wanted))
+
+
+def _classes(team: Team, own: Customers) -> list[Any]:
+    if own.labels is None:
+        return []
+    classes = classes_in(own.labels)
+    if not team.alone:
+        every = team.link.gather("classes", classes, list[bool | int | str]).values()
+        classes = classes_in(pd.Series([c for theirs in every for c in theirs], dtype=object))
+    if len(classes) < 2:
+        raise DataError("The label has fewer than two classes, so there is nothing to predict.")
+    return classes
+
+
+def _codes(own: Customers, classes: list[Any]) -> np.ndarray | None:
+    if own.labels is None:
+        return None
+    return pd.Index(spellings(pd.Series(classes))).get_indexer(spellings(own.labels))
+
+
+def _require_classes(team: Team, y: np.ndarray, count: int) -> None:
+    if total(team, np.bincount(y, minlength=count)).min() < _LEAST_OF_A_CLASS:
+        raise DataError(
+            f"A class has under {_LEAST_OF_A_CLASS} training customers. Merge it into another."
+        )
+
+
+def _require(count: int, least: int, me: str, settings: Settings, where: str) -> None:
+    if not count and where == "in common":
+        raise FederationError(
+            f"The parties have no customer in common. Check that {settings.id_column!r} is the "
+            "same kind of id everywhere"
+            + ", or set fold_case=True" * (not settings.fold_case)
+            + "."
+        )
+    if count < least:
+        raise FederationError(
+            f"There are {count:,} customers {where or f'at {me!r}'}, under the least of {least:,} "
+            f"that {me!r} accepts. Totals over so few would say too much about each."
+        )

@@ -1,0 +1,136 @@
+"""What a federation found, as plain data. Every party gets it."""
+
+from typing import Any, Literal
+
+from kedro_privacy.contracts.results import ContractResult
+from kedro_privacy.core.results import Frozen, Interval
+from kedro_privacy.federated.job import Exposure
+
+Runtime = Literal["embedded", "nvflare"]
+
+
+class Cost(Frozen):
+    computing: float = 0.0
+    """Seconds of CPU."""
+    waiting: float = 0.0
+    sent: int = 0
+    """Bytes."""
+    received: int = 0
+
+
+class Contribution(Frozen):
+    shapley: float
+    """Its mean addition to the held-out AUC, over all orders of joining."""
+    volume: float
+    quality: float
+    share: float
+
+
+class PartyFigures(Frozen):
+    name: str
+    customers: int
+    columns: int
+    kept: int
+    """Of its columns, how many passed the screening."""
+    completeness: float
+    contract: ContractResult | None
+    contribution: Contribution | None = None
+
+
+class Trait(Frozen):
+    party: str | None
+    """Whose column it is. None where all have it."""
+    column: str
+    condition: str
+    inside: float
+    outside: float
+
+    def __str__(self) -> str:
+        owner = f" ({self.party})" if self.party else ""
+        shares = f"{self.inside:.0%}, against {self.outside:.0%} of the rest"
+        return f"{self.column}{owner} {self.condition}: {shares}"
+
+
+class Segment(Frozen):
+    """Its held-out customers. With under 10 of them, all but its number is hidden."""
+
+    number: int
+    customers: int | None = None
+    share: float | None = None
+    outcomes: dict[str, Interval] = {}  # noqa: RUF012
+    traits: tuple[Trait, ...] = ()
+
+
+class Disclosure(Frozen):
+    step: str
+    role: str
+    learns: str
+
+
+class PortraitReport(Frozen):
+    """A federation's result. Print it, or read its fields. Scores are held-out AUCs."""
+
+    model: str
+    partition: str
+    runtime: Runtime
+    parties: tuple[PartyFigures, ...]
+    coverage: float
+    """The share of the customers that the model covers: the label holder's, or everyone's."""
+    train_rows: int
+    test_rows: int
+    score: Interval | None
+    alone: Interval | None
+    """That of the leader's own model, on its own held-out customers."""
+    gain: Interval | None
+    """The joint model's over that one, on those customers."""
+    pooled: Interval | None = None
+    """That of scikit-learn's model on all the data in one place. Only when embedded."""
+    measure: str
+    curve: tuple[float, ...]
+    converged: bool
+    segments: tuple[Segment, ...]
+    disclosures: tuple[Disclosure, ...]
+    exposures: tuple[Exposure, ...] = ()
+    """The weaker settings that it ran under."""
+    estimated_bytes: int
+    costs: dict[str, dict[str, Cost]]
+    """By role and stage."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def shares(self) -> dict[str, float]:
+        return {p.name: p.contribution.share for p in self.parties if p.contribution}
+
+    def spent(self, role: str) -> Cost:
+        stages = self.costs[role].values()
+        return Cost(**{name: sum(getattr(s, name) for s in stages) for name in Cost.model_fields})
+
+    def plot(self, ax: Any = None) -> Any:
+        """How training went, round by round. Returns the Axes."""
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.subplots(layout="constrained")[1]
+        ax.plot(range(1, len(self.curve) + 1), self.curve, marker="o", markersize=3)
+        ax.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
+        ax.set(xlabel="Round", title=self.measure)
+        return ax
+
+    def __str__(self) -> str:
+        lines = [
+            f"A {self.partition} {self.model} of {len(self.parties)} parties ({self.runtime}), on "
+            f"{self.train_rows:,} customers with {self.test_rows:,} more held out. Coverage: "
+            f"{self.coverage:.0%}."
+        ]
+        scores = {"together": self.score, "alone": self.alone, "pooled": self.pooled}
+        lines += [f"AUC {name}: {found}" for name, found in scores.items() if found]
+        lines += [f"Gain for {self.parties[0].name}: {self.gain}"] * bool(self.gain)
+        for party in self.parties:
+            share = f", share {party.contribution.share:.1%}" if party.contribution else ""
+            sent = f"sent {self.spent(party.name).sent / 1e6:,.1f} MB"
+            lines.append(f"{party.name}: {party.kept} of {party.columns} columns, {sent}{share}")
+        for each in self.segments:
+            rates = "".join(f"; {name}: {rate:.0%}" for name, rate in each.outcomes.items())
+            size = "under 10 customers" if each.share is None else f"{each.share:.0%} of customers"
+            lines += [f"Segment {each.number}: {size}{rates}", *(f"  {t}" for t in each.traits)]
+        return "\n".join([*lines, *self.notes])

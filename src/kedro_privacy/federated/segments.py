@@ -1,0 +1,100 @@
+"""Segments of customers, and what sets each apart."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from kedro_privacy.core.intervals import wilson
+from kedro_privacy.federated.data.columns import Column, quantiles
+from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.results import Segment, Trait
+from kedro_privacy.federated.wire.team import Team, total
+from kedro_privacy.tables.levels import LEAST_PEOPLE
+
+_MOST_TRAITS = 3
+_LEAST_CONTRAST = 0.1
+_LEAST_Z = 3.5
+"""Each segment is tried on many conditions, so one must stand well clear of chance."""
+
+
+def band_edges(team: Team, scores: np.ndarray, count: int) -> np.ndarray:
+    """Where a binary model's scores divide into bands of about equal size."""
+    return np.array(quantiles(team, [np.sort(scores[:, 1])], count)[0][1:])
+
+
+def segments_of(scores: Any, clusters: Any, edges: np.ndarray | None) -> np.ndarray:
+    """k-means' clusters; or bands of a binary model's score; or the likeliest class."""
+    if clusters is not None:
+        return clusters
+    if scores.shape[1] == 2 and edges is not None:
+        return edges.searchsorted(scores[:, 1])
+    return scores.argmax(axis=1)
+
+
+def profiles(
+    teams: Teams, shared: View, numbers: np.ndarray | None, count: int, classes: Sequence[Any]
+) -> tuple[Segment, ...]:
+    """For the leader. `shared` holds the columns whose owners agree to show them."""
+    team = teams.columns
+    owned: list[tuple[str | None, Column]] = [(None, column) for column in shared.columns]
+    if not team.alone:
+        # The cuts and categories name the bins. The rest of a column stays with its owner.
+        plain = [
+            Column(**c.model_dump(exclude={"bounds", "mean", "scale"})) for c in shared.columns
+        ]
+        if team.leads:
+            told = [plain, *(team.link.data(n, "columns", list[Column]) for n in team.members[1:])]
+            owned = [(n, c) for n, each in zip(team.members, told, strict=True) for c in each]
+        else:
+            team.link.send(team.members[0], "columns", plain)
+    counts = teams.counts(shared, numbers, count) if len(shared.ordered(team)) else ()
+    if numbers is None or counts is None:
+        return ()
+    y, kinds = np.zeros(len(numbers), int) if shared.y is None else shared.y, max(len(classes), 1)
+    cells = np.bincount(numbers * kinds + y, minlength=count * kinds)
+    outcomes, found = total(teams.rows, cells).reshape(count, kinds), []
+    for number, by_class in enumerate(outcomes):
+        if (size := int(by_class.sum())) < LEAST_PEOPLE:
+            found += [Segment(number=number)] * bool(size)
+            continue
+        traits = (_trait(*pair, bins, number) for pair, bins in zip(owned, counts, strict=True))
+        strongest = sorted(filter(None, traits), key=lambda each: each.outside - each.inside)
+        shown = range(len(classes) == 2, len(classes))
+        found.append(
+            Segment(
+                number=number,
+                customers=size,
+                share=size / outcomes.sum(),
+                outcomes={str(classes[k]): wilson(by_class[k] / size, size) for k in shown},
+                traits=tuple(strongest[:_MOST_TRAITS]),
+            )
+        )
+    return tuple(found)
+
+
+def _trait(party: str | None, column: Column, counts: np.ndarray, number: int) -> Trait | None:
+    inside, outside = counts[number], counts.sum(axis=0) - counts[number]
+    if outside.sum() < LEAST_PEOPLE:
+        return None
+    best, contrast = None, _LEAST_CONTRAST
+    for condition, bins in _conditions(column):
+        one, other = (each[bins].sum() / each.sum() for each in (inside, outside))
+        both = counts[:, bins].sum() / counts.sum()
+        chance = (both * (1 - both) * (1 / inside.sum() + 1 / outside.sum())) ** 0.5
+        if one - other > max(contrast, _LEAST_Z * chance) and inside[bins].sum() >= LEAST_PEOPLE:
+            best, contrast = (condition, round(one, 2), round(other, 2)), one - other
+    if best is None:
+        return None
+    return Trait(
+        party=party, column=column.name, condition=best[0], inside=best[1], outside=best[2]
+    )
+
+
+def _conditions(column: Column) -> Iterator[tuple[str, slice]]:
+    yield "is missing", slice(1)
+    for at, name in enumerate(column.categories, 1):
+        yield f"is {name}", slice(at, at + 1)
+    for at, cut in enumerate(column.cuts, 2):
+        yield f"up to {column.shown(cut)}", slice(1, at)
+        yield f"over {column.shown(cut)}", slice(at, None)

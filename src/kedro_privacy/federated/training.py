@@ -1,0 +1,201 @@
+"""One party's side of a training job. Every party runs the same steps, and keeps its own part."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kedro_privacy.federated.centre import dismiss
+from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.disclosure import disclosures
+from kedro_privacy.federated.incentives import Coalition, coalitions, contributions, shapley
+from kedro_privacy.federated.job import CENTRE, EXPOSURES
+from kedro_privacy.federated.models.auc import auc
+from kedro_privacy.federated.models.learner import Learner, Weights
+from kedro_privacy.federated.parts import Manifest, Part
+from kedro_privacy.federated.party import Party
+from kedro_privacy.federated.preparing import prepare
+from kedro_privacy.federated.results import Cost, PartyFigures, PortraitReport, Runtime
+from kedro_privacy.federated.segments import band_edges, profiles, segments_of
+from kedro_privacy.federated.wire.link import Link
+from kedro_privacy.federated.wire.team import Team, total
+
+
+@dataclass
+class Training:
+    link: Link
+    party: Party
+    runtime: Runtime
+
+    def __post_init__(self) -> None:
+        self._job, self._settings = self.link.job, self.link.job.settings
+        self._learner = Learner(self._settings)
+        self._leads = self.link.me == self._job.leader
+        self._everyone = Teams.of(Team.of(self.link), self._settings.vertical)
+        self._exposures = self._job.exposures
+        self.data = prepare(self.link, self.party)
+
+    def run(self) -> tuple[Manifest, Part]:
+        link, data, learner = self.link, self.data, self._learner
+        self._train, self._test = data.kept.take(~data.test), data.kept.take(data.test)
+        members = self._useful(self._job.parties)
+        self._check_columns(members)
+        teams = Teams.of(Team.of(link, members), self._settings.vertical)
+        link.begin("train")
+        model = learner.fit(teams, self._train) if link.me in members else {}
+
+        link.begin("evaluate")
+        scores = clusters = edges = numbers = score = None
+        if link.me in members:
+            scores, clusters = learner.predict(teams.columns, model, self._test)
+        count = self._settings.n_segments
+        if scores is not None:
+            score = auc(teams.rows, scores, self._test.y).interval
+            if clusters is None and self._test.classes == 2:
+                edges = band_edges(teams.rows, scores, count)
+            count = count if clusters is not None or edges is not None else self._test.classes
+        if self._leads or not self._settings.vertical:
+            numbers = segments_of(scores, clusters, edges)
+        count = link.announce("segments", count, int)
+        segments = profiles(self._everyone, self._shown(), numbers, count, data.classes)
+        local, alone, gain = self._alone(scores) if self._leads else (None, None, None)
+        sizes = total(self._everyone.rows, [len(self._train), len(self._test)]).astype(int)
+
+        link.begin("contribute")
+        parties = self._contributions(scores, score.estimate if score else math.nan)
+        curve = model.pop("curve", np.empty(0))
+        part = Part(
+            party=link.me,
+            job=self._job,
+            columns=data.kept.columns,
+            shapes=data.kept.shapes,
+            class_count=data.kept.classes,
+            classes=tuple(data.classes),
+            model=model if edges is None else model | {"edges": edges},
+            local=local if self._settings.vertical else None,
+            local_columns=data.usable.columns if local and self._settings.vertical else (),
+        )
+        digests = link.gather("digest", part.digest(), str)
+        costs = link.gather("costs", link.costs(), dict[str, Cost])
+        report = None
+        if self._leads:
+            covered = parties[:1] if self._settings.vertical else parties
+            iterates = self._settings.model == "kmeans" or (
+                self._settings.model != "forest" and not self._settings.vertical
+            )
+            report = PortraitReport(
+                model=self._settings.model,
+                partition=self._settings.partition,
+                runtime=self.runtime,
+                parties=parties,
+                coverage=sizes.sum() / sum(each.customers for each in covered),
+                train_rows=sizes[0],
+                test_rows=sizes[1],
+                score=score,
+                alone=alone,
+                gain=gain,
+                measure=learner.measure,
+                curve=tuple(curve),
+                converged=not iterates or len(curve) < self._settings.max_rounds,
+                segments=segments,
+                disclosures=disclosures(self._job),
+                estimated_bytes=data.estimated_bytes,
+                costs=costs | {CENTRE: dismiss(link)},
+                exposures=tuple(self._exposures),
+                notes=self._notes(),
+            )
+        report = link.announce("report", report, PortraitReport)
+        return Manifest(job=self._job, report=report, parts=digests), part
+
+    def _useful(self, parties: Coalition) -> Coalition:
+        """A partner whose columns were all screened out takes no further part."""
+        kept = {each.name for each in self.data.parties if each.kept} | {self._job.leader}
+        return tuple(name for name in parties if name in kept)
+
+    def _check_columns(self, members: Coalition) -> None:
+        settings, view = self._settings, self._train
+        if settings.vertical and settings.model == "logistic":
+            partners = sum(len(view.shapes[name]) for name in members[1:])
+            if 0 < partners < view.classes + 1:
+                if self.link.me in members[1:]:
+                    self.party.accept("few_columns")
+                self._exposures.append("few_columns")
+
+    def _notes(self) -> tuple[str, ...]:
+        bare = "Segments have no traits, as no party agreed to any `profile_columns`."
+        return (
+            *map(EXPOSURES.__getitem__, self._exposures),
+            *[bare] * (not self._settings.profile_columns),
+        )
+
+    def _shown(self) -> View:
+        """The held-out rows, with the columns that may appear in profiles."""
+        lists, view = self._settings.profile_columns, self.data.usable
+        owners = [self.link.me] if self._settings.vertical else self._job.parties
+        wanted = [all(c.name in lists.get(name, ()) for name in owners) for c in view.columns]
+        shown = view.keep(self.link.me, wanted).take(self.data.test)
+        return shown.joined(self._everyone.columns) if self._settings.vertical else shown
+
+    def _alone(self, scores: Any) -> tuple[Weights | None, Any, Any]:
+        """The leader's own model, unscreened; its AUC; and what the joint model adds to that."""
+        view, test = (self.data.usable.take(rows) for rows in (~self.data.test, self.data.test))
+        solo = self._everyone.whole.solo
+        if view.y is None:
+            return None, None, None
+        if (rest := self.data.unmatched) is not None:
+            values, y = np.hstack([view.values, rest.values]), np.append(view.y, np.asarray(rest.y))
+            view = replace(view, values=values, y=y)
+        local = self._learner.fit(Teams(solo, solo), view)
+        local.pop("curve")
+        own = auc(solo, self._learner.predict(solo, local, test)[0], self._test.y)
+        return local, own.interval, auc(solo, scores, self._test.y).over(own)
+
+    def _contributions(self, scores: Any, joint: float) -> tuple[PartyFigures, ...]:
+        parties, names, vertical = self.data.parties, self._job.parties, self._settings.vertical
+        if not self._settings.contributions:
+            return parties
+        worths: dict[Coalition, float | None] = {(): 0.5, self._useful(names): joint}
+
+        def needed(members: Coalition) -> Coalition:
+            if not vertical:
+                return members
+            return self._useful(members) if self._job.leader in members else ()
+
+        every = [c for c in dict.fromkeys(map(needed, coalitions(names))) if c not in worths]
+        for number, members in enumerate(every, 1):
+            self.link.tell(f"Weighing coalition {number} of {len(every)}: {', '.join(members)}.")
+            worths[members] = self._worth(members)
+        fits = [1.0] * len(names) if vertical else self._fits(scores)
+        if not self._leads:
+            return parties
+        known = {k: 0.5 if v is None or math.isnan(v) else v for k, v in worths.items()}
+        values = shapley(names, lambda members: known[needed(members)])
+        whole = parties[0].customers if vertical else max(each.customers for each in parties)
+        found = contributions(
+            values,
+            [min(each.customers / whole, 1) for each in parties],
+            [each.completeness * fit for each, fit in zip(parties, fits, strict=True)],
+        )
+        pairs = zip(parties, found, strict=True)
+        return tuple(party.model_copy(update={"contribution": own}) for party, own in pairs)
+
+    def _worth(self, members: Coalition) -> float | None:
+        inside = self.link.me in members
+        if not self._settings.vertical:
+            # The others bring no rows, but the model is still tried on theirs.
+            train = self._train if inside else self._train.take(np.arange(0))
+            return self._learner.worth(self._everyone, train, self._test)
+        teams = Teams.of(Team.of(self.link, members), True)
+        return self._learner.worth(teams, self._train, self._test) if inside else None
+
+    def _fits(self, scores: Any) -> list[float]:
+        """How well each party's labels follow the joint model, against the party's that do best.
+
+        A model of random labels can score well by luck, so its Shapley value alone would earn.
+        """
+        own = auc(self._everyone.rows.solo, scores, self._test.y).interval
+        clear = None if math.isnan(own.estimate) else max((own.estimate + own.low) / 2 - 0.5, 0)
+        found = list(self.link.gather("fit", clear, float | None).values())
+        best = max(filter(None, found), default=1.0)
+        return [1.0 if each is None else each / best for each in found]

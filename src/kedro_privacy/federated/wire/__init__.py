@@ -1,0 +1,1 @@
+"""How roles talk: sealed messages, masked sums and Beaver products."""

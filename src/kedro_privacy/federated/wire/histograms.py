@@ -1,0 +1,111 @@
+"""Secret row weights, added up by the bins of columns that only their owners know."""
+
+from functools import reduce
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from kedro_privacy.core.results import Frozen
+from kedro_privacy.federated.job import MOST_ROWS
+from kedro_privacy.federated.wire.shares import Shared, share
+from kedro_privacy.federated.wire.team import Team, routine
+
+BINS = 16
+_WIDE_BITS = MOST_ROWS.bit_length()
+_BLOCK = 512
+"""Up to 8,192 products of 20-bit numbers add up exactly in a float, where BLAS can do the work."""
+_TILE = 1 << 15
+"""So many floats stay in the cache."""
+
+
+class Grid(Frozen):
+    rows: int = Field(ge=1, le=MOST_ROWS)
+    sizes: tuple[tuple[Annotated[int, Field(ge=1, le=BINS)], ...], ...]
+    """For each member, how many bins each of its columns has."""
+
+    @property
+    def ring(self) -> Any:
+        return np.uint16 if self.rows < 2**16 else np.uint32
+
+    @property
+    def owners(self) -> np.ndarray:
+        """For each column, its owner's place in the team."""
+        return np.repeat(np.arange(len(self.sizes)), list(map(len, self.sizes)))
+
+
+class Histograms:
+    """Each owner hands the other members its bins, one-hot and under a mask from the centre."""
+
+    def __init__(self, team: Team, grid: Grid, binned: np.ndarray | None) -> None:
+        self._team, self._ring, self._owners = team, grid.ring, grid.owners
+        self._sorted: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+        self._masked: dict[int, np.ndarray] = {}
+        own = iter(() if binned is None else binned)
+        for column, size in enumerate(size for each in grid.sizes for size in each):
+            owner, shape = team.members[self._owners[column]], (size, grid.rows)
+            if team.is_centre:
+                self._masked[column] = self._low(team.dealt(owner, shape, grid.ring))
+            elif owner != team.me:
+                self._masked[column] = self._low(team.link.array(owner, "bins", grid.ring, shape))
+            else:
+                bins = next(own)
+                order = bins.argsort(kind="stable")
+                self._sorted[column] = (order, *np.unique(bins[order], return_index=True))
+                masked = (bins == np.arange(size)[:, None]) - team.dealt(owner, shape, grid.ring)
+                for member in team.members:
+                    if member != owner:
+                        team.link.send(member, "bins", masked)
+
+    def open(self, weights: Shared, columns: np.ndarray) -> np.ndarray | None:
+        """For the leader alone: by line of `weights`, and each of its `columns`, the bins' sums."""
+        part = np.zeros((*columns.shape, BINS), self._ring)
+        for column in np.unique(columns):
+            lines, slots = np.nonzero(columns == column)
+            part[lines, slots] = self._part(weights, lines, column)
+        # Only the low bits are right, so the carries above them must fall off the ring.
+        spare = self._ring(0 if self._ring is np.uint16 else 32 - _WIDE_BITS)
+        found = self._team.add(part << spare, "leader")
+        return (found >> spare).astype(float) if self._team.leads else None
+
+    def _part(self, weights: Shared, lines: np.ndarray, column: int) -> np.ndarray:
+        part = np.zeros((len(lines), BINS), np.uint64)
+        if column in self._sorted:
+            order, present, starts = self._sorted[column]
+            step = max(4 * _TILE // len(order), 1)
+            for at in range(0, len(lines), step):
+                values = weights[lines[at : at + step]].summed.take(order, axis=1)
+                part[at : at + step, present] = np.add.reduceat(values, starts, 1, self._ring)
+            return part
+        masks = weights.pieces[1:]
+        if self._team.is_centre:
+            masks = tuple(m for k, m in enumerate(weights.pieces) if k != self._owners[column])
+        masked, step = self._masked[column], _TILE // _BLOCK
+        for start in range(0, masked.shape[1], _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            bins = masked[:, rows].astype(float).T
+            for at in range(0, len(lines), step):
+                mask = self._low(reduce(np.add, (m[lines[at : at + step], rows] for m in masks)))
+                part[at : at + step, : len(masked)] += (mask.astype(float) @ bins).astype(np.uint64)
+        return part
+
+    def _low(self, values: np.ndarray) -> np.ndarray:
+        return values if self._ring is np.uint16 else values & np.uint32(2**_WIDE_BITS - 1)
+
+
+class Crossing(Frozen):
+    grid: Grid
+    groups: int = Field(ge=1, le=100)
+
+
+@routine
+def crossed(
+    team: Team, plan: Crossing, binned: np.ndarray | None = None, codes: np.ndarray | None = None
+) -> np.ndarray | None:
+    """For the leader, who knows each row's group: counts by column, group and bin."""
+    part = np.zeros((plan.groups, plan.grid.rows), plan.grid.ring)
+    if codes is not None:
+        part[codes, np.arange(len(codes))] = 1
+    columns = np.tile(np.arange(len(plan.grid.owners)), (plan.groups, 1))
+    found = Histograms(team, plan.grid, binned).open(share(team, part), columns)
+    return None if found is None else found.swapaxes(0, 1)

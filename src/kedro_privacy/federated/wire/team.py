@@ -1,0 +1,165 @@
+"""Parties that compute something together, and the masked sum."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import Annotated, Any, Literal, TypeVar, cast, get_type_hints
+
+import numpy as np
+from pydantic import Field
+
+from kedro_privacy.core.errors import FederationError
+from kedro_privacy.core.results import Frozen
+from kedro_privacy.federated.job import CENTRE, MOST_PARTIES
+from kedro_privacy.federated.wire.keys import Stream
+from kedro_privacy.federated.wire.link import Link
+
+Audience = Literal["members", "leader", "centre"]
+Size = Annotated[int, Field(ge=0, le=10**8)]
+F = TypeVar("F", bound=Callable[..., Any])
+ROUTINES: dict[str, tuple[Callable[..., Any], type[Frozen]]] = {}
+FRACTION_BITS = 24
+
+
+@dataclass(frozen=True)
+class Team:
+    """The first member leads. A team of one sends nothing, and needs no link."""
+
+    members: tuple[str, ...]
+    me: str
+    _link: Link | None = None
+
+    @classmethod
+    def of(cls, link: Link, members: Sequence[str] | None = None) -> "Team":
+        return cls(tuple(members or link.job.parties), link.me, link)
+
+    @property
+    def link(self) -> Link:
+        assert self._link is not None
+        return self._link
+
+    @property
+    def alone(self) -> bool:
+        return len(self.members) == 1
+
+    @property
+    def leads(self) -> bool:
+        return self.me == self.members[0]
+
+    @property
+    def is_centre(self) -> bool:
+        return self.me == CENTRE
+
+    @property
+    def solo(self) -> "Team":
+        return Team((self.me,), self.me)
+
+    @property
+    def common(self) -> Stream:
+        """What the members can all draw, and the centre cannot."""
+        return self.link.stream(self.me, *self.members)
+
+    def advance(self, share: float) -> None:
+        if self._link:
+            self._link.advance(share)
+
+    def dealt(self, member: str, shape: Sequence[int], ring: Any) -> np.ndarray:
+        """A mask that only that member and the centre know. Both must draw it."""
+        if self.alone:
+            return np.zeros(shape, ring)
+        return self.link.stream(member if self.is_centre else CENTRE).draw(shape, ring)
+
+    def add(self, part: np.ndarray, to: Audience) -> np.ndarray:
+        """The sum of every role's part, which is used up. Only `to` gets more than noise."""
+        if self.alone:
+            return part
+        link, shape, ring = self.link, part.shape, part.dtype
+        audience = {"members": self.members, "leader": self.members[:1], "centre": ()}[to]
+        if self.is_centre:
+            for member in self.members:
+                part += link.array(member, "sum", ring, shape)
+            for member in audience:
+                link.send(member, "total", part)
+            return part
+        self._mask(part)
+        if self.me not in audience:
+            link.send(CENTRE, "sum", part)
+            return part
+        cover = (self.common if to == "members" else Stream()).draw(shape, ring)
+        if self.leads:
+            part += cover
+        link.send(CENTRE, "sum", part)
+        return np.subtract(link.array(CENTRE, "total", ring, shape), cover, out=cover)
+
+    def _mask(self, part: np.ndarray) -> None:
+        """Neighbours add and subtract the same mask, so the masks cancel only in the whole sum."""
+        at = self.members.index(self.me)
+        for other in self.members[at + 1 : at + 2]:
+            part += self.link.stream(other).draw(part.shape, part.dtype)
+        for other in self.members[:at][-1:]:
+            part -= self.link.stream(other).draw(part.shape, part.dtype)
+
+
+class Call(Frozen):
+    routine: str
+    stage: str = Field(max_length=20)
+    members: tuple[str, ...] = Field(max_length=MOST_PARTIES)
+    plan: dict[str, Any]
+
+
+def routine(function: F) -> F:
+    """A step `(team, plan, ...)` that the centre joins. It gets the plan, and nothing after it."""
+    ROUTINES[function.__name__] = function, get_type_hints(function)["plan"]
+
+    @wraps(function)
+    def called(team: Team, plan: Frozen, *private: Any) -> Any:
+        if team.leads and not team.alone:
+            call = Call(
+                routine=function.__name__,
+                stage=team.link.stage,
+                members=team.members,
+                plan=plan.model_dump(),
+            )
+            team.link.send(CENTRE, "call", call)
+        return function(team, plan, *private)
+
+    return cast(F, called)
+
+
+def fixed(values: np.ndarray, bits: int = FRACTION_BITS, room: int = 0) -> np.ndarray:
+    """Numbers in the ring of 2**64, such that all parties' sum, times 2**room, cannot wrap."""
+    scaled = np.rint(np.asarray(values, float) * 2.0**bits)
+    most = 2.0 ** (63 - room) / MOST_PARTIES
+    if not (np.abs(scaled) < most).all():
+        raise FederationError(
+            f"A value is not finite, or is too large for the masked sum, which holds up to "
+            f"{most / 2.0**bits:.0e}. Look for extreme values in the tables."
+        )
+    return scaled.astype(np.int64).view(np.uint64)
+
+
+def unfixed(values: np.ndarray, bits: int = FRACTION_BITS) -> np.ndarray:
+    return values.view(f"i{values.itemsize}") / 2.0**bits
+
+
+class _Sum(Frozen):
+    size: Size
+    to: Audience
+
+
+def total(team: Team, values: Any) -> np.ndarray:
+    """The members' sum of some numbers, at every member."""
+    values = np.asarray(values, float)
+    if team.alone:
+        return values
+    return unfixed(opened(team, fixed(values.ravel()), "members")).reshape(values.shape)
+
+
+def opened(team: Team, part: np.ndarray, to: Audience) -> np.ndarray:
+    """The members' sum in the ring of 2**64."""
+    return _sum(team, _Sum(size=part.size, to=to), part.ravel()).reshape(part.shape)
+
+
+@routine
+def _sum(team: Team, plan: _Sum, part: np.ndarray | None = None) -> np.ndarray:
+    return team.add(np.zeros(plan.size, np.uint64) if part is None else part.copy(), plan.to)

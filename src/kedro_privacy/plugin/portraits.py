@@ -1,0 +1,85 @@
+"""A federated portrait in a project: training it, gating it and scoring with it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kedro_privacy.core.errors import ConfigError, ReleaseBlockedError, did_you_mean
+from kedro_privacy.core.files import write_atomically
+from kedro_privacy.evidence.portraits import PortraitEvidence, judge_portrait
+from kedro_privacy.federated import parts
+from kedro_privacy.federated.hosts.kit import Kit
+from kedro_privacy.federated.portrait import FederatedPortrait
+from kedro_privacy.plugin.layout import portrait_folder, released_path, report_folder
+from kedro_privacy.plugin.project import Loader, Project
+from kedro_privacy.plugin.storage import Stored
+from kedro_privacy.report import terminal, wording
+from kedro_privacy.report.files import write_portrait
+
+
+def train(name: str, project: Project, options: Any, given: Mapping[str, Any]) -> FederatedPortrait:
+    project.policy.portrait(name)
+    portrait = FederatedPortrait(**_arguments(name, project.root, options))
+    return portrait.fit(_tables(name, project, options, "tables", given))
+
+
+def release(name: str, project: Project, portrait: FederatedPortrait) -> FederatedPortrait:
+    evidence = judged(project, name)
+    if evidence.blockers:
+        reasons = " ".join(f"{each.id}: {wording.reason(each)}" for each in evidence.blockers)
+        raise ReleaseBlockedError(f"{name!r} was not released. {reasons}")
+    write_atomically(Path(f"{released_path(project.root, name)}.evidence.json"), evidence.to_json())
+    return portrait
+
+
+def score(
+    name: str, project: Project, options: Any, portrait: FederatedPortrait, given: Mapping[str, Any]
+) -> pd.DataFrame:
+    arguments = _arguments(name, project.root, options)
+    portrait.set_params(**{key: arguments.get(key) for key in ("site", "verbose")})
+    return portrait.portraits(_tables(name, project, options, "batches", given))
+
+
+def judged(project: Project, name: str) -> PortraitEvidence:
+    """Judge the stored portrait against today's policy, and write the evidence and reports."""
+    folder, reports = portrait_folder(project.root, name), report_folder(project.root, name)
+    manifest, _ = parts.load(folder)
+    digest = Stored.at(str(folder / parts.MANIFEST)).digest()
+    evidence = judge_portrait(name, digest, manifest.report, project.policy.portrait(name))
+    write_portrait(evidence, reports)
+    terminal.show_checks(evidence)
+    terminal.say(f"\n{manifest.report}\nReport: {reports / 'report.html'}")
+    return evidence
+
+
+def _arguments(name: str, root: Path, options: Any) -> dict[str, Any]:
+    """Paths are from the project's folder."""
+    if not isinstance(options, Mapping):
+        raise ConfigError(f"The parameter {name!r} must hold `tables`, and the portrait's options.")
+    known = [*FederatedPortrait().get_params(), "tables", "batches"]
+    for key in options.keys() - known:
+        raise ConfigError(f"parameters: {name}.{key} is not known.{did_you_mean(key, known)}")
+    found = {
+        key: value for key, value in options.items() if key in known[:-2] and value is not None
+    }
+    if "site" in found:
+        found["site"] = root / found["site"]
+    if isinstance(contract := found.get("contract"), Mapping):
+        found["contract"] = {party: root / path for party, path in contract.items() if path}
+    elif contract:
+        found["contract"] = root / contract
+    return found
+
+
+def _tables(
+    name: str, project: Project, options: Any, key: str, given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Between hosts the partners' datasets are never opened, and need not exist."""
+    datasets = options.get(key)
+    if not isinstance(datasets, Mapping):
+        raise ConfigError(f"parameters: {name}.{key} must name a dataset for each party.")
+    own = Kit.at(project.root / options["site"]).terms.name if options.get("site") else None
+    loader = Loader(project, project.policy.models, given)
+    return {p: loader[str(each)] if own in (None, p) else None for p, each in datasets.items()}

@@ -1,0 +1,21 @@
+"""The class that NVFlare runs at a site: it reads the site's tables from its own Kedro catalog."""
+
+from typing import Any
+
+from kedro.framework.startup import bootstrap_project
+
+from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.federated.hosts.flare import Site
+from kedro_privacy.federated.hosts.kit import Kit
+from kedro_privacy.federated.hosts.terms import Terms
+from kedro_privacy.plugin.project import opened
+
+
+class KedroSite(Site):
+    def load(self, kit: Kit, terms: Terms, dataset: str) -> Any:
+        root = (kit.folder / terms.project).resolve()
+        bootstrap_project(root)
+        with opened(root, terms.env, graph=False) as project:
+            if dataset not in project.catalog:
+                raise ConfigError(f"site.yml names {dataset!r}, which is not in the catalog.")
+            return project.load(dataset)

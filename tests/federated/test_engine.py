@@ -1,0 +1,228 @@
+"""The federation on NVFlare. pytest runs this file again inside a namespace with only loopback."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kedro_privacy import FederatedPortrait, PrivacyError
+from privacy_demo.hosts import ISOLATED, Hosts, is_isolated
+from projects import KedroProject
+from samples import by_columns, by_rows, customers
+
+INSIDE = os.environ.get("ENGINE_TESTS") == "inside" and is_isolated()
+inside = pytest.mark.skipif(not INSIDE, reason="It runs from test_in_a_namespace.")
+OPTIONS = {"label": "churn", "n_estimators": 5, "contributions": False, "random_state": 0}
+TABLE = customers(900).assign(visits=lambda t: t["visits"].mask(t.index == 5, 7654.321))
+TABLES = {"vertical": by_columns(TABLE), "horizontal": by_rows(TABLE)}
+NAMES = list(TABLES["vertical"])
+
+
+@pytest.mark.skipif(INSIDE, reason="This is the namespace.")
+@pytest.mark.parametrize("marks", ["not slow", pytest.param("slow", marks=pytest.mark.slow)])
+def test_in_a_namespace(marks):
+    if sys.platform != "linux":
+        pytest.skip("NVFlare's Collab API needs Linux.")
+    command = [*ISOLATED, sys.executable, "-m", "pytest", "-qx", __file__, "-m", marks]
+    outer = {name: value for name, value in os.environ.items() if "PYTEST" not in name}
+    done = subprocess.run(command, env=outer | {"ENGINE_TESTS": "inside"}, check=False)
+    assert done.returncode == 0
+
+
+def make_hosts(folder, **more):
+    """Each site has a Kedro project of its own, with nothing but its own tables."""
+    terms = {}
+    for name in NAMES:
+        catalog = {p: {"type": "pandas.ParquetDataset", "filepath": f"{p}.pq"} for p in TABLES}
+        project = KedroProject.create(folder / name, None, "", catalog)
+        for partition, tables in TABLES.items():
+            tables[name].to_parquet(project.root / f"{partition}.pq")
+        terms[name] = {
+            **{"project": str(project.root), "id_column": "id", "label": "churn", "dataset": "x"},
+            **{"models": ["forest", "logistic", "kmeans", "mlp"], "partitions": list(TABLES)},
+            **{"min_customers": 100, "max_runs": 99},
+        }
+    return Hosts(folder, terms, **more)
+
+
+@pytest.fixture(scope="module")
+def hosts(tmp_path_factory):
+    with make_hosts(tmp_path_factory.mktemp("hosts"), patience=20) as made:
+        for name in ("centre", *NAMES):
+            made.start(name)
+        made.wait()
+        yield made
+
+
+def on_sites(hosts, model, partition, **options):
+    tables = TABLES[partition]
+    for name, table in tables.items():
+        hosts.set_terms(name, dataset=partition, batch=partition, columns=list(table.columns))
+    portrait = FederatedPortrait(model, partition=partition, site=hosts.kits / "bank", **OPTIONS)
+    return portrait.set_params(**options), dict.fromkeys(NAMES) | {"bank": tables["bank"]}
+
+
+def assert_as_embedded(portrait, own, predicting=True):
+    tables = TABLES[portrait.partition]
+    embedded = FederatedPortrait(**portrait.get_params() | {"site": None}).fit(tables)
+    for figure in ("score", "alone", "curve", "segments", "shares"):
+        assert getattr(portrait.report_, figure) == getattr(embedded.report_, figure)
+    assert portrait.report_.runtime == "nvflare"
+    if predicting:
+        expected = embedded.portraits(tables)[: len(own["bank"])]
+        pd.testing.assert_frame_equal(portrait.portraits(own), expected)
+
+
+def once_it_runs(hosts, name, number):
+    """Signal a site as soon as it has begun a further job."""
+    log = hosts.kits / name / "budget.log"
+    before = log.read_text() if log.exists() else ""
+
+    def wait():
+        while not log.exists() or log.read_text() == before:
+            time.sleep(0.01)
+        hosts.signal(name, number)
+
+    threading.Thread(target=wait, daemon=True).start()
+
+
+@inside
+def test_a_vertical_forest_matches_embedded_and_outlives_a_killed_site(hosts):
+    portrait, own = on_sites(hosts, "forest", "vertical")
+    good = portrait.fit(own).report_
+    once_it_runs(hosts, "telco", signal.SIGKILL)
+    with pytest.raises(PrivacyError, match="'telco' stopped answering"):
+        portrait.fit(own)
+    hosts.start("telco")
+    hosts.wait()
+    assert portrait.report_ == good
+    assert_as_embedded(portrait, own)
+
+
+@inside
+def test_fedavg_matches_embedded_and_each_site_keeps_its_own_scores(hosts):
+    portrait, own = on_sites(hosts, "logistic", "horizontal")
+    assert_as_embedded(portrait.fit(own), own)
+    (scores,) = hosts.kits.glob("shop/runs/*/scores.parquet")
+    assert list(pd.read_parquet(scores).index) == list(TABLES["horizontal"]["shop"]["id"])
+
+
+@inside
+def test_the_centre_keeps_no_id_or_value(hosts):
+    import zipfile
+
+    files = [path for path in (hosts.kits / "centre").rglob("*") if path.is_file()]
+    held = [path.read_bytes() for path in files]
+    for archive in map(zipfile.ZipFile, filter(zipfile.is_zipfile, files)):
+        held += map(archive.read, archive.namelist())
+    everything = b"".join(held)
+    assert b"successfully set up client shop" in everything
+    planted = (b"CUSTZQ", b"7654.321", np.float64(7654.321).tobytes(), b"gold")
+    assert not any(secret in everything for secret in planted)
+    assert not list((hosts.kits / "centre").rglob("sealing.key"))
+
+
+@inside
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("partition", "model"),
+    [("vertical", m) for m in ("logistic", "kmeans")]
+    + [("horizontal", m) for m in ("forest", "mlp", "kmeans")],
+)
+def test_every_other_model_matches_embedded(hosts, partition, model):
+    portrait, own = on_sites(hosts, model, partition, contributions=partition == "vertical")
+    assert_as_embedded(portrait.fit(own), own)
+
+
+@inside
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "number"), [("shop", signal.SIGSTOP), ("bank", signal.SIGKILL)])
+def test_a_frozen_site_or_a_dead_leader_is_named_and_a_rerun_works(hosts, name, number):
+    portrait, own = on_sites(hosts, "forest", "vertical")
+    once_it_runs(hosts, name, number)
+    with pytest.raises(PrivacyError, match=f"'{name}'"):
+        portrait.fit(own)
+    with pytest.raises(PrivacyError, match=f"'{name}' is not connected"):
+        portrait.fit(own)
+    hosts.signal(name)
+    hosts.start(name)
+    hosts.wait()
+    assert_as_embedded(portrait.fit(own), own, predicting=False)
+
+
+@inside
+@pytest.mark.slow
+def test_a_kit_from_another_init_is_refused(hosts, tmp_path):
+    with make_hosts(tmp_path) as strangers:
+        refused = strangers.command("status", strangers.kits / "bank")
+        assert refused.returncode == 3 and "certificate" in refused.stderr
+        hosts.signal("shop")
+        strangers.start("shop")
+        time.sleep(15)
+        assert "shop: not connected" in hosts.command("status", hosts.kits / "centre").stdout
+    hosts.start("shop")
+    hosts.wait()
+
+
+@inside
+@pytest.mark.slow
+def test_a_job_that_ships_code_is_refused(hosts, tmp_path):
+    from nvflare.fuel.flare_api.api_spec import AuthorizationError, InternalError
+
+    from kedro_privacy.federated.hosts import console
+    from kedro_privacy.federated.hosts.kit import Kit
+
+    portrait, own = on_sites(hosts, "forest", "vertical")
+    for name, content in (console.job_files(portrait._job(own)) | {"app/custom/x.py": 1}).items():
+        (tmp_path / "job" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "job" / name).write_text(json.dumps(content))
+    with console.connected(Kit(hosts.kits / "bank"), "bank") as centre:
+        try:
+            job = centre.session.submit_job(str(tmp_path / "job"))
+        except (AuthorizationError, InternalError) as error:
+            outcome = str(error)
+        else:
+            centre.session.monitor_job(job, timeout=60, poll_interval=1)
+            outcome = json.dumps(centre.session.get_job_meta(job))
+    assert "BYOC not permitted" in outcome
+
+
+@inside
+@pytest.mark.slow
+def test_sites_in_namespaces_of_their_own_with_a_delay(tmp_path):
+    """It goes last, since it gives this namespace a link to each site's."""
+    import socket
+
+    def run(line, *prefix):
+        subprocess.run([*prefix, "sh", "-ec", line], check=True)
+
+    with make_hosts(tmp_path, centre={"host": "192.0.2.1", "port": 8010}) as hosts:
+        run("ip address add 192.0.2.1/32 dev lo")
+        hosts.start("centre")
+        for k, name in enumerate(NAMES):
+            holder = subprocess.Popen(
+                ["unshare", "--net", "sh", "-c", "echo; sleep 999"], stdout=-1
+            )
+            holder.stdout.readline()
+            enter, delay = ["nsenter", f"--net=/proc/{holder.pid}/ns/net"], "root netem delay 25ms"
+            run(
+                f"ip link add to{k} type veth peer name up0 netns {holder.pid}; ip link set to{k} up;"
+                f"ip route add 192.0.2.{k + 2} dev to{k}; tc qdisc add dev to{k} {delay}"
+            )
+            run(
+                f"ip link set lo up; ip link set up0 up; ip address add 192.0.2.{k + 2}/24 dev up0;"
+                f"tc qdisc add dev up0 {delay}",
+                *enter,
+            )
+            hosts.start(name, enter)
+        hosts.wait()
+        assert len(socket.if_nameindex()) == 4
+        portrait, own = on_sites(hosts, "forest", "vertical")
+        assert_as_embedded(portrait.fit(own), own)

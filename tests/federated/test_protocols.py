@@ -1,0 +1,197 @@
+"""Each protocol gives what the same work on pooled data gives."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.cluster import KMeans
+from sklearn.linear_model import Ridge
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.tree import DecisionTreeClassifier
+
+from kedro_privacy import FederatedPortrait, PrivacyError
+from kedro_privacy.federated import embedded
+from kedro_privacy.federated.centre import dismiss
+from kedro_privacy.federated.data.alignment import aligned_rows
+from kedro_privacy.federated.data.columns import fitted_columns
+from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.incentives import shapley
+from kedro_privacy.federated.models import fedavg, forest, kmeans, taylor
+from kedro_privacy.federated.models.auc import auc, blind_auc
+from kedro_privacy.federated.models.learner import Learner
+from kedro_privacy.federated.models.trees import Growth, WholeRows, grow, routed
+from kedro_privacy.federated.wire.team import Team, fixed, total
+from samples import customers
+
+ALONE = Team(("a",), "a")
+FEATURES = ["age", "debt", "spend", "visits", "plan"]
+
+
+def job_of(parties, **options):
+    return FederatedPortrait("kmeans", random_state=0, **options)._job(dict.fromkeys(parties))
+
+
+def together(parties, work):
+    """`work(team, place)` at each party."""
+
+    def program(link):
+        team = Team.of(link)
+        found = work(team, parties.index(link.me))
+        if team.leads:
+            dismiss(link)
+        return found
+
+    return list(embedded.run(job_of(parties), program).values())
+
+
+def view_of(table, names, me="a", labelled=True, team=ALONE):
+    y = table["churn"].to_numpy() if labelled else None
+    return View.of(me, table, fitted_columns(team, table[names]), y, 3)
+
+
+def own_columns(table, team, at):
+    names = np.array_split(FEATURES, len(team.members))[at].tolist()
+    return view_of(table, names, team.me, at == 0).joined(team)
+
+
+def growth(view, trees, depth):
+    ordered = tuple(view.ordered(ALONE).tolist())
+    return Growth(trees=trees, depth=depth, classes=3, least_leaf=20, ordered=ordered, seed=0)
+
+
+@pytest.mark.parametrize("parties", ["ab", "abc", "abcd"])
+def test_alignment_finds_the_intersection_in_one_order(parties):
+    rng = np.random.default_rng(0)
+    lists = [rng.permutation(100)[: 90 - 7 * k].astype(str).astype(object) for k in range(4)]
+    lists = lists[: len(parties)]
+    sizes = list(map(len, lists))
+    found = together(parties, lambda team, k: list(lists[k][aligned_rows(team, lists[k], sizes)]))
+    assert found == [sorted(set.intersection(*map(set, lists)))] * len(parties)
+
+
+@pytest.mark.parametrize(("parties", "rows", "trees"), [("ab", 70_000, 1), ("abcd", 700, 5)])
+def test_the_shared_forest_grows_the_pooled_growers_trees(parties, rows, trees):
+    table, settings = customers(rows, 3), job_of("ab", n_estimators=trees, max_depth=4).settings
+    learner = Learner(settings.model_copy(update={"model": "forest"}))
+
+    def work(team, at):
+        view = own_columns(table, team, at)
+        model = forest.fit(Teams.of(team, True), view, settings)
+        return view, model, learner.predict(team, model, view.take(np.arange(200)))[0]
+
+    views, models, scores = zip(*together(parties, work), strict=True)
+    draws, pooled = rows // (len(parties) - 1), view_of(table, FEATURES)
+    weights = sum(forest.bootstrap(view.binned, range(trees), draws, 0) for view in views[1:])
+    source = WholeRows(ALONE, pooled.binned, pooled.y, 3, weights)
+    expected = grow(source, growth(pooled, trees, 4), range(trees))
+    columns, first = np.full(expected["columns"].shape, -1), 0
+    for view, model in zip(views, models, strict=True):
+        columns[model["columns"] >= 0] = first + model["columns"][model["columns"] >= 0]
+        first += len(view.columns)
+    assert (columns >= 0).mean() > 0.6 and (columns == expected["columns"]).all()
+    assert (sum(model["lefts"] for model in models) == expected["lefts"]).all()
+    assert (models[0]["leaves"] == expected["leaves"]).all()
+    np.testing.assert_allclose(scores[0], routed(expected, pooled.binned[:, :200]), atol=2e-4)
+    assert not any("leaves" in model for model in models[1:]) and scores[1] is None
+
+
+def test_the_grower_splits_as_scikit_learns_tree_does():
+    view = view_of(customers(2_000, 3), ["debt"])
+    source = WholeRows(ALONE, view.binned, view.y, 3, np.ones((1, len(view))))
+    ours = routed(grow(source, growth(view, 1, 3), range(1)), view.binned)
+    theirs = DecisionTreeClassifier(max_depth=3, min_samples_leaf=20).fit(view.binned.T, view.y)
+    np.testing.assert_allclose(ours, theirs.predict_proba(view.binned.T))
+
+
+def test_across_rows_the_columns_and_the_trees_are_the_pooled_ones():
+    table, cuts = customers(900, 3), np.split(np.arange(900), [200, 500])
+    weights = np.random.default_rng(0).poisson(1, (3, 900))
+
+    def work(team, rows):
+        view = view_of(table.iloc[rows], FEATURES, team=team)
+        source = WholeRows(team, view.binned, view.y, 3, weights[:, rows])
+        return [c.cuts for c in view.columns], grow(source, growth(view, 3, 4), range(3))
+
+    ours, theirs = together("abc", lambda team, k: work(team, cuts[k]))[1], work(ALONE, slice(None))
+    np.testing.assert_equal(ours, theirs)
+
+
+@pytest.mark.parametrize("vertical", [True, False])
+def test_kmeans_matches_scikit_learns_from_the_same_start(vertical):
+    X = np.random.default_rng(0).normal(size=(600, 6))
+    start, theirs = X[:4], KMeans(4, init=X[:4], n_init=1, tol=0).fit(X).cluster_centers_
+
+    def work(team, at):
+        own = np.s_[:, 2 * at : 2 * at + 2] if vertical else np.s_[200 * at : 200 * at + 200, :]
+        return kmeans.lloyd(Teams.of(team, vertical), X[own], start[:, own[1]], 300, least=1)[0]
+
+    found = together("abc", work)
+    np.testing.assert_allclose(np.hstack(found) if vertical else found[2], theirs, atol=1e-6)
+
+
+def test_across_rows_a_lone_outlier_never_becomes_a_centre():
+    X = np.append(np.random.default_rng(0).normal(size=199), 500)[:, None]
+
+    def centres(**options):
+        def work(team, k):
+            return kmeans.lloyd(Teams.of(team, False), X[k::2], np.c_[[0.0, 400]], 9, **options)[0]
+
+        return together("ab", work)[0]
+
+    assert 500 in centres(least=1).round() and centres().max() < 10
+
+
+@pytest.mark.parametrize("hidden", [[], [5]])
+def test_one_full_batch_fedavg_step_is_the_central_one(hidden):
+    rng, sizes = np.random.default_rng(0), np.array([4, *hidden, 3])
+    X, y, rows = rng.normal(size=(250, 4)), rng.integers(0, 3, 250), np.split(range(250), [20, 90])
+    start = rng.normal(size=43 if hidden else 15)
+
+    def loss(weights):
+        scores = fedavg.probabilities({}, fedavg._outputs(weights, sizes, X)[-1])
+        return log_loss(y, scores) + fedavg._DECAY * weights @ weights / 2
+
+    slope = np.array([loss(start + h) - loss(start - h) for h in 1e-6 * np.eye(len(start))]) / 2e-6
+    found = together(
+        "abc", lambda t, k: fedavg.averaged(t, X[rows[k]], y[rows[k]], sizes, start, 0.5, 1, 1, rng)
+    )
+    np.testing.assert_allclose(found[1][0], start - 0.5 * slope, atol=1e-6)
+
+
+def test_the_logistic_weights_are_the_pooled_ridges():
+    table = customers(500, 3)
+    found = together("abc", lambda t, k: taylor.fit(Teams.of(t, True), own_columns(table, t, k), 0))
+    pooled = view_of(table, FEATURES)
+    X = np.column_stack([np.ones(500), pooled.encoded])
+    theirs = Ridge(fit_intercept=False).fit(X, np.eye(3)[pooled.y]).coef_.T[1:]
+    np.testing.assert_allclose(np.vstack([each["weights"] for each in found]), theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize("value", [1e12, np.inf, np.nan])
+def test_a_value_too_large_for_the_ring_raises(value):
+    assert together("ab", lambda team, k: total(team, [-1e11, 0.5])[0]) == [-2e11] * 2
+    with pytest.raises(PrivacyError, match="too large for the masked sum"):
+        together("ab", lambda team, k: total(team, [k * value]))
+
+
+def test_every_way_to_the_auc_gives_scikit_learns():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 3, 900)
+    scores = rng.dirichlet([1, 1, 1], 900) * 0.8 + 0.2 * np.eye(3)[y]
+    theirs = roc_auc_score(y, scores, multi_class="ovr")
+    assert auc(ALONE, scores, y).interval.estimate == pytest.approx(theirs)
+    summed = together("abc", lambda team, k: auc(team, scores[k::3], y[k::3]).interval.estimate)
+    blind = together("ab", lambda team, k: blind_auc(team, fixed(scores / 2), None if k else y))
+    assert (summed[0], blind[0]) == pytest.approx((theirs, theirs), abs=1e-3)
+
+
+def test_the_aucs_interval_covers_the_truth_and_half_of_it_does_not():
+    rng, y, truth = np.random.default_rng(0), np.arange(300) < 60, 0.7602
+    draws = (np.c_[y, y + rng.normal(size=300)] for _ in range(400))
+    found = pd.DataFrame(auc(ALONE, scores, y).interval.model_dump() for scores in draws)
+    errors = abs(found["estimate"] - truth) / (found["high"] - found["estimate"])
+    assert (errors < 1).mean() > 0.93 > 0.85 > (errors < 0.5).mean()
+
+
+def test_shapley_values_of_the_glove_game():
+    values = shapley("abc", lambda members: float("a" in members and len(members) > 1))
+    assert values == pytest.approx([2 / 3, 1 / 6, 1 / 6])
