@@ -6,11 +6,21 @@ from imblearn.pipeline import Pipeline
 from lime.lime_base import LimeBase
 from lime.lime_tabular import LimeTabularExplainer
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
-from kedro_privacy import Numeric, audit_release, check_preprocessing, release_for_audit
+from kedro_privacy import (
+    Numeric,
+    ValidationAuditor,
+    audit_release,
+    check_preprocessing,
+    release_for_audit,
+)
 from kedro_privacy.audit.surrogates import _Ridge
+from kedro_privacy.evidence.terms import Expectation
+from kedro_privacy.evidence.validation import _explained
 
 PROBE = {"up": 0.9, "down": 0.9, "weak": 0.1, "idle": 0.4}
 SCHEMA = dict.fromkeys(PROBE, Numeric(0, 1))
@@ -71,3 +81,16 @@ def test_the_preprocessing_check_tells_smote_and_admits_what_it_cannot(fitted):
     assert verdict(LogisticRegression(), "smote") == "fail"
     assert verdict(clone(declared), "copy") == "inconclusive"
     assert verdict(LogisticRegression(C=0.001), "smote") != "pass"
+    assert verdict(LogisticRegression(class_weight="balanced"), "smote") == "inconclusive"
+
+
+def test_a_rank_is_not_vouched_for_where_lime_cannot_see_the_feature(fitted):
+    _, X, y = fitted
+    X = X[:1500].assign(postcode=[f"{k // 4}-{label}" for k, label in enumerate(y[:1500])])
+    columns = make_column_transformer((OneHotEncoder(), ["postcode"]), remainder="passthrough")
+    model = make_pipeline(columns, LogisticRegression(C=100)).fit(X, y[:1500])
+    found = ValidationAuditor(model, prefit=True).fit(X, y[:1500]).report_.explanations
+    assert _explained(found, "postcode", Expectation(not_in_top=2), ())[0] == "inconclusive"
+    dummy = found.features[0].model_copy(update={"feature": "sex_M"})
+    found = found.model_copy(update={"features": (dummy,)})
+    assert _explained(found, "sex", Expectation(not_in_top=2), ("sex",))[0] == "inconclusive"

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn import metrics as fair
+from fairlearn.postprocessing import ThresholdOptimizer
 from sklearn import metrics as sk
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from kedro_privacy import Categorical, Numeric, PrivacyError, audit_release, release_for_audit
 from samples import Echo, applicants
@@ -80,6 +81,8 @@ def test_a_regressor_gives_error_and_mean_prediction_by_group():
     private = {"sensitive_schema": {"sex": Categorical(["F", "M"])}, "insecure_seed": 0}
     with pytest.raises(PrivacyError, match="public bounds"):
         release_for_audit(model, **given, **private)
+    with pytest.raises(PrivacyError, match="outside the declared bounds"):
+        release_for_audit(model, **given, **private, label_schema=Numeric(0, 100))
     noised = release_for_audit(model, **given, **private, label_schema=Numeric(-20, 140))
     _, low, high = audit_release(noised).metrics.loc["mean_prediction"]
     assert low < y.mean() < high < low + 10
@@ -124,3 +127,22 @@ def test_a_limit_that_was_not_measured_does_not_pass():
     assert exact(X, y, X["sex"]).verdict == "inconclusive"
     with pytest.raises(PrivacyError, match="demographic_parity_difference"):
         exact(X, y, X["sex"], {"demographic_parity_diference": 0.1})
+
+
+def test_quartiles_that_nobody_declared_cannot_pass_a_gap():
+    X, y = applicants(30_000, gap=0)
+    X["decision"] = X["decision"].mask(X["age"] == 40, 0)
+    assert exact(X, y, X["age"], PARITY).verdict == "inconclusive"
+    declared = {"age": Numeric(0, 99, cuts=[40, 40.0000001, 41])}
+    assert exact(X, y, X["age"], PARITY, sensitive_schema=declared).verdict == "fail"
+
+
+def test_fairlearns_mitigated_model_can_be_audited():
+    X, y = applicants()
+    model = ThresholdOptimizer(estimator=LogisticRegression(), predict_method="predict_proba")
+    model.fit(X[["decision"]], y, sensitive_features=X["sex"])
+    given = {"sensitive_features": X["sex"], "epsilon": None, "label_schema": Categorical([0, 1])}
+    assert (
+        audit_release(release_for_audit(model, X[["decision"]], y, **given), PARITY).verdict
+        == "pass"
+    )

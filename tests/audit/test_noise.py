@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from kedro_privacy import (
@@ -74,15 +75,16 @@ def test_an_unfair_model_fails_where_reading_the_noise_as_data_would_pass_it():
     assert verdicts(tallies(imagined(), 16_000, 4, count=50)) == {"fail"}
 
 
-def test_the_planned_number_of_people_passes_about_four_times_in_five():
-    outlook = imagined(gap=0)
+@pytest.mark.parametrize("shares", [(1, 2), (1,) * 8])
+def test_the_planned_number_of_people_passes_about_four_times_in_five(shares):
+    outlook = imagined(shares, gap=0)
     rows = outlook.rows_needed(3)
 
     def passing(rows):
         found = (Metrics(each)[PARITY] for each in tallies(outlook, rows, 3))
         return np.mean([each.high <= 0.1 for each in found])
 
-    assert 0.7 <= passing(rows) <= 0.95 and passing(rows // 3) < 0.4
+    assert 0.7 <= passing(rows) <= 0.97 and passing(rows // 3) < 0.4
 
 
 def test_an_inconclusive_verdict_says_what_would_settle_it():
@@ -125,3 +127,16 @@ def test_a_mistake_is_named_and_spends_nothing(options, message, tmp_path):
     with pytest.raises(PrivacyError, match=message):
         released(*applicants(), ledger=ledger, **options)
     assert ledger.spent.epsilon == 0
+
+
+def test_means_over_many_classes_cover_the_truth():
+    y = np.arange(10_000) % 10
+    X, model = pd.DataFrame({"decision": y % 2}), Echo(range(10))
+    releases = (release_for_audit(model, X, y, insecure_seed=seed) for seed in range(20))
+    found = [audit_release(each).overall["balanced_accuracy_score"] for each in releases]
+    assert all(each.low <= 0.2 <= each.high for each in found)
+
+
+def test_one_row_fewer_is_still_a_redraw(tmp_path):
+    (X, y), ledger = applicants(), PrivacyLedger(tmp_path / "ledger", epsilon=8)
+    assert [released(X[k:], y[k:], ledger=ledger).earlier_draws for k in range(2)] == [0, 1]

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import delay
 from kedro_privacy import FederatedPortrait, PrivacyError
 from privacy_demo.hosts import ISOLATED, Hosts, is_isolated
 from projects import KedroProject
@@ -22,6 +23,7 @@ inside = pytest.mark.skipif(not INSIDE, reason="It runs from test_in_a_namespace
 OPTIONS = {"label": "churn", "n_estimators": 5, "contributions": False, "random_state": 0}
 TABLE = customers(900).assign(visits=lambda t: t["visits"].mask(t.index == 5, 7654.321))
 TABLES = {"vertical": by_columns(TABLE), "horizontal": by_rows(TABLE)}
+REGISTRY = "def register_pipelines():\n    return {}"
 NAMES = list(TABLES["vertical"])
 
 
@@ -41,7 +43,7 @@ def make_hosts(folder, **more):
     terms = {}
     for name in NAMES:
         catalog = {p: {"type": "pandas.ParquetDataset", "filepath": f"{p}.pq"} for p in TABLES}
-        project = KedroProject.create(folder / name, None, "", catalog)
+        project = KedroProject.create(folder / name, None, REGISTRY, catalog)
         for partition, tables in TABLES.items():
             tables[name].to_parquet(project.root / f"{partition}.pq")
         terms[name] = {
@@ -197,32 +199,28 @@ def test_a_job_that_ships_code_is_refused(hosts, tmp_path):
 @inside
 @pytest.mark.slow
 def test_sites_in_namespaces_of_their_own_with_a_delay(tmp_path):
-    """It goes last, since it gives this namespace a link to each site's."""
-    import socket
+    """Each namespace has only loopback. Any two sites are 50 ms apart."""
+    address, bridge = "192.0.2.1:8010", tmp_path / "bridge"
 
-    def run(line, *prefix):
-        subprocess.run([*prefix, "sh", "-ec", line], check=True)
+    def relay(source, target, *prefix):
+        setup = [
+            "sh",
+            "-ec",
+            'ip link set lo up; ip address add 192.0.2.1/32 dev lo; exec "$@"',
+            "sh",
+        ]
+        command = [*prefix, *setup, sys.executable, delay.__file__, source, target]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE)
+        assert process.stdout.readline()
+        return process.pid
 
     with make_hosts(tmp_path, centre={"host": "192.0.2.1", "port": 8010}) as hosts:
-        run("ip address add 192.0.2.1/32 dev lo")
+        relay(bridge, address)
         hosts.start("centre")
-        for k, name in enumerate(NAMES):
-            holder = subprocess.Popen(
-                ["unshare", "--net", "sh", "-c", "echo; sleep 999"], stdout=-1
-            )
-            holder.stdout.readline()
-            enter, delay = ["nsenter", f"--net=/proc/{holder.pid}/ns/net"], "root netem delay 25ms"
-            run(
-                f"ip link add to{k} type veth peer name up0 netns {holder.pid}; ip link set to{k} up;"
-                f"ip route add 192.0.2.{k + 2} dev to{k}; tc qdisc add dev to{k} {delay}"
-            )
-            run(
-                f"ip link set lo up; ip link set up0 up; ip address add 192.0.2.{k + 2}/24 dev up0;"
-                f"tc qdisc add dev up0 {delay}",
-                *enter,
-            )
-            hosts.start(name, enter)
+        for name in NAMES:
+            holder = relay(address, bridge, "unshare", "--net")
+            hosts.start(name, ["nsenter", f"--net=/proc/{holder}/ns/net"])
         hosts.wait()
-        assert len(socket.if_nameindex()) == 4
         portrait, own = on_sites(hosts, "forest", "vertical")
         assert_as_embedded(portrait.fit(own), own)
+        assert portrait.report_.costs["shop"]["train"].waiting > 20 * 2 * delay.SECONDS

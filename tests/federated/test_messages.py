@@ -76,6 +76,8 @@ def leaks(partition, model):
         allowed = OPEN["centre" if role == "centre" else "party"]
         if topic in MASKED:
             found |= set() if is_noise(body) else {(role, topic)}
+        elif topic == "columns":
+            found |= set() if body == b"[]" else {(role, topic)}
         elif topic not in allowed or allowed[topic] not in told or any(s in body for s in secrets):
             found.add((role, topic))
     assert len(seen) > 100

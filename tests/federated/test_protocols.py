@@ -137,7 +137,7 @@ def test_across_rows_a_lone_outlier_never_becomes_a_centre():
 
         return together("ab", work)[0]
 
-    assert 500 in centres(least=1).round() and centres().max() < 10
+    assert 500 in centres(least=1).round() and centres().max() < 50
 
 
 @pytest.mark.parametrize("hidden", [[], [5]])

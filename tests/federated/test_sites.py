@@ -68,7 +68,8 @@ def test_sites_reach_the_embedded_result_on_their_allowed_columns(sites, monkeyp
     sites["shop"].table = lambda: TABLES["shop"].assign(secret=TABLES["bank"]["churn"])
     sites["telco"].table = lambda: TABLES["telco"].rename(columns={"id": "number"})
     sites["telco"].allow(id_column="number")
-    assert run(sites, job := job_of()) is None
+    job = job_of()
+    assert run(sites, job) is None
     ours = FederatedPortrait.load(sites["shop"].kit.run(job.run))
     theirs = FederatedPortrait(**OPTIONS).fit(TABLES).report_
     assert (ours.report_.score, ours.report_.shares) == (theirs.score, theirs.shares)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from kedro_privacy import BudgetError, PrivacyError, PrivacyLedger
+from kedro_privacy import BudgetError, LDPPerturber, Numeric, PrivacyError, PrivacyLedger
 from projects import HOSTILE, PLANTED_ID, csv, one_line
 
 SCHEMA = "columns:\n  engines: {values: [1, 2, 3, 4]}\n  price: {min: 0, max: 3000}\n"
@@ -119,6 +119,7 @@ def test_a_dataset_that_is_not_the_release_blocks(released):
     [
         ({"drop": []}, SCHEMA, "releases.shared: The schema does not declare"),
         ({}, SCHEMA.replace("1, 2, 3, 4", "one, two"), "nothing was spent"),
+        ({}, SCHEMA.replace("3000", "3"), "out of range"),
         ({"contract": "contract.yml"}, SCHEMA, "contract on shuttles does not hold"),
     ],
 )
@@ -137,3 +138,14 @@ def test_concurrent_runs_pay_once(project):
     runs += [subprocess.Popen([*command, "--runner", "ParallelRunner"], cwd=project.root)]
     assert [run.wait() for run in runs] == [0, 0]
     assert spent(project) == 3
+
+
+def test_a_perturbers_drafts_and_bare_columns_reach_the_gate(released):
+    ledger, schema = PrivacyLedger(released.root / LEDGER), {"age": Numeric(0, 9, draft=True)}
+    with pytest.warns(match="draft"):
+        LDPPerturber(schema, 1, passthrough=["sex"], ledger=ledger).fit_transform(
+            pd.DataFrame({"age": [3], "sex": ["F"]})
+        )
+    said = one_line(released.privacy("gate").output)
+    assert "draft bounds for 'age'" in said and "left 'sex' with no noise" in said
+    assert released.statuses()["epsilon"] == "fail"

@@ -28,12 +28,12 @@ def page(audited):
         browser.close()
 
 
-def test_the_verdict_comes_first_then_ten_sections_and_a_row_a_feature(page):
+def test_the_verdict_comes_first_then_the_sections_and_a_row_a_feature(page):
     assert page.inner_text("main").split("\n\n")[1].startswith("Blocked")
     numbers = [text.split(".")[0] for text in page.locator("h2").all_inner_texts()]
-    assert numbers == [str(number) for number in range(1, 11)]
+    assert numbers == [str(number) for number in range(1, 13)]
     assert sorted(page.locator("#features td b").all_inner_texts()) == sorted(FEATURES)
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 2
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
 
 
 def test_it_makes_no_request_and_a_hostile_name_stays_text(page):

@@ -19,7 +19,7 @@ from kedro_privacy.audit.review import audit_release
 from kedro_privacy.audit.subject import Audited
 from kedro_privacy.core.errors import ConfigError, DataError
 from kedro_privacy.ldp.ledger import PrivacyLedger
-from kedro_privacy.tables.refitting import Refitted, classifies, unfitted
+from kedro_privacy.tables.refitting import Refitted, classifies, final_step, unfitted
 from kedro_privacy.tables.task import aligned, as_frame, form_of, note_columns, person_codes
 
 
@@ -123,10 +123,10 @@ max_rows, ledger, insecure_seed
             raise DataError("An audit requires y to be passed, but the target y is None.")
         index = X.index if isinstance(X, pd.DataFrame) else None
         labels = aligned(y, "y", len(table), index)
-        if classifies(self.estimator) and labels.dtype.kind == "f" and np.nanmax(labels % 1):
+        if classifies(self.estimator) and labels.dtype.kind == "f" and (labels % 1 > 0).any():
             raise DataError("y is continuous, but the estimator is a classifier. Use a regressor.")
         given = [X, y, sensitive_features, subjects]
-        if self.prefit:
+        if self.prefit or type(final_step(self.estimator)).__name__ == "FrozenEstimator":
             model, scope = self.estimator, "It was fitted elsewhere, on rows that were not checked."
         else:
             ids = np.arange(len(table))
@@ -142,7 +142,13 @@ max_rows, ledger, insecure_seed
             model = unfitted(self.estimator).fit(_rows(X, ~audited), _rows(y, ~audited), **own)
             given = [None if each is None else _rows(each, audited) for each in given]
             scope = "Any step ahead of it has seen the audited rows too, and is not covered."
-        subject = Audited(Refitted(model, form_of(X)), self.pos_label, self.decision_threshold)
+        subject = Audited(
+            Refitted(model, form_of(X)),
+            self.pos_label,
+            self.decision_threshold,
+            None,
+            self.label_schema,
+        )
         known = self.epsilon is None or self.schema is not None or self.probes is not None
         release = Drawing(
             subject,

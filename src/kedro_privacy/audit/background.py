@@ -20,6 +20,7 @@ from kedro_privacy.tables.task import as_frame, column_names
 
 MOST_FEATURES = 200
 MOST_PROBES = 100
+_MOST_RARE = 0.2
 _POOL = 4_000
 _MOST_OBSERVED = 50_000
 
@@ -53,6 +54,11 @@ class Feature:
         else:
             found = np.searchsorted(self.cuts, as_numbers(values))
         return np.where(values.isna(), len(self.conditions) - 1, found)
+
+    @property
+    def blurred(self) -> bool:
+        rare = self.bins(self.pool) == len(self.categories)
+        return self.cuts is None and bool(rare.mean() > _MOST_RARE)
 
     @property
     def conditions(self) -> list[str]:

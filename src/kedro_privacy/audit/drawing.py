@@ -75,8 +75,9 @@ def release_for_audit(
         The class that counts as being selected. Of two, by default the second.
     decision_threshold : float, default=None
         The probability of the second class from which a binary model predicts it.
-    label_schema : Numeric, default=None
-        A regressor's public bounds. Required under privacy.
+    label_schema : Numeric or Categorical, default=None
+        A regressor's public bounds, required under privacy; or the classes of a model that has
+        no `classes_`, such as Fairlearn's.
     schema : mapping, default=None
         The features' domains. It adds LIME, for which under privacy a fifth of the rows send one
         feature in place of their outcome.
@@ -96,7 +97,7 @@ def release_for_audit(
     AuditRelease
     """
     return Drawing(
-        Audited(Refitted(model, form_of(X)), pos_label, decision_threshold),
+        Audited(Refitted(model, form_of(X)), pos_label, decision_threshold, None, label_schema),
         X,
         y,
         sensitive_features=sensitive_features,
@@ -146,7 +147,7 @@ class Drawing:
         groups = grouped(
             self.sensitive_features, self.sensitive_schema, len(table), index, self._people, private
         )
-        self._decisions = self.model.decisions(table)
+        self._decisions = self.model.decisions(table, self.sensitive_features)
         self.outcomes = Outcomes.of(
             self.model,
             self._decisions,
@@ -166,9 +167,9 @@ class Drawing:
         if ledger is None:
             return release
         with held(ledger) as page:
-            earlier = self._earlier(page.account)
-            page.charge(self._guarantee, f"An audit of {self.model.name}", topic=self.topic)
-        return release.model_copy(update={"earlier_draws": earlier})
+            purpose = f"An audit of {self.model.name}"
+            page.charge(self._guarantee, purpose, topic=self.topic, model=self.model.digest or "")
+        return self._disclosing(release, page.account, own=0)
 
     def reused(self, ledger: Callable[[], PrivacyLedger], name: str) -> AuditRelease:
         """The stored draw, while the rows, the model's decisions on them and the settings stand."""
@@ -185,10 +186,10 @@ class Drawing:
             purpose=purpose,
             topic=self.topic,
             request=self._request,
+            model=self.model.digest or "",
         )
         # Later draws count too: going back to an earlier one is also a choice.
-        others = self._earlier(account_of(book)) - 1
-        return self._release(data).model_copy(update={"earlier_draws": others})
+        return self._disclosing(self._release(data), account_of(book), own=1)
 
     @cached_property
     def topic(self) -> str:
@@ -209,8 +210,10 @@ class Drawing:
         terms = [self._guarantee.epsilon, self.trust, self._guarantee.max_rows, people]
         return digest_value([self.topic, digest_rows(cells), layout, domains, terms])
 
-    def _earlier(self, account: Account) -> int:
-        return sum(draw.topic == self.topic for draw in account.draws)
+    def _disclosing(self, release: AuditRelease, account: Account, own: int) -> AuditRelease:
+        alike = account.draws_on(self.topic, self.model.digest)
+        others = max(sum(draw.model is not None for draw in account.draws) - alike, 0)
+        return release.model_copy(update={"earlier_draws": alike - own, "other_audits": others})
 
     @cached_property
     def _domains(self) -> dict[Any, Domain]:

@@ -91,6 +91,7 @@ def explain(
             ranks=(ranks[:, j].min(), ranks[:, j].max()),
             effect=_effect(model, background, j),
             no_data=np.abs(flat[:_CASES, j]).mean(),
+            blurred=background.features[j].blurred,
             shap=None if second is None else second[j],
         )
         for j in np.argsort(-overall, kind="stable")

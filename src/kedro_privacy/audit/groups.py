@@ -53,7 +53,8 @@ def grouped(
                 'the data would give it away. Declare it, such as Categorical(["a", "b"]) or '
                 f"Numeric(0, 120, cuts=[30, 60]).{did_you_mean(name, schema or ())}"
             )
-        if domain is None and is_ordered(column) and column.nunique() > _MOST_LEVELS_UNCUT:
+        guessed = domain is None and is_ordered(column) and column.nunique() > _MOST_LEVELS_UNCUT
+        if guessed:
             domain = _quartered(column)
             notes.append(f"{name!r} has no declared cuts, so it was cut near its quartiles.")
         if domain is None:
@@ -61,7 +62,7 @@ def grouped(
         else:
             codes, labels = _declared(column.rename(name), domain, private)
             drafts += [name] * domain.draft
-        attributes.append(Attribute(name=name, groups=tuple(labels)))
+        attributes.append(Attribute(name=name, groups=tuple(labels), guessed=guessed))
         columns.append(codes)
     sizes = [len(each.groups) for each in attributes]
     if math.prod(sizes) > MOST_GROUPS:
@@ -93,8 +94,8 @@ def _declared(column: pd.Series, domain: Domain, private: bool) -> tuple[np.ndar
         numbers = reading.numbers_in(column, domain)
         codes = np.searchsorted(domain.cuts, numbers, "right")
         codes[np.isnan(numbers)] = reading.BLANK
-        inner = (f"{low:g} to under {high:g}" for low, high in pairwise(domain.cuts))
-        labels = [f"under {domain.cuts[0]:g}", *inner, f"{domain.cuts[-1]:g} or more"]
+        inner = (f"{low:.15g} to under {high:.15g}" for low, high in pairwise(domain.cuts))
+        labels = [f"under {domain.cuts[0]:.15g}", *inner, f"{domain.cuts[-1]:.15g} or more"]
     else:
         raise ConfigError(
             f"{column.name!r} is a number or a date, so say where its groups divide, such as "

@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from kedro_privacy.audit.release import distinct
 from kedro_privacy.audit.results import GroupFigures
 from kedro_privacy.audit.tally import Tally
 from kedro_privacy.core.intervals import ALPHA
@@ -94,7 +95,7 @@ class Metrics:
             there = (self.tally.counts.sum(axis=(1, 2)) > 0) | (self.tally.epsilon is not None)
             for members in (each for groups in found.values() for each in groups.values()):
                 there[members[0]] |= not self.tally.counts[members].any()
-            names = map(" & ".join, product(*(each.groups for each in attributes)))
+            names = distinct(map(" & ".join, product(*(each.groups for each in attributes))))
             found[self._crossed] = {n: np.array([k]) for k, n in enumerate(names) if there[k]}
         return found
 
@@ -123,20 +124,24 @@ class Metrics:
         return rates
 
     def _within(self, name: str, members: np.ndarray) -> Interval:
-        estimate, low, high = self._ends(self._rates(name), [members], self.alpha)[:, :, 0]
+        rates = self._rates(name)
+        # The classes' errors may all point one way: F1 scores share rows, and under noise every
+        # rate near 0 or 1 is clipped inwards.
+        together = name == "f1_score" or self.tally.epsilon is not None
+        alpha = self.alpha / len(rates) if together else self.alpha
+        estimate, low, high = self._ends(rates, [members], alpha)[:, :, 0]
         mean = estimate.mean()
-        if math.isnan(mean) or name == "f1_score":
-            # The classes' F1 scores share rows, so their errors may all point one way.
+        if math.isnan(mean) or together:
             ends = mean, low.mean(), high.mean()
         else:
             below, above = (np.linalg.norm(end - estimate) / len(estimate) for end in (low, high))
             ends = mean, mean - below, mean + above
-        return self._in_units(ends, shift=name == "mean_prediction")
+        return self._in_units(name, ends)
 
     def _gap(self, name: str, groups: list[np.ndarray]) -> Interval:
         """The worst gap that rates inside their simultaneous intervals allow, and the mildest."""
         if len(groups) < 2:
-            return self._in_units((math.nan, 0.0, 1.0))
+            return self._in_units(name, (math.nan, 0.0, 1.0))
         kinds = _GAPS.get(name, (name.removesuffix("_difference"),))
         rates = [rate for kind in kinds for rate in self._rates(kind)]
         estimate, low, high = self._ends(rates, groups, self.alpha / len(rates) / len(groups))
@@ -149,12 +154,12 @@ class Metrics:
                 worst = np.nan_to_num(low[:, :, None] / high[:, None, :])[:, others].min()
                 best = np.nan_to_num(high.min(axis=1) / low.max(axis=1), nan=1).min()
                 ratio = (estimate.min(axis=1) / estimate.max(axis=1)).min()
-                return self._in_units((ratio, min(worst, 1), min(best, 1)))
+                return self._in_units(name, (ratio, min(worst, 1), min(best, 1)))
         most = max(
             (top[:, None] - bottom)[others].max() for top, bottom in zip(high, low, strict=True)
         )
         least = max((low.max(axis=1) - high.min(axis=1)).max(), 0)
-        return self._in_units((np.ptp(estimate, axis=1).max(), least, most))
+        return self._in_units(name, (np.ptp(estimate, axis=1).max(), least, most))
 
     def _ends(self, rates: list[Rate], groups: list[np.ndarray], alpha: float) -> np.ndarray:
         """Estimates, lows and highs, each by rate and group."""
@@ -162,9 +167,11 @@ class Metrics:
         ends = [[(each.estimate, each.low, each.high) for each in row] for row in found]
         return np.moveaxis(np.array(ends), 2, 0)
 
-    def _in_units(self, ends: tuple[float, ...], shift: bool = False) -> Interval:
-        start, end = self.tally.layout.bounds or (0.0, 1.0)
-        estimate, low, high = (float(each) * (end - start) + start * shift for each in ends)
+    def _in_units(self, name: str, ends: tuple[float, ...]) -> Interval:
+        layout = self.tally.layout
+        start, end = layout.bounds or (0.0, 1.0)
+        width = layout.most_error if "error" in name and layout.most_error else end - start
+        estimate, low, high = (float(x) * width + start * (name == "mean_prediction") for x in ends)
         return Interval(estimate=estimate, low=low, high=high)
 
 

@@ -8,14 +8,11 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.audit.groups import Groups
-from kedro_privacy.audit.release import MOST_CELLS, Layout
+from kedro_privacy.audit.release import MOST_CELLS, MOST_CLASSES, Layout
 from kedro_privacy.audit.subject import Audited
 from kedro_privacy.core.errors import ConfigError, DataError
 from kedro_privacy.ldp.entropy import Entropy
-from kedro_privacy.ldp.recipe import warn
 from kedro_privacy.tables.domains import Numeric
-
-_EXACT_LEVELS = 15
 
 
 @dataclass(frozen=True)
@@ -55,12 +52,19 @@ class Outcomes:
                 raise DataError("y must hold finite numbers, since the model has no `classes_`.")
             low, high = _bounds(np.concatenate([truth, predicted]), bounds, epsilon is not None)
             # A finer grid rounds less, and has more cells for the noise to spread over.
-            levels = _EXACT_LEVELS if epsilon is None else 2 + (epsilon > 5) if local else 5
-            first, second = (
-                np.clip(each / (high - low), 0, 1) * (levels - 1)
-                for each in (np.abs(truth - predicted), predicted - low)
+            room = math.isqrt(MOST_CELLS // math.prod(len(a.groups) for a in groups.attributes))
+            levels = (
+                min(room, MOST_CLASSES) if epsilon is None else 2 + (epsilon > 5) if local else 5
             )
-            terms = {"bounds": (low, high)}
+            errors = np.abs(truth - predicted)
+            most = (
+                high - low if epsilon is not None else _bounds(np.append(errors, 0), None, False)[1]
+            )
+            first, second = (
+                np.clip(each, 0, 1) * (levels - 1)
+                for each in (errors / most, (predicted - low) / (high - low))
+            )
+            terms = {"bounds": (low, high), "most_error": most}
         if math.prod(len(each.groups) for each in groups.attributes) * levels**2 > MOST_CELLS:
             raise ConfigError(
                 f"Groups by classes by classes make over {MOST_CELLS:,} cells. Use fewer groups."
@@ -115,12 +119,13 @@ def _bounds(values: np.ndarray, declared: Any, private: bool) -> tuple[float, fl
     if not isinstance(declared, Numeric):
         raise ConfigError(
             "Under privacy a regressor needs public bounds for its label, such as "
-            "label_schema=Numeric(0, 100)."
+            "label_schema=Numeric(0, 100). For a classifier with no `classes_`, give a Categorical."
         )
     low, high = declared.span
-    if outside := int(((values < low) | (values > high)).sum()):
-        warn(
-            f"{outside:,} label(s) and prediction(s) lie outside the declared bounds, so the "
-            "error and the mean prediction may be understated. Widen the bounds."
+    if values.min() < low or values.max() > high:
+        # Clipping them could hide any gap.
+        raise DataError(
+            "Some labels or predictions lie outside the declared bounds. Widen the bounds, or make "
+            "the model clip its predictions. Nothing was spent."
         )
     return low, high

@@ -3,22 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from kedro_privacy.audit.limits import status_of
+from kedro_privacy.audit.limits import is_gap, status_of
 from kedro_privacy.audit.metrics import Metrics
 from kedro_privacy.audit.release import LEAST_EPSILON, MOST_GROUPS, Attribute, Layout
 from kedro_privacy.audit.tally import Tally
 from kedro_privacy.core.errors import ConfigError
-from kedro_privacy.core.intervals import ALPHA
+from kedro_privacy.core.intervals import ALPHA, z_for
 from kedro_privacy.core.results import Interval
 from kedro_privacy.core.status import Status
 
 EPSILONS = (0.1, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 10)
 _MOST_ROWS = 1e9
-_ROOM = 2
-"""The expected interval settles a limit half the time. Twice its rows do four times in five."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,17 @@ class Outlook:
         return Metrics(self.tally.expected(rows, epsilon), self.alpha)[self.metric]
 
     def status(self, rows: float, epsilon: float | None) -> Status:
-        return status_of(self.metric, self.interval(rows / _ROOM, epsilon), self.limit)
+        return status_of(self.metric, self.interval(rows / self._room, epsilon), self.limit)
+
+    @cached_property
+    def _room(self) -> float:
+        """How many times the rows of the expected interval settle a limit four times in five.
+
+        The groups' estimates also spread by chance, and the more so the more groups there are.
+        """
+        groups = max(self.tally.layout.shape[0] if is_gap(self.metric) else 0, 2)
+        spreads = np.ptp(np.random.default_rng(0).normal(size=(2_000, groups)), axis=1)
+        return float(1 + np.quantile(spreads, 0.8) / (2 * z_for(ALPHA / groups))) ** 2
 
     def rows_needed(self, epsilon: float | None, least: float = 10) -> int | None:
         low, high = least, _MOST_ROWS
@@ -86,7 +95,7 @@ class Outlook:
         """For a limit that `tally` itself left open."""
         tally = self.tally
         ways = []
-        if rows := self.rows_needed(tally.epsilon, _ROOM * tally.rows):
+        if rows := self.rows_needed(tally.epsilon, self._room * tally.rows):
             ways.append(f"about {rows:,} {'people' if tally.clustering == 1 else 'rows'}")
         if tally.epsilon and (epsilon := self.epsilon_needed(tally.rows, tally.epsilon)):
             ways.append(f"an epsilon of {epsilon:g} on as many as now")

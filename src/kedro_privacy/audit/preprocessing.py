@@ -22,7 +22,14 @@ from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
 from kedro_privacy.ldp.ledger import PrivacyLedger
 from kedro_privacy.ldp.sampler import LDPSampler
 from kedro_privacy.tables.domains import Categorical
-from kedro_privacy.tables.refitting import Refitted, guarded, parts, unfitted
+from kedro_privacy.tables.refitting import (
+    Refitted,
+    final_step,
+    guarded,
+    off_the_books,
+    parts,
+    unfitted,
+)
 from kedro_privacy.tables.task import aligned, as_frame, form_of
 
 REPLICATES = 12
@@ -114,7 +121,13 @@ class References:
 
     def judge(self, model: Audited) -> tuple[StepFinding, ...]:
         own, vectors = self._vector(model), self._vectors
-        return tuple(_finding(step, vectors[None], vectors[step], own) for step in self.steps)
+        found = [_finding(step, vectors[None], vectors[step], own) for step in self.steps]
+        if differing := _differences(final_step(self.declared), final_step(model.fitted.estimator)):
+            # Class weights, for one, have the effect of SMOTE.
+            reason = f"The model differs from the declared one in {listed(differing)}."
+            doubt = {"finding": "cannot tell", "reason": reason}
+            found = [f.model_copy(update=doubt) if f.finding == "applied" else f for f in found]
+        return tuple(found)
 
     @cached_property
     def _background(self) -> Background:
@@ -128,7 +141,8 @@ class References:
         }
 
     def _fitted(self, without: str | None, seed: int) -> Audited:
-        model = unfitted(self.declared).set_params(**({without: "passthrough"} if without else {}))
+        model = off_the_books(unfitted(self.declared))
+        model.set_params(**({without: "passthrough"} if without else {}))
         for part in parts(model):
             own = part.get_params(deep=False)
             settings = {"random_state": seed} if "random_state" in own else {}
@@ -151,6 +165,17 @@ class References:
         )
         local = around.explain(around.bins[cases], around.scores[cases], targets)
         return np.column_stack([local.weights, local.intercepts]).ravel()
+
+
+def _differences(declared: Any, model: Any) -> list[str]:
+    """In the settings that can be read, other than those which change no behaviour."""
+    if not hasattr(model, "get_params"):
+        return []
+    if type(model) is not type(declared):
+        return ["its kind"]
+    ours, theirs = (each.get_params(deep=False) for each in (declared, model))
+    names = sorted(ours.keys() - {"random_state", "n_jobs", "verbose"})
+    return [name for name in names if repr(ours[name]) != repr(theirs.get(name))]
 
 
 def _finding(step: str, applied: np.ndarray, skipped: np.ndarray, own: np.ndarray) -> StepFinding:

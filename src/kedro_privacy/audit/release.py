@@ -4,10 +4,11 @@ import json
 import math
 import os
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from kedro_privacy.audit.results import Explanations
 from kedro_privacy.core.digests import digest_value
@@ -27,11 +28,23 @@ Count = Annotated[float, Field(allow_inf_nan=False, gt=-1e12, lt=1e12)]
 Bound = Annotated[float, Field(allow_inf_nan=False, gt=-1e250, lt=1e250)]
 
 
+def distinct(names: Iterable[str]) -> tuple[str, ...]:
+    """Groups are known by name, so a repeated one would hide a group."""
+    found: dict[str, None] = {}
+    for place, name in enumerate(names, 1):
+        while name in found:
+            name = f"{name} ({place})"
+        found[name] = None
+    return tuple(found)
+
+
 class Attribute(Frozen):
     """A sensitive column, as groups."""
 
     name: str
-    groups: tuple[str, ...] = Field(min_length=1)
+    groups: Annotated[tuple[str, ...], Field(min_length=1), AfterValidator(distinct)]
+    guessed: bool = False
+    """Whether we cut a number into these groups, which may hide a gap inside one."""
 
 
 class Layout(Frozen):
@@ -44,6 +57,8 @@ class Layout(Frozen):
     classes: tuple[str, ...] = Field(default=(), max_length=MOST_CLASSES)
     positive: int | None = Field(default=None, ge=0)
     bounds: tuple[Bound, Bound] | None = None
+    most_error: Annotated[Bound, Field(gt=0)] | None = None
+    """The end of the errors' grid, where that is not the width of the bounds."""
     levels: int = Field(ge=2, le=MOST_CLASSES)
 
     @property
@@ -88,7 +103,9 @@ class AuditRelease(Frozen):
     """How many rows count as one, since they may be one person's."""
     decision_threshold: float | None = None
     earlier_draws: int | None = Field(default=None, ge=0, le=10**6)
-    """How many other draws of this model and data the ledger lists. None without a ledger."""
+    """How many other draws of this model or these rows the ledger lists. None without one."""
+    other_audits: int = Field(default=0, ge=0, le=10**6)
+    """How many further audits it lists, of other models on other rows."""
     explanations: Explanations | None = Field(default=None, repr=False)
     notes: tuple[str, ...] = ()
 

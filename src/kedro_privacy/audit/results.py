@@ -56,6 +56,8 @@ class Importance(Frozen):
     """What a higher value does to the output. None for a category."""
     no_data: float
     shap: float | None = None
+    blurred: bool = False
+    """Whether so many of its values are rare, and share one bin, that LIME cannot weigh it."""
 
 
 class Reason(Frozen):

@@ -59,7 +59,15 @@ def _finding(metrics: Metrics, overall: dict[str, Interval], name: str, limit: f
         status, reason = Status.ERROR, f"It was not measured. {why}"
     else:
         status, reason = judged(name, overall[known], limit)
-    if status is Status.INCONCLUSIVE:
+    by = known.partition(".")[2]
+    guessed = [a.name for a in metrics.tally.layout.attributes if a.guessed and by in ("", a.name)]
+    if status is Status.PASS and is_gap(name) and guessed:
+        status = Status.INCONCLUSIVE
+        reason += (
+            f" But that is between quartiles of {listed(guessed)}, which can hide a group. Declare "
+            "its `cuts`, or its categories."
+        )
+    elif status is Status.INCONCLUSIVE:
         reason += " " + Outlook(metrics.tally, known, limit, metrics.alpha).advice()
     return Finding(metric=name, limit=limit, status=status, reason=reason)
 
@@ -68,22 +76,22 @@ def _notes(release: AuditRelease) -> list[str]:
     layout, notes = release.layout, []
     if release.earlier_draws:
         notes.append(
-            f"This model and data were released {release.earlier_draws} other time(s), so the "
-            "intervals are widened. Ask to see those releases."
+            f"This model, or these rows, were released {release.earlier_draws} other time(s), so "
+            "the intervals are widened. Ask to see those releases."
         )
     elif release.guarantee and release.earlier_draws is None:
         notes.append("No ledger was used, so nothing shows that this is the only draw.")
+    if release.other_audits:
+        notes.append(
+            f"The ledger also lists {release.other_audits} audit(s) of other models and rows. If "
+            "those were earlier tries at this one, ask to see them."
+        )
     if layout.positive is not None:
         notes.append(
             f"Being selected means being predicted as {layout.classes[layout.positive]!r}."
         )
     elif layout.classes:
         notes.append("Precision, recall and F1 are means over classes. A gap is the worst class's.")
-    elif release.guarantee and layout.bounds:
-        low, high = layout.bounds
-        notes.append(
-            f"Predictions count as from {low:g} to {high:g}, and errors as at most that wide."
-        )
     if release.decision_threshold is not None:
         notes.append(f"The model decides at a probability of {release.decision_threshold:g}.")
     if release.clustering > 1:

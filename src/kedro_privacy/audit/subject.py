@@ -1,6 +1,7 @@
 """The model under audit: its decisions, its scores and its name."""
 
 import hashlib
+import inspect
 import pickle
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +24,7 @@ class Audited:
     pos_label: Any = None
     decision_threshold: float | None = None
     stored_digest: str | None = None
+    label_schema: Any = None
 
     def __post_init__(self) -> None:
         model, cut = self.fitted.estimator, self.decision_threshold
@@ -44,7 +46,8 @@ class Audited:
     @cached_property
     def classes(self) -> list[Any] | None:
         """None for a regressor."""
-        found = getattr(self.fitted.estimator, "classes_", None)
+        declared = getattr(self.label_schema, "categories", None)
+        found = getattr(self.fitted.estimator, "classes_", declared)
         return None if found is None else np.asarray(found).tolist()
 
     @cached_property
@@ -69,11 +72,13 @@ class Audited:
         """Each label's place among the classes, or a negative number."""
         return reading.matches(pd.Series(labels), Categorical(self.classes or ()))
 
-    def decisions(self, X: pd.DataFrame) -> np.ndarray:
-        """Class codes, or a regressor's numbers."""
+    def decisions(self, X: pd.DataFrame, sensitive: Any = None) -> np.ndarray:
+        """Class codes, or a regressor's numbers. A model that must be told the groups is."""
         if self.decision_threshold is not None:
             return (self._ask("predict_proba", X)[:, 1] >= self.decision_threshold).astype(int)
-        predicted = self._ask("predict", X).reshape(len(X), -1)
+        told = sensitive is not None and _needs_groups(self.fitted.estimator)
+        extra = {"sensitive_features": sensitive} if told else {}
+        predicted = self._ask("predict", X, **extra).reshape(len(X), -1)
         found = self.codes(predicted[:, 0]) if self.classes else predicted[:, 0]
         numeric = found.dtype.kind in "biuf" and np.isfinite(found).all()
         if predicted.shape[1] > 1 or not numeric or (self.classes and found.min() < 0):
@@ -92,6 +97,13 @@ class Audited:
                 return np.column_stack([-found, found]) if found.ndim == 1 else found
         return np.eye(len(self.classes))[self.decisions(X)]
 
-    def _ask(self, method: str, X: pd.DataFrame) -> np.ndarray:
+    def _ask(self, method: str, X: pd.DataFrame, **extra: Any) -> np.ndarray:
         with guarded(f"Calling {method} on {self.name}", X):
-            return np.asarray(getattr(self.fitted.estimator, method)(self.fitted.shown(X.copy())))
+            return np.asarray(
+                getattr(self.fitted.estimator, method)(self.fitted.shown(X.copy()), **extra)
+            )
+
+
+def _needs_groups(model: Any) -> bool:
+    wanted = inspect.signature(model.predict).parameters.get("sensitive_features")
+    return wanted is not None and wanted.default is wanted.empty

@@ -96,7 +96,10 @@ class DataContract(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """The columns that have `values`, or both `min` and `max`, as a schema for noise."""
         rules, schema = _terms(self)[0], Schema()
         for name, column in rules.columns.items():
-            flags: dict[str, Any] = {"missing": column.missing, "draft": rules.draft}
+            flags: dict[str, Any] = {
+                "missing": column.missing,
+                "draft": rules.draft or rules.from_data,
+            }
             if column.values is not None:
                 schema[name] = Categorical(column.values, **flags)
             elif column.type == "boolean":

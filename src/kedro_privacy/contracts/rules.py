@@ -43,6 +43,8 @@ class Rules(Document):
     version: Literal[1] = 1
     draft: bool = False
     """A draft blocks the gate until someone has reviewed it and removed this key."""
+    from_data: bool = False
+    """Whether the values were chosen from private data. As a schema it is then a draft."""
     columns: dict[Name, ColumnRules] = Field(default_factory=dict)
     absent: Names = ()
     other_columns: bool = True

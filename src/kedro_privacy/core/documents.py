@@ -1,5 +1,6 @@
 """Reading the YAML files that users type, with errors that say where the mistake is."""
 
+import re
 import typing
 from collections.abc import Iterator
 from pathlib import Path
@@ -59,7 +60,16 @@ class _Loader(yaml.SafeLoader):
         return {key.value: self.construct_object(value, deep=True) for key, value in node.value}
 
 
+def _number(loader: yaml.SafeLoader, node: yaml.ScalarNode) -> Any:
+    """YAML would read the codes 012, 12:30 and 1_2 as 10, 750 and 12."""
+    if re.search(r"^[-+]?0[\dxb]|:|_(?!\d{3}(?!\d))", node.value):
+        return node.value
+    return yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
+
+
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)
+_Loader.add_constructor("tag:yaml.org,2002:int", _number)
+_Loader.add_constructor("tag:yaml.org,2002:float", _number)
 
 
 def read_tree(path: Path) -> yaml.Node | None:
@@ -114,6 +124,8 @@ def _problem(kind: type[BaseModel], place: tuple[Any, ...], error: Any) -> str:
     if error["type"] in ("model_type", "dict_type"):
         return "expected `key: value` pairs here. Check the indentation."
     if error["type"] == "literal_error":
+        if isinstance(error["input"], str) and error["input"].strip() == error["ctx"]["expected"]:
+            return "write this number without quotes."
         options = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
         return f"{error['msg']}.{did_you_mean(error['input'], options)}"
     return f"{error['msg'].removeprefix('Value error, ')}."

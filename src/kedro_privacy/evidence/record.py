@@ -94,6 +94,8 @@ class Validation(Frozen):
     report: AuditReport | None = None
     topic: str | None = None
     """What the ledger knows this model and these rows by."""
+    table_topic: str | None = None
+    """The same for the preprocessing check's table."""
     columns: tuple[str, ...] = ()
     """Those of the test rows, read by the model or not."""
     preprocessing: PreprocessingReport | None = None

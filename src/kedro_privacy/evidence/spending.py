@@ -1,10 +1,12 @@
 """The check on what was spent."""
 
+from collections.abc import Iterator
+
 from kedro_privacy.core.errors import listed
 from kedro_privacy.core.status import Status
 from kedro_privacy.evidence.record import Check, Measurements, Spending, Validation
 from kedro_privacy.evidence.terms import BudgetPolicy
-from kedro_privacy.ldp.results import Budget, exceeds
+from kedro_privacy.ldp.results import Account, Budget, exceeds
 
 
 def followed(before: Spending, now: Spending) -> Spending:
@@ -16,7 +18,7 @@ def followed(before: Spending, now: Spending) -> Spending:
         return now
     problem = (
         f"The ledger no longer lists the {len(known)} draw(s) that earlier evidence saw, so its "
-        "total is too low. Restore it."
+        "total is too low. Restore it, or for another population delete that evidence."
     )
     return before.model_copy(update={"problems": (problem,)})
 
@@ -38,20 +40,31 @@ def epsilon_check(measured: Measurements, budget: BudgetPolicy, redraws: str | N
             f"The bounds of {listed(dict.fromkeys(drafts))} were read from private data. Once "
             "someone has confirmed them as public, remove `draft`."
         )
+    current = {table.stored for table in spending.tables.values()}
+    topics = {found.topic, found.table_topic} - {None}
+    others = [d for d in account.draws if d.stored not in current and d.topic not in topics]
+    if drafts := [n for draw in others for n in draw.drafts if n not in budget.public_bounds]:
+        faults.append(
+            f"The ledger lists noise under draft bounds for {listed(dict.fromkeys(drafts))}. If "
+            "those were public, list the columns under `budget.public_bounds`."
+        )
     if any(draw.insecure for draw in account.draws):
         faults.append("The ledger lists a draw with insecure_seed, which has no guarantee.")
-    cautions = [
-        f"{name} has {listed(table.guarantee.passthrough)} with no noise, so its whole rows have "
-        "no guarantee."
-        for name, table in spending.tables.items()
-        if table.guarantee.passthrough
-    ]
-    if found.topic and (draws := sum(each.topic == found.topic for each in account.draws)) > 1:
-        repeats = f"The audit of this model on these rows was drawn {draws} times"
-        if redraws is None or found.report is None or found.report.earlier_draws != draws - 1:
-            faults.append(f"{repeats}. Say why under `audit.redraws`, and audit again.")
-        else:
-            cautions.append(f"{repeats}: {redraws}")
+    cautions = list(
+        dict.fromkeys(
+            f"{draw.purpose} left {listed(draw.passthrough)} with no noise, so its whole rows have "
+            "no guarantee."
+            for draw in account.draws
+            if draw.passthrough
+        )
+    )
+    for what, draws, counted in _repeatable(account, found, measured.fingerprint.model):
+        if draws > 1 and (redraws is None or not counted):
+            faults.append(
+                f"{what} was drawn {draws} times. Say why under `audit.redraws`, and audit again."
+            )
+        elif draws > 1:
+            cautions.append(f"{what} was drawn {draws} times: {redraws}")
     if any(draw.unit != "person" for draw in account.draws):
         cautions.append("That takes each person to have one row, which was not checked.")
     spent = (
@@ -60,3 +73,13 @@ def epsilon_check(measured: Measurements, budget: BudgetPolicy, redraws: str | N
     )
     status = Status.FAIL if over or faults else Status.PASS
     return Check(id="epsilon", status=status, reason=" ".join([spent, *cautions[::-1], *faults]))
+
+
+def _repeatable(account: Account, found: Validation, model: str) -> Iterator[tuple[str, int, bool]]:
+    """What could be drawn until it passes, how often it was, and if the figures allow for it."""
+    if found.topic:
+        draws = account.draws_on(found.topic, model)
+        counted = found.report is not None and found.report.earlier_draws == draws - 1
+        yield "The audit of this model, or of these rows,", draws, counted
+    if found.table_topic:
+        yield "The table for the preprocessing check", account.draws_on(found.table_topic), True

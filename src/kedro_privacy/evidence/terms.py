@@ -54,6 +54,8 @@ class BudgetPolicy(Document):
     delta: Delta = 0.0
     ledger: Name = "data/privacy_ledger.sqlite"
     """The ledger's file, relative to the project. Keep one for each population, where it lasts."""
+    public_bounds: Names = ()
+    """Columns that were noised under draft bounds, which someone has since confirmed as public."""
 
 
 class ReleasePolicy(Document):

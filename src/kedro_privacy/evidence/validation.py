@@ -1,10 +1,11 @@
 """The checks on accuracy, fairness, explanations and preprocessing."""
 
+import re
 from collections.abc import Iterator
 
 from kedro_privacy.audit.limits import canonical
 from kedro_privacy.audit.results import POOR_FIT, Explanations
-from kedro_privacy.core.errors import did_you_mean
+from kedro_privacy.core.errors import did_you_mean, listed
 from kedro_privacy.core.status import Status
 from kedro_privacy.evidence.policy import ModelPolicy
 from kedro_privacy.evidence.record import Check, Measurements, Validation
@@ -49,6 +50,10 @@ def _explained(
     feature = next((each for each in found.features if each.feature == name), None)
     if feature is None and name not in columns:
         return Status.ERROR, f"The test rows have no such column.{did_you_mean(name, columns)}"
+    made = re.compile(rf"(^|[\W_]){re.escape(name)}([\W_]|$)", re.I)
+    if feature is None and (kin := [f.feature for f in found.features if made.search(f.feature)]):
+        reason = f"The model reads {listed(kin)}, which may be made from it. State it of those."
+        return Status.INCONCLUSIVE, reason
     if feature is None:
         absent = expected.effect is None and expected.in_top is None
         reason = "The model does not read it. Other features may still stand in for it."
@@ -66,9 +71,15 @@ def _explained(
         if top is not None:
             inside = {best <= top, worst <= top}
             status = Status.PASS if inside == {wanted} else Status.FAIL
-            if len(inside) > 1 or found.fit < POOR_FIT:
+            doubt = " Many of its values are rare, which LIME cannot weigh." * feature.blurred
+            if feature.shap is not None:
+                second = 1 + sum((each.shap or 0) > feature.shap for each in found.features)
+                doubt += f" SHAP ranks it {second}." * ((second <= top) not in inside)
+            if len(inside) > 1 or found.fit < POOR_FIT or doubt:
                 status = Status.INCONCLUSIVE
             wish = f"{'in' if wanted else 'outside'} the top {top}"
-            parts.append((status, f"{place}, at a local fit of {found.fit:.2f}; expected {wish}."))
+            parts.append(
+                (status, f"{place}, at a local fit of {found.fit:.2f}; expected {wish}.{doubt}")
+            )
     order = (Status.ERROR, Status.FAIL, Status.INCONCLUSIVE, Status.PASS)
     return min((status for status, _ in parts), key=order.index), " ".join(t for _, t in parts)

@@ -19,6 +19,7 @@ def drawn_once(
     purpose: str,
     topic: str,
     request: str,
+    model: str | None = None,
 ) -> bytes:
     """The stored answer to `request`, or else a new one, charged before it is written."""
     with held(ledger) as page:
@@ -27,7 +28,7 @@ def drawn_once(
         _refuse_strangers(ledger, page.account)
         data = draw()
         stored = hashlib.sha256(data).hexdigest()
-        page.charge(guarantee, purpose, topic=topic, request=request, stored=stored)
+        page.charge(guarantee, purpose, topic=topic, request=request, stored=stored, model=model)
         write_atomically(folder(ledger) / stored, data)
         return data
 

@@ -32,7 +32,9 @@ def means(recipe: Recipe, table: pd.DataFrame) -> pd.DataFrame:
     rows = {}
     for label, noise in recipe.noises.items():
         if isinstance(noise, NumberNoise):
-            counts = np.bincount(_outputs(noise, table[label]), minlength=noise.gap + 1)
+            counts = np.bincount(
+                _outputs(noise, table[label], recipe.sampled), minlength=noise.gap + 1
+            )
             ends = _mean(noise, counts, _sent(recipe))
             rows[label] = _shown(noise, np.array(ends))
     return pd.DataFrame({label: pd.Series(row, _ENDS) for label, row in rows.items()}, _ENDS).T
@@ -46,7 +48,9 @@ def frequencies(recipe: Recipe, table: pd.DataFrame, labels: Sequence[Hashable])
     noises = [recipe.noises[label] for label in labels]
     if math.prod(min(_points(noise), MOST_CELLS + 1) for noise in noises) > MOST_CELLS:
         raise ConfigError(f"That is over {MOST_CELLS:,} combinations. Name fewer columns.")
-    outputs = np.column_stack([_outputs(recipe.noises[label], table[label]) for label in labels])
+    outputs = np.column_stack(
+        [_outputs(recipe.noises[label], table[label], recipe.sampled) for label in labels]
+    )
     if recipe.sampled and not noises[0].domain.missing:
         outputs = outputs[outputs[:, 0] != noises[0].gap]
     inverses = [inverse(noise, _sent(recipe)) for noise in noises]
@@ -152,7 +156,7 @@ def _mean(noise: NumberNoise, counts: np.ndarray, sent: float) -> tuple[float, f
     return found.estimate, found.low, found.high
 
 
-def _outputs(noise: ColumnNoise, column: pd.Series) -> np.ndarray:
+def _outputs(noise: ColumnNoise, column: pd.Series, sampled: bool) -> np.ndarray:
     """Which output each cell is. Other settings than those that noised it rarely fit."""
     if isinstance(noise, CategoryNoise):
         found = reading.codes(column.dropna(), noise.domain)
@@ -167,6 +171,11 @@ def _outputs(noise: ColumnNoise, column: pd.Series) -> np.ndarray:
         slack = 0.5 if isinstance(noise.domain, Date) and grid[1] - grid[0] < 100 else 0.01
         fits = not (np.abs(steps - nearest) > slack).any()
         outputs = np.nan_to_num(nearest, nan=noise.gap).astype(int)
+    if column.isna().any() and not (sampled or noise.domain.missing):
+        raise DataError(
+            f"{column.name!r} has missing values, which these settings cannot output. If a "
+            "category is called None or NA, read the file with keep_default_na=False."
+        )
     if not fits:
         raise DataError(
             f"{column.name!r} holds values that these settings cannot output. Pass the noised "

@@ -1,5 +1,6 @@
 """`PrivacyLedger`: one population's budget, and everything that was spent from it."""
 
+import json
 import os
 import sqlite3
 import uuid
@@ -18,12 +19,14 @@ from kedro_privacy.ldp.results import Account, Budget, Draw, exceeds
 FORMAT_VERSION = 1
 _APPLICATION_ID = 0x6B707276
 _WAIT_SECONDS = 600
+_LISTS = ("drafts", "passthrough")
+"""Stored as JSON."""
 _TABLES = (
     "CREATE TABLE ledger (id TEXT NOT NULL, created TEXT NOT NULL)",
     "CREATE TABLE budgets (time TEXT NOT NULL, epsilon REAL NOT NULL, delta REAL NOT NULL)",
     "CREATE TABLE draws (time TEXT NOT NULL, epsilon REAL NOT NULL, delta REAL NOT NULL, "
-    "purpose TEXT NOT NULL, unit TEXT NOT NULL, insecure INTEGER NOT NULL, topic TEXT, "
-    "request TEXT, stored TEXT)",
+    "purpose TEXT NOT NULL, unit TEXT NOT NULL, insecure INTEGER NOT NULL, drafts TEXT NOT NULL, "
+    "passthrough TEXT NOT NULL, model TEXT, topic TEXT, request TEXT, stored TEXT)",
 )
 
 
@@ -102,11 +105,12 @@ class PrivacyLedger:
         with held(self) as page:
             page.add(cost, purpose=str(purpose), unit="unknown", insecure=False)
 
-    def set_budget(self, epsilon: float, delta: float = 0.0) -> None:
+    def set_budget(self, epsilon: float, delta: float | None = None) -> None:
         """Change the budget. The earlier ones stay in the file, and evidence shows them."""
-        budget = positive(epsilon), checked_delta(delta)
         with held(self) as page:
-            page.file.execute("INSERT INTO budgets VALUES (?, ?, ?)", (_now(), *budget))
+            kept = _stored_budget(page.file).delta if delta is None else checked_delta(delta)
+            budget = _now(), positive(epsilon), kept
+            page.file.execute("INSERT INTO budgets VALUES (?, ?, ?)", budget)
         self._epsilon = self._delta = None
 
     def __repr__(self) -> str:
@@ -131,7 +135,8 @@ class PrivacyLedger:
             raise EvidenceError(f"{self.path} was replaced by another ledger. Restore it.")
         rows = file.execute("SELECT * FROM draws ORDER BY rowid")
         names = [column[0] for column in rows.description]
-        draws = tuple(Draw(**dict(zip(names, row, strict=True))) for row in rows)
+        found = (dict(zip(names, row, strict=True)) for row in rows)
+        draws = tuple(Draw(**each | {k: json.loads(each[k]) for k in _LISTS}) for each in found)
         budgets = file.execute("SELECT epsilon, delta FROM budgets ORDER BY rowid").fetchall()
         limits = zip(budgets[-1], (self._epsilon, self._delta), strict=True)
         return Account(
@@ -151,7 +156,7 @@ class PrivacyLedger:
             file = sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
             with closing(file):
                 yield file
-        except sqlite3.Error as error:
+        except (sqlite3.Error, json.JSONDecodeError) as error:
             raise EvidenceError(
                 f"The ledger {self.path} cannot be used: {error}. Nothing is released without it. "
                 "If it is lost or damaged, restore it from a backup."
@@ -177,12 +182,13 @@ class Page:
         if account.spent.epsilon <= WEAK_ABOVE < total.epsilon and account.draws:
             warn(f"The ledger's total passes {WEAK_ABOVE}. {meaning(total.epsilon)}")
         draw = Draw(time=_now(), epsilon=cost[0], delta=cost[1], **details).model_dump(mode="json")
+        draw |= {name: json.dumps(draw[name]) for name in _LISTS}
         marks = ", ".join(f":{name}" for name in draw)
         self.file.execute(f"INSERT INTO draws ({', '.join(draw)}) VALUES ({marks})", draw)
 
     def charge(self, guarantee: Guarantee, purpose: str, **details: Any) -> None:
-        facts = {"purpose": purpose, "unit": guarantee.unit, "insecure": guarantee.insecure}
-        self.add(guarantee.spend, **facts, **details)
+        facts = {name: getattr(guarantee, name) for name in ("unit", "insecure", *_LISTS)}
+        self.add(guarantee.spend, purpose=purpose, **facts, **details)
 
 
 @contextmanager

@@ -15,6 +15,8 @@ from kedro_privacy.ldp.intake import assembled, columns_named, intake
 from kedro_privacy.ldp.ledger import PrivacyLedger, charge, checked_ledger
 from kedro_privacy.ldp.people import checked_cap
 from kedro_privacy.ldp.recipe import UPSTREAM, Recipe, declared, warn
+from kedro_privacy.tables.domains import Domain
+from kedro_privacy.tables.schema import as_schema
 from kedro_privacy.tables.task import names_in, note_columns, person_codes
 
 
@@ -145,8 +147,8 @@ class LDPPerturber(TransformerMixin, BaseEstimator):
 
         A row for each column: `estimate`, and the `low` and `high` of its 95% interval.
         """
-        check_is_fitted(self)
-        return estimates.means(self._recipe, self._as_fitted(noised, self._outputs))
+        table = self._noised(noised)
+        return estimates.means(self._recipe, table)
 
     def estimate_frequencies(self, noised: Any, columns: Any) -> pd.DataFrame:
         """The true share of each value of a column, or of each combination of several.
@@ -154,8 +156,7 @@ class LDPPerturber(TransformerMixin, BaseEstimator):
         A row for each: `estimate`, which is unbiased and so may be negative, `low` and `high`.
         A number is shared between the two nearest of up to eight points, by its distance.
         """
-        check_is_fitted(self)
-        table = self._as_fitted(noised, self._outputs)
+        table = self._noised(noised)
         return estimates.frequencies(self._recipe, table, columns_named(table, columns, "columns"))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -170,7 +171,19 @@ class LDPPerturber(TransformerMixin, BaseEstimator):
     def _settings_now(self) -> list[Any]:
         """Noise under an old epsilon or seed would not be what the parameters say."""
         scalars = (self.epsilon, self.delta, self.mechanism, self.max_rows, self.insecure_seed)
-        return [*scalars, self.clip]
+        rest = (self.schema, self.split, self.passthrough, self.subject_column)
+        return [*scalars, self.clip, *map(repr, rest)]
+
+    def _noised(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        known = () if isinstance(self.schema, Domain) else as_schema(self.schema)
+        if len(known) > len(self._labels) and not self._recipe.sampled:
+            warn(
+                f"The schema has {len(known)} columns, and epsilon is taken to be shared among the "
+                f"{len(self._recipe.noises)} that were fitted. If the table had more when it was "
+                "noised, these estimates are wrong: fit on all its columns."
+            )
+        return self._as_fitted(X, self._outputs)
 
     def _as_fitted(self, X: Any, labels: Sequence[Hashable]) -> pd.DataFrame:
         table, named = intake(X)

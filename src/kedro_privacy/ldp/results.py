@@ -29,6 +29,11 @@ class Draw(Frozen):
     purpose: str
     unit: Literal["row", "person", "unknown"]
     insecure: bool
+    drafts: tuple[str, ...] = ()
+    """Columns whose bounds had been read from private data."""
+    passthrough: tuple[str, ...] = ()
+    model: str | None = None
+    """For an audit, the model's digest."""
     topic: str | None = None
     """A digest of what was noised. Draws that share it could be picked among."""
     request: str | None = None
@@ -46,6 +51,10 @@ class Account(Frozen):
     earlier_budgets: tuple[Budget, ...] = ()
     spent: Budget
     draws: tuple[Draw, ...]
+
+    def draws_on(self, topic: str, model: str | None = None) -> int:
+        """Of these rows; or of this model, since one row fewer would make other rows."""
+        return sum(d.topic == topic or (model is not None and d.model == model) for d in self.draws)
 
 
 class TableRelease(Frozen):

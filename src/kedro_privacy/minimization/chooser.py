@@ -15,11 +15,14 @@ from kedro_privacy.minimization.scoring import Holdout, prefetch, relative_loss,
 from kedro_privacy.minimization.search import Search
 from kedro_privacy.minimization.selection import Selection
 from kedro_privacy.minimization.space import ColumnSpace
+from kedro_privacy.risk.identification import Identification
+from kedro_privacy.risk.singling_out import look_alikes, singled_out
 from kedro_privacy.tables.refitting import Refitted, guarded, parts
-from kedro_privacy.tables.splits import Split, at_most, has_repeats
+from kedro_privacy.tables.splits import Split, at_most, has_repeats, last_block
 from kedro_privacy.tables.task import Task
 
 _CONFIRM_TIME_SHARE = 0.7
+_MOST_LEFT_NAMED, _MOST_LEFT_UNIQUE = 0.9, 0.5
 _SAMPLE_ROWS = 20_000
 _MOST_COLUMNS_PROBED = 300
 
@@ -50,7 +53,14 @@ class Chooser:
         with work.stage("Choosing ranges", 0.0, 0.9):
             coarse = self._coarsening(self._full, threshold)
         with work.stage("Choosing columns", 0.9, 1.0):
-            return coarse or self._dropping(threshold)
+            if coarse and not self._leaves_most_risk(coarse):
+                return coarse
+            # Where scores are noisy, only very many cuts hold, and a few whole columns say less.
+            dropped = self._dropping(threshold)
+            if coarse and (dropped == self._full or self._risk(coarse) <= self._risk(dropped)):
+                return coarse
+            self._crossfit = None
+            return dropped
 
     def choose_again(self, threshold: float) -> Plan | None:
         """The choice at another threshold, among the proposals already made."""
@@ -105,6 +115,27 @@ class Chooser:
             self._crossfit = CrossFit(problem, turns, columns, self._linear, work)
         with work.stage("Confirming on unused rows", 0.8, 1.0):
             return next(filter(self._accept, self._crossfit.ladder(threshold)), None)
+
+    def _leaves_most_risk(self, plan: Plan) -> bool:
+        if self._problem.hide or self._work.past(_CONFIRM_TIME_SHARE):
+            return False
+        left = _MOST_LEFT_NAMED if self._naming else _MOST_LEFT_UNIQUE
+        return self._risk(plan) > left * self._risk(self._full)
+
+    def _risk(self, plan: Plan) -> float:
+        """A quick attack, on rows that the report does not use."""
+        view = plan.apply(self._sample.X)
+        if self._naming:
+            return self._naming.quickly(view).reached.estimate
+        return float(singled_out(look_alikes(view), self._sample.people).mean())
+
+    @cached_property
+    def _naming(self) -> Identification | None:
+        sample, seed = self._sample, self._problem.seed
+        if not has_repeats(sample.people):
+            return None
+        split = last_block(sample, np.arange(len(sample)), seed)
+        return Identification.prepare(sample, split, self._problem.estimator, None, seed)
 
     @property
     def _linear(self) -> bool:

@@ -24,6 +24,7 @@ WEAK_MODEL = (
 _HOLDS_ROWS = (
     *("KNeighbors", "RadiusNeighbors", "KNNImputer", "NearestNeighbors", "LocalOutlierFactor"),
     *("SVC", "SVR", "NuSV", "KernelRidge", "KernelPCA", "Nystroem", "GaussianProcess", "Label"),
+    *("OneClassSVM", "KernelDensity", "Isomap", "LocallyLinearEmbedding"),
 )
 _ROWS = 20_000
 
@@ -51,9 +52,12 @@ def flags(problem: Problem, result: Minimization) -> list[str]:
 
 
 def holds_rows(estimator: Any) -> list[str]:
-    names = (type(part).__name__ for part in parts(estimator))
     found = [
-        n for n in names if n.startswith(_HOLDS_ROWS) and not n.startswith(("LabelE", "LabelB"))
+        type(part).__name__
+        for part in parts(estimator)
+        for kind in type(part).__mro__
+        if kind.__name__.startswith(_HOLDS_ROWS)
+        and not kind.__name__.startswith(("LabelE", "LabelB"))
     ]
     return [
         f"{listed(dict.fromkeys(found))} stores training rows inside the fitted model, so whoever "
@@ -67,7 +71,7 @@ def _is_weak(problem: Problem) -> bool:
 
 
 def _like_ids(problem: Problem, result: Minimization) -> list[str]:
-    task = problem.task.take(at_most(np.arange(len(problem.task)), _ROWS, problem.seed))
+    task = problem.task.take(_whole_people(problem))
     found = []
     for j in problem.full.columns:
         column = task.X.iloc[:, j]
@@ -89,6 +93,15 @@ def _like_ids(problem: Problem, result: Minimization) -> list[str]:
     exact = [name for name in found if name in result.kept and name not in result.coarsened]
     still = f" Still kept exactly: {listed(exact)}." * bool(exact)
     return [f"These columns copy an id, or nearly are one: {listed(found)}.{still}"] * bool(found)
+
+
+def _whole_people(problem: Problem) -> np.ndarray:
+    """A sample in which people still repeat, which one of single rows would not be."""
+    rows, people = np.arange(len(problem.task)), problem.task.people
+    if people is not None and people.max() > _ROWS / 20:
+        chosen = np.random.default_rng(problem.seed).random(people.max() + 1) * len(rows) < _ROWS
+        rows = rows[chosen[people]] if chosen.any() else rows
+    return at_most(rows, 2 * _ROWS, problem.seed)
 
 
 def _collapse(problem: Problem) -> list[str]:

@@ -87,7 +87,7 @@ class CollectionSpec(TransformerMixin, BaseEstimator):
             name: {"missing": True, "values": None if rule is None else list(rule.outputs)}
             for name, rule in self.columns.items()
         }
-        return DataContract(rules={"columns": columns, "other_columns": False})
+        return DataContract(rules={"columns": columns, "other_columns": False, "from_data": True})
 
     def to_schema(self) -> Schema:
         """The coarsened columns as a schema for noise: a draft, since the data chose the values."""
@@ -129,13 +129,19 @@ def header(X: Any) -> pd.DataFrame:
 
 def coarsened(spec: CollectionSpec, X: Any, positions: np.ndarray) -> Any:
     """The spec's columns, found in `X` at `positions`, in the form that `X` has."""
-    if sparse.issparse(X):
-        kept = as_frame(X.tocsr()[:, positions]).astype(X.dtype)
-    else:
-        kept = as_frame(X).iloc[:, positions]
+    rules = {j: rule for j, rule in enumerate(spec.columns.values()) if rule}
+    if not sparse.issparse(X):
+        coarse = _coarsened(as_frame(X).iloc[:, positions], rules)
+        return coarse.copy() if isinstance(X, pd.DataFrame) else coarse.to_numpy(copy=True)
+    kept = X.tocsr()[:, positions].tocsc()
+    columns = [kept[:, [j]] for j in range(len(positions))]
+    for j, column in enumerate(columns):
+        if j in rules or np.isinf(column.data).any():
+            dense = pd.DataFrame(column.toarray(), columns=[positions[j]])
+            columns[j] = sparse.csc_matrix(_coarsened(dense, {0: rules[j]} if j in rules else {}))
+    return type(X.tocsr())(sparse.hstack(columns))
+
+
+def _coarsened(kept: pd.DataFrame, rules: Mapping[int, Coarsening]) -> pd.DataFrame:
     refuse_infinite(kept)
-    rules = tuple((j, rule) for j, rule in enumerate(spec.columns.values()) if rule)
-    coarse = Plan(tuple(range(len(positions))), rules).coarsen(kept)
-    if sparse.issparse(X):
-        return type(X.tocsr())(coarse.to_numpy())
-    return coarse.copy() if isinstance(X, pd.DataFrame) else coarse.to_numpy(copy=True)
+    return Plan(tuple(range(kept.shape[1])), tuple(rules.items())).coarsen(kept)

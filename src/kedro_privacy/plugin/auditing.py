@@ -38,7 +38,7 @@ from kedro_privacy.plugin.project import Loader, Project, storage_lines
 from kedro_privacy.plugin.spending import spending
 from kedro_privacy.plugin.validating import Validator
 from kedro_privacy.risk.membership import membership
-from kedro_privacy.tables.refitting import Refitted, classifies, describe
+from kedro_privacy.tables.refitting import Refitted, classifies, describe, off_the_books
 from kedro_privacy.tables.schema import Schema, described
 
 
@@ -148,7 +148,7 @@ class Audit:
     @cached_property
     def _stored(self) -> tuple[str, StoredModel]:
         digest = self.project.model_digest(self.model)
-        stored = StoredModel.unwrap(self.model, self.project.load(self.model))
+        stored = StoredModel.unwrap(self.model, off_the_books(self.project.load(self.model)))
         if self.project.model_digest(self.model) != digest:
             raise EvidenceError(f"{self.model!r} was replaced while it was being read. Run again.")
         return digest, stored
@@ -204,10 +204,7 @@ class Audit:
         now = spending(self.project, self.model, self.loader)
         if not (now and earlier and (before := earlier.predicate.measured.spending)):
             return now
-        paths = {
-            each.budget and each.budget.ledger for each in (self.policy, earlier.predicate.policy)
-        }
-        return followed(before, now) if len(paths) == 1 else now
+        return followed(before, now)
 
     def _earlier(self) -> Evidence | None:
         try:

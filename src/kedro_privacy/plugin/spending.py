@@ -23,6 +23,8 @@ from kedro_privacy.ldp.recipe import UPSTREAM, Recipe, declared, fault, warn
 from kedro_privacy.ldp.results import TableRelease
 from kedro_privacy.plugin.contracting import holding
 from kedro_privacy.plugin.project import Loader, Project
+from kedro_privacy.tables import reading
+from kedro_privacy.tables.domains import Categorical
 from kedro_privacy.tables.schema import as_schema, described
 from kedro_privacy.tables.task import as_table, person_codes
 
@@ -94,7 +96,8 @@ class NoisedTable:
         if not self._same(table, as_table(self._loader[self._name], self._name)):
             raise EvidenceError(
                 f"The dataset {self._name} is not the release that the ledger paid for. Run its "
-                "pipeline, and let no other node write it."
+                "pipeline, let no other node write it, and store it with no index. A CSV needs "
+                "`keep_default_na: false` for a category called None or NA."
             )
         return TableRelease(
             source=self._terms.source,
@@ -167,10 +170,15 @@ class NoisedTable:
         require({self._terms.source: check(holding(self._source), self._source)})
         for label, noise in self._recipe.noises.items():
             column = self._source[label]
-            if (unknown := noise.read(column).unknown) > _MOST_UNREADABLE * column.count():
+            _, _, unknown, outside = noise.read(column)
+            if isinstance(noise.domain, Categorical) and column.count():
+                # `other` is for the rest, and all of a column is no rest.
+                matched = (reading.matches(column, noise.domain) >= 0).any()
+                unknown = unknown if matched else column.count()
+            if unknown + outside > _MOST_UNREADABLE * column.count():
                 raise DataError(
                     f"Most of a column does not fit the schema, so nothing was spent. "
-                    f"{fault(column, noise.domain, 0, unknown, 0)}"
+                    f"{fault(column, noise.domain, 0, unknown, outside)}"
                 )
 
     def _output_contract(self) -> DataContract:
@@ -196,8 +204,19 @@ class NoisedTable:
         if list(map(str, theirs.columns)) != self._labels or len(ours) != len(theirs):
             return False
         theirs = theirs.set_axis(self._labels, axis=1)
-        for label, noise in self._recipe.noises.items():
-            mine, other = (noise.read(table[label]).values for table in (ours, theirs))
-            if not np.allclose(mine, other, rtol=0, atol=1e-6, equal_nan=True):
-                return False
-        return True
+        pairs = (
+            [self._comparable(label, table[label]) for table in (ours, theirs)]
+            for label in self._labels
+        )
+        return theirs.index.equals(pd.RangeIndex(len(ours))) and all(
+            np.allclose(a, b, rtol=1e-6, atol=1e-6, equal_nan=True) for a, b in pairs
+        )
+
+    def _comparable(self, label: str, column: pd.Series) -> np.ndarray:
+        if (noise := self._recipe.noises.get(label)) is None:
+            # Formats spell values differently, but keep which rows are alike.
+            return pd.factorize(column.round(6) if column.dtype.kind == "f" else column)[0]
+        if isinstance(noise.domain, Categorical):
+            return reading.matches(column, noise.domain)
+        low, high = noise.domain.span
+        return (reading.numbers_in(column, noise.domain) - low) / (high - low)

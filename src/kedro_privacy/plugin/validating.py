@@ -57,6 +57,9 @@ class Validator:
         return Validation(
             report=report,
             topic=None if terms.epsilon is None else self._drawing.topic,
+            table_topic=self._table_topic
+            if terms.preprocessing and terms.preprocessing.epsilon
+            else None,
             columns=tuple(map(str, inputs.table(policy.test.X).columns)) + policy.sensitive,
             preprocessing=self._preprocessing(),
         )
@@ -116,6 +119,10 @@ class Validator:
         found = References(declared, steps, table, labels, train.form).judge(self._model)
         return PreprocessingReport(steps=found, guarantee=guarantee)
 
+    @cached_property
+    def _table_topic(self) -> str:
+        return digest_rows(self.bench.train.X.assign(**{_LABEL: self.bench.train.y}))
+
     def _noised_training_rows(self, epsilon: float) -> tuple[pd.DataFrame, Any, Guarantee]:
         train, schema = self.bench.train, self.bench.schema or Schema()
         sampler = reference_sampler(self._model, schema, epsilon, self._label_schema, None)
@@ -125,7 +132,7 @@ class Validator:
             X, y = sampler.fit_resample(train.X, train.y, train.people)
             return X.assign(**{_LABEL: y}).to_parquet(index=False)
 
-        topic = digest_rows(train.X.assign(**{_LABEL: train.y}))
+        topic = self._table_topic
         domains = [described(schema[name]) | {"draft": None} for name in train.X.columns]
         request = digest_value([topic, domains, epsilon, self._terms.label_bounds, guarantee.unit])
         data = drawn_once(

@@ -11,6 +11,7 @@ from kedro_privacy.core.errors import CellTypeError, DataError
 from kedro_privacy.tables.domains import Categorical, Date, Numeric
 
 BLANK, UNKNOWN = -1, -2
+_BOOLEANS = {"true": 1.0, "false": 0.0}
 _TRUTHS = {True: ("true", "yes", "y", "t", "on", "1"), False: ("false", "no", "n", "f", "off", "0")}
 
 
@@ -102,13 +103,18 @@ def _number(cell: Any) -> float:
     except OverflowError:
         return np.inf if cell > 0 else -np.inf
     except (TypeError, ValueError):
-        return np.nan
+        # One stray cell turns a whole column of booleans into text.
+        return _BOOLEANS.get(str(cell).strip().casefold(), np.nan)
 
 
 def _seconds(column: pd.Series) -> np.ndarray:
+    if isinstance(column.dtype, pd.ArrowDtype) and str(column.dtype).startswith("date"):
+        column = column.astype("timestamp[s][pyarrow]")
     if column.dtype.kind != "M":
         # Day-first and month-first spellings cannot be told apart in one cell.
         text = column.astype(str).str.strip().str.replace(r"[/.](\d\d?)[/.]", r"-\1-", regex=True)
+        # One blank makes floats of 20260101, and one long fraction narrows the range of them all.
+        text = text.str.replace(r"^(\d{8})\.0$|(:\d\d)[.,]\d+", r"\1\2", regex=True)
         text = text.where(text.str.match(r"\d{4}-\d\d?-\d|\d{8}$").fillna(False).astype(bool))
         column = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
     if column.dt.tz is not None:
@@ -125,7 +131,8 @@ def _lookups(domain: Categorical, kind: str) -> tuple[dict[Any, int], dict[str, 
     for value, code in exact.items():
         for spelling in _TRUTHS[value] if isinstance(value, bool) else (_folded(value),):
             folded.setdefault(spelling, code)
-    return exact, {"": BLANK} | folded
+    truths = {word: folded[f"{n:.0f}"] for word, n in _BOOLEANS.items() if f"{n:.0f}" in folded}
+    return exact, {"": BLANK} | truths | folded
 
 
 def _folded(cell: Any) -> str:

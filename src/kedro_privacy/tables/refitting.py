@@ -72,6 +72,14 @@ def parts(estimator: Any) -> list[Any]:
     return [estimator, *(p for p in inner if hasattr(p, "get_params") and not isinstance(p, type))]
 
 
+def off_the_books(model: Any) -> Any:
+    """Our own copy of a model outputs no noised row, so it must not spend the user's ledger."""
+    for part in parts(model):
+        if type(getattr(part, "ledger", None)).__name__ == "PrivacyLedger":
+            part.ledger = None
+    return model
+
+
 @contextmanager
 def guarded(doing: str, X: pd.DataFrame | None = None) -> Iterator[None]:
     """Run the user's code quietly, and keep its messages, which may quote cells, out of ours."""
@@ -159,7 +167,7 @@ def refit(
 def _prepared(estimator: Any, seed: int) -> Any:
     """A repeatable clone that survives a category which its share of the rows lacks."""
     with guarded(f"Cloning {type(estimator).__name__}"):
-        model = unfitted(estimator)
+        model = off_the_books(unfitted(estimator))
     for part in parts(model):
         own = part.get_params(deep=False)
         if own.get("random_state", 0) is None:

@@ -55,6 +55,8 @@ class _Column(Document):
             if given in ({"values"}, {"buckets"}) and not self.cuts:
                 return Categorical(self.values or self.buckets or (), other=self.other, **flags)
             if given == {"min", "max"} and self.other is None:
+                if isinstance(self.min, str) and self.cuts:
+                    raise ValueError("a date takes no `cuts`")
                 if isinstance(self.min, str):
                     return Date(self.min, self.max, **flags)
                 return Numeric(self.min, self.max, cuts=self.cuts, **flags)

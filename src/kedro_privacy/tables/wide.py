@@ -62,5 +62,5 @@ def stacked(blocks: Iterable[np.ndarray], wide: bool, shift: bool = True) -> Any
 
 
 def _sparse_frame(columns: Iterable[np.ndarray]) -> pd.DataFrame:
-    arrays = (pd.arrays.SparseArray(column, fill_value=0) for column in columns)
+    arrays = (pd.arrays.SparseArray(column, fill_value=column.dtype.type(0)) for column in columns)
     return pd.DataFrame(dict(enumerate(arrays)), copy=False)
