@@ -13,6 +13,7 @@ class Cost(Frozen):
     computing: float = 0.0
     """Seconds of CPU."""
     waiting: float = 0.0
+    elapsed: float = 0.0
     sent: int = 0
     """Bytes."""
     received: int = 0

@@ -78,6 +78,10 @@ class Selection:
             guess = sorted(band, key=lambda c: -search.points[c].utility)
             yield from map(search.space.plan, filter(self._holds, known[:2] or guess[:1]))
             low, width = low + width, width * _RISK_STEP_GROWTH
+        # Where the risk hardly varies, the bands are few. Useless features should still go.
+        larger = [c for c in search.chains[0] if len(best) < len(c) < len(search.everything)]
+        while larger := larger[(len(larger) + 1) // 2 :]:
+            yield from map(search.space.plan, filter(self._holds, larger[:1]))
         if best != search.everything and self._holds(search.everything):
             yield search.space.plan(search.everything)
 

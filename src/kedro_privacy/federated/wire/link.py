@@ -59,7 +59,7 @@ class Link:
         self._secrets: dict[str, bytes] = {}
         self._streams: dict[tuple[str, ...], Stream] = {}
         self._costs: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-        self._clock = time.thread_time()
+        self._clocks = time.thread_time(), time.perf_counter()
 
     def greet(self, identity: X25519PrivateKey, pins: Mapping[str, str]) -> None:
         """A party's first step. The keys depend on the job, so all must hold the same one."""
@@ -137,9 +137,10 @@ class Link:
         return value
 
     def begin(self, stage: str) -> None:
-        now = time.thread_time()
-        self.charge(now - self._clock)
-        self.stage, self._clock = stage, now
+        before, self._clocks = self._clocks, (time.thread_time(), time.perf_counter())
+        self.charge(self._clocks[0] - before[0])
+        self._costs[self.stage]["elapsed"] += self._clocks[1] - before[1]
+        self.stage = stage
         self.advance(0)
 
     def advance(self, share: float) -> None:
