@@ -1,11 +1,14 @@
 PYTHON ?= python3
+FLOOR_PYTHON ?= 3.10
+NEWEST_PYTHON ?= 3.13
 BIN := .venv/bin
 READY := .venv/.installed
+DOCS_READY := .venv/.docs
 UV_VERSION := 0.13.15
 
 export DO_NOT_TRACK := 1
 
-.PHONY: run federation test test-slow test-wheel install pins schema clean
+.PHONY: run federation test test-slow test-wheel test-matrix docs notebooks install pins schema clean
 
 run: $(READY)
 	$(BIN)/kedro run --config kedro.yml
@@ -26,7 +29,22 @@ test-slow: $(READY)
 test-wheel: $(READY)
 	$(BIN)/python tests/wheel_check.py
 
+test-matrix: | $(BIN)/uv
+	tests/matrix.sh floors $(FLOOR_PYTHON)
+	tests/matrix.sh newest $(NEWEST_PYTHON)
+
+docs: $(DOCS_READY)
+	$(BIN)/mkdocs build --strict
+
+notebooks: $(DOCS_READY)
+	mkdir -p data/notebooks && cp notebooks/*.ipynb data/notebooks
+	PATH="$(CURDIR)/$(BIN):$$PATH" jupyter execute --inplace data/notebooks/*.ipynb
+
 install: $(READY)
+
+$(DOCS_READY): $(READY)
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt --group docs
+	touch $@
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -39,8 +57,8 @@ $(READY): pyproject.toml constraints.txt | $(BIN)/uv
 
 # Add UPGRADE=--upgrade to move the pins to the newest versions.
 pins: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group demo --group dev $(UPGRADE) \
-		--universal --python-version 3.10 --no-header --no-annotate --output-file constraints.txt
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group demo --group dev --group docs \
+		$(UPGRADE) --universal --python-version 3.10 --no-header --no-annotate --output-file constraints.txt
 
 schema: $(READY)
 	$(BIN)/python -c "from kedro_privacy.evidence.policy import schema; print(schema(), end='')" \

@@ -1,4 +1,4 @@
-"""The built wheel, in an environment of its own, on a project that knows nothing of us.
+"""The built wheel, then this checkout's git URL, each installed alone and used on a new project.
 
 make test-wheel
 """
@@ -22,25 +22,25 @@ def run(*command, cwd=ROOT, expect=0):
         list(map(str, command)), cwd=cwd, capture_output=True, text=True, check=False
     )
     assert done.returncode == expect, done.stdout + done.stderr
-    return done.stdout
+    return done.stderr if expect == 2 else done.stdout
 
 
-def main(folder):
+def built_wheel(folder):
     run(UV, "build", "--wheel", "--out-dir", folder)
     wheel = next(folder.glob("*.whl"))
     assert all(name.startswith("kedro_privacy") for name in zipfile.ZipFile(wheel).namelist())
+    return wheel
+
+
+def check(source, folder):
     run(UV, "venv", folder / "env", "--python", sys.executable)
     programs = folder / "env" / "bin"
-    run(
-        UV,
-        "pip",
-        "install",
-        "--compile-bytecode",
-        "--python",
-        programs / "python",
-        wheel,
-        "pyarrow",
+    run(UV, "pip", "install", "--compile-bytecode", "--python", programs / "python", source)
+    (folder / "federation.yml").write_text("{name: a, centre: {host: localhost}, sites: [b, c]}")
+    said = run(
+        programs / "kedro-privacy", "federation", "init", "federation.yml", cwd=folder, expect=2
     )
+    assert 'pip install "kedro-privacy[nvflare]"' in said
 
     project = spaceflights(folder, rows=30_000)
 
@@ -63,8 +63,6 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        main(Path(sys.argv[1]))
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            main(Path(scratch))
+    with tempfile.TemporaryDirectory() as scratch:
+        check(built_wheel(Path(scratch)), Path(scratch) / "wheel")
+        check(f"git+{ROOT.as_uri()}", Path(scratch) / "git")

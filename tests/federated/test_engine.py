@@ -14,6 +14,9 @@ import pytest
 
 import delay
 from kedro_privacy import FederatedPortrait, PrivacyError
+from kedro_privacy.federated.hosts.console import connected
+from kedro_privacy.federated.hosts.job_files import job_files
+from kedro_privacy.federated.hosts.kit import Kit
 from privacy_demo.hosts import ISOLATED, Hosts, is_isolated
 from projects import KedroProject
 from samples import by_columns, by_rows, customers
@@ -32,7 +35,7 @@ NAMES = list(TABLES["vertical"])
 def test_in_a_namespace(marks):
     if sys.platform != "linux":
         pytest.skip("NVFlare's Collab API needs Linux.")
-    command = [*ISOLATED, sys.executable, "-m", "pytest", "-qx", __file__, "-m", marks]
+    command = [*ISOLATED, sys.executable, "-m", "pytest", "-q", __file__, "-m", marks]
     outer = {name: value for name, value in os.environ.items() if "PYTEST" not in name}
     done = subprocess.run(command, env=outer | {"ENGINE_TESTS": "inside"}, check=False)
     assert done.returncode == 0
@@ -174,26 +177,28 @@ def test_a_kit_from_another_init_is_refused(hosts, tmp_path):
 
 
 @inside
-@pytest.mark.slow
-def test_a_job_that_ships_code_is_refused(hosts, tmp_path):
-    from nvflare.fuel.flare_api.api_spec import AuthorizationError, InternalError
-
-    from kedro_privacy.federated.hosts import console
-    from kedro_privacy.federated.hosts.kit import Kit
-
+@pytest.mark.parametrize(
+    ("targets", "extra"),
+    [
+        (NAMES, "config/comm_config.json"),
+        pytest.param(["server"], "config/comm_config.json", marks=pytest.mark.slow),
+        pytest.param(NAMES, "custom/code.py", marks=pytest.mark.slow),
+    ],
+)
+def test_a_job_that_ships_anything_is_refused_where_it_lands(hosts, tmp_path, targets, extra):
     portrait, own = on_sites(hosts, "forest", "vertical")
-    for name, content in (console.job_files(portrait._job(own)) | {"app/custom/x.py": 1}).items():
+    files = job_files(portrait._job(own))
+    files |= {f"odd{name[3:]}": each for name, each in files.items() if name.startswith("app/")}
+    rest = [name for name in ("server", *NAMES) if name not in targets]
+    files["meta.json"]["deploy_map"] = {"app": rest, "odd": targets}
+    for name, content in (files | {f"odd/{extra}": {}}).items():
         (tmp_path / "job" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "job" / name).write_text(json.dumps(content))
-    with console.connected(Kit(hosts.kits / "bank"), "bank") as centre:
-        try:
-            job = centre.session.submit_job(str(tmp_path / "job"))
-        except (AuthorizationError, InternalError) as error:
-            outcome = str(error)
-        else:
-            centre.session.monitor_job(job, timeout=60, poll_interval=1)
-            outcome = json.dumps(centre.session.get_job_meta(job))
-    assert "BYOC not permitted" in outcome
+    with connected(Kit(hosts.kits / "bank")) as centre:
+        job = centre.session.submit_job(str(tmp_path / "job"))
+        centre.session.monitor_job(job, timeout=60, poll_interval=0.3)
+        assert "a portrait does not need" in json.dumps(centre.session.get_job_meta(job))
+    assert not list(hosts.kits.glob(f"*/engine/*/*/{extra}"))
 
 
 @inside

@@ -1,6 +1,8 @@
 """Sites and the relay, joined by plain calls in place of NVFlare's."""
 
+import json
 import threading
+import uuid
 
 import pytest
 import yaml
@@ -8,6 +10,7 @@ import yaml
 from kedro_privacy import FederatedPortrait, PrivacyError, __version__
 from kedro_privacy.federated.hosts import post
 from kedro_privacy.federated.hosts.attending import Attendance, Request
+from kedro_privacy.federated.hosts.job_files import is_ours, job_files
 from kedro_privacy.federated.hosts.kit import Kit
 from kedro_privacy.federated.hosts.relaying import Relay
 from kedro_privacy.federated.hosts.terms import template
@@ -20,7 +23,10 @@ TABLES = by_columns(customers(200))
 class Site:
     def __init__(self, folder):
         self.kit, self.name, self.table = Kit(folder), folder.name, lambda: TABLES[folder.name]
-        folder.mkdir()
+        self.kit.console.mkdir(parents=True)
+        (self.kit.console / "name").write_text(self.name)
+        federation = {"name": "test", "centre": {"host": "localhost"}, "sites": list(TABLES)}
+        (folder / "federation.yml").write_text(yaml.safe_dump(federation))
         (folder / "site.yml").write_text(template(self.name, []))
 
     def allow(self, **terms):
@@ -28,9 +34,7 @@ class Site:
         path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | terms))
 
     def begin(self, text, version):
-        self.job = self.job or Attendance(
-            self.kit, self.name, text, version, lambda *_: self.table()
-        )
+        self.job = self.job or Attendance(self.kit, text, version, lambda *_: self.table())
 
     def __getattr__(self, name):
         return getattr(self.job, name)
@@ -88,6 +92,7 @@ def test_sites_reach_the_embedded_result_on_their_allowed_columns(sites, monkeyp
         ({"max_leaves": 10}, {}, "max_leaves"),
         ({"max_runs": 0}, {}, "used up its max_runs"),
         ({"min_customers": 500}, {}, "least of 500 that 'shop' accepts"),
+        ({"partners": {"Bank": None}}, {}, "'shop' failed"),
         ({"columns": ["plan"]}, {"model": "logistic"}, "few_columns"),
     ],
 )
@@ -122,3 +127,27 @@ def test_a_site_that_hangs_is_named(sites):
 def test_a_blank_configuration_says_what_to_fill_in(tmp_path):
     with pytest.raises(PrivacyError, match=r"line \d+: project: this key is required"):
         _ = Site(tmp_path / "bank").kit.terms
+
+
+def test_scoring_keeps_to_the_terms_as_they_are_now(sites):
+    for site in sites.values():
+        site.allow(batch="t", acknowledge="few_columns")
+    sites["shop"].allow(columns="plan")
+    job = job_of(model="logistic", contributions=False)
+
+    def scored():
+        return run(sites, job.model_copy(update={"run": uuid.uuid4().hex, "fitted": job.run}))
+
+    assert run(sites, job) is None and scored() is None
+    sites["shop"].allow(min_batch=201)
+    assert "least of 201" in scored()
+    sites["shop"].allow(min_batch=1, acknowledge=[])
+    assert "few_columns" in scored()
+
+
+def test_a_job_may_hold_only_our_two_files_as_we_write_them():
+    files = job_files(job_of())
+    app = {name[4:]: json.dumps(each).encode() for name, each in files.items() if "/" in name}
+    assert is_ours(app)
+    assert not is_ours(app | {"config/comm_config.json": b"{}"})
+    assert not is_ours({name: text.replace(b"KedroSite", b"Other") for name, text in app.items()})

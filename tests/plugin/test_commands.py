@@ -59,7 +59,7 @@ def test_audit_measures_the_stored_model_and_ends_with_the_advice(audited):
 
 def test_audit_never_trains_or_saves(audited):
     assert (audited.root / "trained.log").read_text() == "trained\n"
-    written = {path.name for path in (audited.root / "data").rglob("*") if path.is_file()}
+    written = {path.name for path in (audited.root / "data").rglob("[!.]*") if path.is_file()}
     reports = {"evidence.json", "report.html", "summary.md", "junit.xml"}
     reports |= {"audit_report.html", "audit_report.json"}
     assert (

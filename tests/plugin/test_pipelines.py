@@ -3,10 +3,13 @@ import pickle
 
 import pandas as pd
 import pytest
+import yaml
 
+from kedro_privacy import PrivacyLedger
 from kedro_privacy.core.errors import ConfigError, ContractError, ReleaseBlockedError
 from kedro_privacy.plugin.datasets import EvidenceDataset
-from projects import DECLARED, FEATURES, one_line, spaceflights
+from projects import DECLARED, FEATURES, csv, one_line, spaceflights
+from samples import by_columns, customers
 
 RELEASED = "data/06_models/released/regressor.pickle"
 
@@ -42,6 +45,7 @@ def gated(tmp_path):
     return project
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", ["SequentialRunner", "ThreadRunner", "ParallelRunner"])
 def test_every_runner_releases_the_same_bytes_and_blocks_alike(gated, runner):
     done = gated.shell("kedro", "run", "--runner", runner)
@@ -139,3 +143,35 @@ def test_with_coarsening_the_model_is_trained_and_scored_on_ranges(gated):
     os.utime(next((gated.root / "data/06_models/regressor.pickle").glob("*/*")), (0, 0))
     assert gated.privacy("audit").exit_code == 0
     assert not gated.evidence().predicate.measured.minimized
+
+
+def test_all_the_pipelines_run_together_under_the_parallel_runner(gated):
+    gated.edit_code("import gate_", "import audit_pipeline, ldp_release_pipeline, gate_")
+    gated.edit_code("import audit_", "import portrait_pipeline, audit_")
+    gated.edit_code(
+        'own + gate_pipeline("regressor")',
+        'own + gate_pipeline("regressor") + audit_pipeline("regressor")'
+        ' + ldp_release_pipeline("regressor") + portrait_pipeline("joint", table="bank")',
+    )
+    tables = by_columns(customers(300))
+    for name, table in tables.items():
+        gated.write(f"data/{name}.csv", table.to_csv(index=False))
+    gated.set_catalog(**{name: csv(name) for name in (*tables, "noised")})
+    gated.set_parameters(joint={"tables": {n: n for n in tables}, "label": "churn", "max_depth": 2})
+    gated.write("schema.yml", "columns: {age: {min: -4, max: 4}, churn: {values: [0, 1]}}")
+    gated.set_policy(
+        budget={"epsilon": 4},
+        releases={
+            "noised": {"source": "bank", "schema": "schema.yml", "epsilon": 2, "subject": "id"}
+        },
+        audit={"epsilon": 2, "trust": "central", "label_bounds": [-500, 4000]},
+    )
+    portraits = {"portraits": {"joint": {"allow_embedded": True, "declared": DECLARED}}}
+    gated.write(gated.policy_path, gated.policy_path.read_text() + yaml.safe_dump(portraits))
+
+    done = gated.shell("kedro", "run", "--runner", "ParallelRunner")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert PrivacyLedger(gated.root / "data/privacy_ledger.sqlite").spent.epsilon == 4
+    assert gated.privacy("gate").exit_code == 0
+    for released in (gated.root / RELEASED, (gated.root / RELEASED).with_name("joint")):
+        assert gated.privacy("verify", released, f"{released}.evidence.json").exit_code == 0

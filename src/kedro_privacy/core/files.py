@@ -3,6 +3,7 @@
 import os
 import shutil
 import uuid
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 
@@ -24,3 +25,11 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def locked(path: Path) -> AbstractContextManager[object]:
+    """Keeps other processes from writing the set of files at `path`. A killed one lets go."""
+    from filelock import FileLock
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(path.with_name(f".{path.name}.lock"))

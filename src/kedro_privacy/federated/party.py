@@ -43,6 +43,14 @@ class Party:
         )
         return customers(table, id_column, label, settings.fold_case), result
 
+    def require(self, count: int, job: Job, where: str) -> None:
+        least = max(self.least_customers, 0 if job.fitted else job.settings.min_customers)
+        if count < least:
+            raise FederationError(
+                f"There are {count:,} customers {where}, under the least of {least:,} that "
+                f"{self.name!r} accepts. Totals over so few would say too much about each."
+            )
+
     def accept(self, exposure: Exposure) -> None:
         if exposure not in self.acknowledged:
             raise FederationError(

@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from kedro_privacy.contracts.contract import DataContract, digest_contract
 from kedro_privacy.core.documents import validated
 from kedro_privacy.core.errors import ConfigError, PrivacyWarning, did_you_mean, listed
+from kedro_privacy.core.files import locked
 from kedro_privacy.core.work import Work
 from kedro_privacy.federated import embedded, parts
 from kedro_privacy.federated.data.alignment import psi
@@ -204,7 +205,8 @@ class FederatedPortrait(BaseEstimator):
         if party is not None and party not in self._parts:
             raise ConfigError(f"There is no part for {party!r}.{did_you_mean(party, self._parts)}")
         chosen = self._parts if party is None else {party: self._parts[party]}
-        parts.save(Path(folder), self._manifest, chosen)
+        with locked(Path(folder).resolve()):
+            parts.save(Path(folder), self._manifest, chosen)
 
     @classmethod
     def load(

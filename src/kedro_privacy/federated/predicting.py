@@ -23,7 +23,7 @@ from kedro_privacy.federated.wire.team import Team
 def predict(link: Link, party: Party, part: Part) -> pd.DataFrame | None:
     """The portraits of this party's customers. In a vertical job only the leader gets them."""
     job, (own, _) = link.job, party.customers(link.job)
-    found = jointly(link, own, part) if job.settings.vertical else locally(own, part)
+    found = jointly(link, party, own, part) if job.settings.vertical else locally(own, part)
     if link.me == job.leader:
         dismiss(link)
     return found
@@ -37,7 +37,7 @@ def locally(own: Customers, part: Part) -> pd.DataFrame:
     )
 
 
-def jointly(link: Link, own: Customers, part: Part) -> pd.DataFrame | None:
+def jointly(link: Link, party: Party, own: Customers, part: Part) -> pd.DataFrame | None:
     job, view, learner = link.job, _view(own, part), Learner(part.job.settings)
     sizes = link.gather("offer", len(own), Annotated[int, Field(ge=0, le=MOST_ROWS)])
     # A partner with no column in the model need not learn who is scored.
@@ -48,6 +48,8 @@ def jointly(link: Link, own: Customers, part: Part) -> pd.DataFrame | None:
     rows = np.arange(len(own))
     if not team.alone:
         rows = aligned_rows(team, own.keys, [sizes[name] for name in team.members])
+    if len(rows):
+        party.require(len(rows), job, "of this batch in common")
     link.begin("predict")
     joint = learner.predict(team, part.model, view.take(rows)) if len(rows) else None
     if not team.leads:

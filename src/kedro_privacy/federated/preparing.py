@@ -61,14 +61,19 @@ def prepare(link: Link, party: Party) -> Prepared:
 
     link.begin("align")
     link.tell(f"Up to about {traffic / 1e6:,.0f} MB will be sent.")
-    rows, least = np.arange(len(everyone)), max(settings.min_customers, party.least_customers)
+    rows = np.arange(len(everyone))
     if settings.vertical:
         rows = aligned_rows(teams.columns, everyone.keys, [count for count, _ in sizes])
-    _require(len(rows), least, link.me, settings, "in common" if settings.vertical else "")
+        if not len(rows):
+            raise FederationError(
+                f"The parties have no customer in common. Check that {settings.id_column!r} is the "
+                f"same kind of id everywhere{', or set fold_case=True' * (not settings.fold_case)}."
+            )
+    party.require(len(rows), job, "in common" if settings.vertical else f"at {link.me!r}")
 
     link.begin("clean")
     rows = rows[complete_rows(teams.columns, everyone.table.iloc[rows], settings.max_missing)]
-    _require(len(rows), least, link.me, settings, "left after `max_missing`")
+    party.require(len(rows), job, "left after `max_missing`")
     own = everyone.take(rows)
     test = held_out(own.keys, settings.seed, settings.test_size)
     if test.all() or not test.any():
@@ -130,19 +135,4 @@ def _require_classes(team: Team, y: np.ndarray, count: int) -> None:
     if total(team, np.bincount(y, minlength=count)).min() < _LEAST_OF_A_CLASS:
         raise DataError(
             f"A class has under {_LEAST_OF_A_CLASS} training customers. Merge it into another."
-        )
-
-
-def _require(count: int, least: int, me: str, settings: Settings, where: str) -> None:
-    if not count and where == "in common":
-        raise FederationError(
-            f"The parties have no customer in common. Check that {settings.id_column!r} is the "
-            "same kind of id everywhere"
-            + ", or set fold_case=True" * (not settings.fold_case)
-            + "."
-        )
-    if count < least:
-        raise FederationError(
-            f"There are {count:,} customers {where or f'at {me!r}'}, under the least of {least:,} "
-            f"that {me!r} accepts. Totals over so few would say too much about each."
         )

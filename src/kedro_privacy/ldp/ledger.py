@@ -17,6 +17,7 @@ from kedro_privacy.ldp.reference import composed
 from kedro_privacy.ldp.results import Account, Budget, Draw, exceeds
 
 FORMAT_VERSION = 1
+MOST_BYTES = 100_000_000
 _APPLICATION_ID = 0x6B707276
 _WAIT_SECONDS = 600
 _LISTS = ("drafts", "passthrough")
@@ -150,6 +151,8 @@ class PrivacyLedger:
 
     @contextmanager
     def _connected(self, create: bool = False) -> Iterator[sqlite3.Connection]:
+        if self.path.is_file() and self.path.stat().st_size > MOST_BYTES:
+            raise EvidenceError(f"{self.path} is over the limit of {MOST_BYTES:,} bytes.")
         # A ledger that has vanished must not start again from nothing.
         address = f"{self.path.as_uri()}?mode={'rwc' if create else 'rw'}"
         try:

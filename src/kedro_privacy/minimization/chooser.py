@@ -11,6 +11,7 @@ from kedro_privacy.minimization import stand_ins
 from kedro_privacy.minimization.crossfit import CrossFit
 from kedro_privacy.minimization.plan import Plan
 from kedro_privacy.minimization.problem import Problem
+from kedro_privacy.minimization.published import PublishedSearch
 from kedro_privacy.minimization.scoring import Holdout, prefetch, relative_loss, within
 from kedro_privacy.minimization.search import Search
 from kedro_privacy.minimization.selection import Selection
@@ -167,12 +168,13 @@ class Chooser:
         problem, work, strategy = self._problem, self._work, self._problem.strategy
         assert strategy is not None
         seconds = self._seconds_a_fit * len(self._folds)
-        strategy.refuse_if_endless(search, seconds, work.workers, work.max_time)
+        method = PublishedSearch(strategy)
+        method.refuse_if_endless(search, seconds, work.workers, work.max_time)
         naming = problem.hide is None and has_repeats(problem.task.people)
-        order = strategy.rank(search, self._sample, naming, problem.seed)
+        order = method.rank(search, self._sample, naming, problem.seed)
         required = search.space.required
         prefixes = (required | set(order[:size]) for size in range(len(order) + 1))
-        subsets = strategy.subsets(order, required)
+        subsets = method.subsets(order, required)
         with work.stage("Trying subsets", 0.0, 0.9):
             search.adopt([each for each in prefixes if each], subsets)
             selection.settle_plainly([] if strategy.first_pass else subsets, bool(subsets))

@@ -66,13 +66,20 @@ class PublishedStrategy:
         if not isinstance(self.k, int) or self.k < 1:
             raise ConfigError(f"k={self.k!r} must be a number of features, 1 or more.")
 
+
+@dataclass(frozen=True)
+class PublishedSearch:
+    options: PublishedStrategy
+
     def subsets(self, order: Sequence[int], required: Candidate) -> list[Candidate]:
         pool = order[: self.pool_size(len(order))]
         sizes = range(0 if required else 1, len(pool) + 1) if pool else ()
         return [required | set(subset) for size in sizes for subset in combinations(pool, size)]
 
     def pool_size(self, free: int) -> int:
-        return {"greedy": 0, "hybrid": min(self.k, free), "exhaustive": free}[self.search]
+        return {"greedy": 0, "hybrid": min(self.options.k, free), "exhaustive": free}[
+            self.options.search
+        ]
 
     def refuse_if_endless(
         self, search: Search, seconds_a_fit: float, workers: int, max_time: float | None
@@ -80,7 +87,7 @@ class PublishedStrategy:
         size = self.pool_size(search.space.size - len(search.space.required))
         start = time.monotonic()
         search.score([frozenset(range(max(size // 2, 1)))])
-        each = time.monotonic() - start + (0 if self.first_pass else seconds_a_fit)
+        each = time.monotonic() - start + (0 if self.options.first_pass else seconds_a_fit)
         seconds, limit = 2.0 ** min(size, 1000) * each / workers, max_time or LONGEST_SEARCH
         if size and seconds > limit:
             raise ConfigError(
@@ -103,19 +110,19 @@ class PublishedStrategy:
         else:
             risky = np.array([search.risk(frozenset({unit})) for unit in range(len(useful))])
         merit = {"utility": useful, "identifiability": -risky, "ratio": useful / (risky + 1e-9)}
-        order = np.argsort(-merit[self.ranking], kind="stable")
+        order = np.argsort(-merit[self.options.ranking], kind="stable")
         return [int(unit) for unit in order if unit not in search.space.required]
 
     def _importance(self, numbers: Numbers, target: np.ndarray, seed: int) -> np.ndarray:
         X, classify = numbers.matrix, target.dtype.kind != "f"
-        if self.importance == "mutual_information":
+        if self.options.importance == "mutual_information":
             measure = mutual_info_classif if classify else mutual_info_regression
             scores = measure(X, target, random_state=seed)
         else:
             kind = RandomForestClassifier if classify else RandomForestRegressor
             forest = kind(50, max_features="sqrt", random_state=seed).fit(X, target)
             scores = forest.feature_importances_
-            if self.importance == "shap":
+            if self.options.importance == "shap":
                 scores = _shap(forest, X[at_most(np.arange(len(X)), _SHAP_ROWS, seed)])
         return np.array([scores[span].sum() for span in numbers.spans])
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from joblib import parallel_config
 
 from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.core.extras import imported
 from kedro_privacy.core.work import Work
 
 _CONNECT_SECONDS = 10
@@ -16,13 +17,7 @@ _CONNECT_SECONDS = 10
 def working(scheduler: str | None, n_jobs: int | None) -> Iterator[Work]:
     with ExitStack() as stack:
         if scheduler is not None:
-            try:
-                from distributed import Client
-            except ImportError:
-                raise ConfigError(
-                    "The policy names a Dask scheduler. Install kedro-privacy with its `dask` "
-                    "extra, or run: pip install 'dask[distributed]'"
-                ) from None
+            Client = imported("distributed", "dask").Client
             try:
                 client = stack.enter_context(
                     Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)

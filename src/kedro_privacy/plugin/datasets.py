@@ -123,8 +123,10 @@ class StudyDataset(_ReportFile):
     """What the minimisation pipeline found, for the gate to report."""
 
     def load(self) -> "Study":
-        from kedro_privacy.evidence.record import Study
+        from kedro_privacy.evidence.record import MOST_BYTES, Study
 
+        if self._path.stat().st_size > MOST_BYTES:
+            raise DatasetError(f"{self._path} is over the limit of {MOST_BYTES:,} bytes.")
         return Study.model_validate_json(self._path.read_bytes())
 
     def save(self, data: "Study") -> None:

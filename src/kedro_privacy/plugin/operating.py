@@ -28,9 +28,9 @@ def key(kit: Path) -> int:
 def site(kit: Path) -> int:
     found = Kit.at(kit)
     terms = found.terms
-    if not (found.folder / terms.project / "pyproject.toml").is_file():
+    if not (found.project(terms) / "pyproject.toml").is_file():
         raise ConfigError(f"site.yml: project: {terms.project} is not a Kedro project's folder.")
-    say(f"Starting {terms.name}, whose fingerprint is {found.fingerprint()}")
+    say(f"Starting {found.name}, whose fingerprint is {found.fingerprint()}")
     provisioning.start(found)
 
 
@@ -43,7 +43,7 @@ def centre(kit: Path) -> int:
 
 def status(kit: Path) -> int:
     found = Kit.at(kit)
-    with connected(found, CENTRE if found.is_centre else found.terms.name) as console:
+    with connected(found) as console:
         answering = console.answering()
         say(f"{CENTRE}: up, with {len(console.session.get_system_info().job_info)} job(s) running")
     for name in found.federation.sites:

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from kedro_privacy.core.errors import ConfigError, ReleaseBlockedError, did_you_mean
-from kedro_privacy.core.files import write_atomically
+from kedro_privacy.core.errors import ConfigError, EvidenceError, ReleaseBlockedError, did_you_mean
+from kedro_privacy.core.files import locked, write_atomically
 from kedro_privacy.evidence.portraits import PortraitEvidence, judge_portrait
 from kedro_privacy.federated import parts
 from kedro_privacy.federated.hosts.kit import Kit
@@ -27,6 +27,8 @@ def train(name: str, project: Project, options: Any, given: Mapping[str, Any]) -
 
 def release(name: str, project: Project, portrait: FederatedPortrait) -> FederatedPortrait:
     evidence = judged(project, name)
+    if evidence.predicate.report.costs != portrait.report_.costs:
+        raise EvidenceError(f"{name!r} was replaced by another run while it was judged. Run again.")
     if evidence.blockers:
         reasons = " ".join(f"{each.id}: {wording.reason(each)}" for each in evidence.blockers)
         raise ReleaseBlockedError(f"{name!r} was not released. {reasons}")
@@ -45,8 +47,9 @@ def score(
 def judged(project: Project, name: str) -> PortraitEvidence:
     """Judge the stored portrait against today's policy, and write the evidence and reports."""
     folder, reports = portrait_folder(project.root, name), report_folder(project.root, name)
-    manifest, _ = parts.load(folder)
-    digest = Stored.at(str(folder / parts.MANIFEST)).digest()
+    with locked(folder):
+        manifest, _ = parts.load(folder)
+        digest = Stored.at(str(folder / parts.MANIFEST)).digest()
     evidence = judge_portrait(name, digest, manifest.report, project.policy.portrait(name))
     write_portrait(evidence, reports)
     terminal.show_checks(evidence)
@@ -80,6 +83,6 @@ def _tables(
     datasets = options.get(key)
     if not isinstance(datasets, Mapping):
         raise ConfigError(f"parameters: {name}.{key} must name a dataset for each party.")
-    own = Kit.at(project.root / options["site"]).terms.name if options.get("site") else None
+    own = Kit.at(project.root / options["site"]).name if options.get("site") else None
     loader = Loader(project, project.policy.models, given)
     return {p: loader[str(each)] if own in (None, p) else None for p, each in datasets.items()}

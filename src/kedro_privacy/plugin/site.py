@@ -13,7 +13,7 @@ from kedro_privacy.plugin.project import opened
 
 class KedroSite(Site):
     def load(self, kit: Kit, terms: Terms, dataset: str) -> Any:
-        root = (kit.folder / terms.project).resolve()
+        root = kit.project(terms)
         bootstrap_project(root)
         with opened(root, terms.env, graph=False) as project:
             if dataset not in project.catalog:

@@ -1,15 +1,17 @@
 """A stored model as bytes: finding it from its catalog entry, and copying it unchanged."""
 
 import shutil
+from contextlib import nullcontext
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import fsspec
+from fsspec.implementations.local import LocalFileSystem
 
 from kedro_privacy.core.digests import digest_stored, files_under
 from kedro_privacy.core.errors import EvidenceError
-from kedro_privacy.core.files import scratch_name
+from kedro_privacy.core.files import locked, scratch_name
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,10 @@ class Release:
             if model_draft.digest() != self.digest:
                 raise EvidenceError("The model changed while it was being released. Run again.")
             target.fs.pipe_file(record_draft.path, self.evidence.encode())
-            _replace(record_draft, record)
-            _replace(model_draft, target)
+            local = isinstance(target.fs, LocalFileSystem)
+            with locked(Path(target.path)) if local else nullcontext():
+                _replace(record_draft, record)
+                _replace(model_draft, target)
         finally:
             model_draft.remove()
             record_draft.remove()

@@ -5,7 +5,7 @@ from pathlib import Path
 from kedro_privacy.audit.release import AuditRelease
 from kedro_privacy.audit.results import AuditReport
 from kedro_privacy.core.errors import EvidenceError
-from kedro_privacy.core.files import write_atomically
+from kedro_privacy.core.files import locked, write_atomically
 from kedro_privacy.core.status import Status
 from kedro_privacy.evidence.portraits import PortraitEvidence
 from kedro_privacy.evidence.record import Check, Evidence, Statement, load_evidence
@@ -16,15 +16,18 @@ from kedro_privacy.report.text import junit, markdown, markdown_error, portrait_
 
 def write_reports(evidence: Evidence, folder: Path) -> None:
     page, summary = html(evidence), markdown(evidence)
-    if spec := evidence.predicate.measured.study.spec:
-        CollectionSpec(spec).save(folder / "collection_spec.yml")
-    else:
-        (folder / "collection_spec.yml").unlink(missing_ok=True)
-    _write(evidence, page, summary, folder)
+    with locked(folder):
+        if spec := evidence.predicate.measured.study.spec:
+            CollectionSpec(spec).save(folder / "collection_spec.yml")
+        else:
+            (folder / "collection_spec.yml").unlink(missing_ok=True)
+        _write(evidence, page, summary, folder)
 
 
 def write_portrait(evidence: PortraitEvidence, folder: Path) -> None:
-    _write(evidence, portrait_html(evidence), portrait_markdown(evidence), folder)
+    page, summary = portrait_html(evidence), portrait_markdown(evidence)
+    with locked(folder):
+        _write(evidence, page, summary, folder)
 
 
 def _write(evidence: Statement, page: str, summary: str, folder: Path) -> None:
@@ -42,12 +45,13 @@ def _write(evidence: Statement, page: str, summary: str, folder: Path) -> None:
 def write_audit(report: AuditReport, release: AuditRelease, folder: Path) -> None:
     """An exact release is not written: its counts may point at single people."""
     page = audit_html(report)
-    if release.guarantee is None:
-        (folder / "audit_release.json").unlink(missing_ok=True)
-    else:
-        release.save(folder / "audit_release.json")
-    write_atomically(folder / "audit_report.html", page)
-    write_atomically(folder / "audit_report.json", report.model_dump_json(indent=2) + "\n")
+    with locked(folder):
+        if release.guarantee is None:
+            (folder / "audit_release.json").unlink(missing_ok=True)
+        else:
+            release.save(folder / "audit_release.json")
+        write_atomically(folder / "audit_report.html", page)
+        write_atomically(folder / "audit_report.json", report.model_dump_json(indent=2) + "\n")
 
 
 def write_failure(model: str, error: Exception, folder: Path) -> str:

@@ -1,10 +1,10 @@
 """A site's side of one job. Its ids, model part, scores and errors stay in its own folder."""
 
-import fcntl
 import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal
 
 import pandas as pd
@@ -13,7 +13,7 @@ from kedro_privacy import __version__
 from kedro_privacy.contracts.contract import DataContract
 from kedro_privacy.core.digests import digest_table
 from kedro_privacy.core.errors import DataError, FederationError, PrivacyError, listed
-from kedro_privacy.core.files import write_atomically
+from kedro_privacy.core.files import locked, write_atomically
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated import parts
 from kedro_privacy.federated.data.intake import tidied
@@ -55,8 +55,8 @@ class State(Frozen):
 class Attendance:
     """The job runs in a thread. The centre brings and fetches its messages."""
 
-    def __init__(self, kit: Kit, name: str, text: str, version: str, load: Load) -> None:
-        self._kit, self._name, self._load = kit, name, load
+    def __init__(self, kit: Kit, text: str, version: str, load: Load) -> None:
+        self._kit, self._name, self._load = kit, kit.name, load
         self._outbox, self._assembler = Outbox(), Assembler()
         self._mailbox = Mailbox(self._outbox.put)
         self._state, self._written, self._steps = State(), 0.0, 0
@@ -93,14 +93,14 @@ class Attendance:
             self._done = True
         except GivenUpError:
             pass
-        except Exception as error:
-            # Only our own refusals are written to be shown to others.
-            self._error = f"{self._name!r} failed. The cause is in its own folder, under runs/."
-            if isinstance(error, FederationError):
-                self._error = str(error)
+        except BaseException as error:
             kept = self._kit.run(self._job.run if self._job else "unreadable") / ERROR
             own = isinstance(error, PrivacyError)
-            write_atomically(kept, f"{error}\n" if own else traceback.format_exc())
+            with suppress(OSError):
+                write_atomically(kept, f"{error}\n" if own else traceback.format_exc())
+            # Only our own refusals are written to be shown to others.
+            vague = f"{self._name!r} failed. The cause is in its own folder, under runs/."
+            self._error = str(error) if isinstance(error, FederationError) else vague
         finally:
             self._outbox.wake()
 
@@ -113,14 +113,15 @@ class Attendance:
         self._job = job = Job.model_validate_json(text)
         request = self._request(job) if job.leader == self._name else None
         terms = self._kit.terms
-        terms.check(job)
+        terms.check(self._name, job)
         link = Link(self._mailbox, job, self._name, self._progress)
         link.greet(self._kit.identity(), {n: pin for n, pin in terms.partners.items() if pin})
         party = self._party(job, terms, request)
+        # Whatever a site can refuse on its own costs nobody a run.
+        own, _ = party.customers(job)
         if not job.fitted:
-            # A job that fails on any party's table or terms costs nobody a run.
-            party.customers(job)
-        part = self._part(job) if job.fitted else None
+            party.require(len(own), job, f"at {self._name!r}")
+        part = self._part(job, party) if job.fitted else None
         self._check_budget(job, terms, spend=False)
         link.gather("ready", True, bool)
         self._check_budget(job, terms, spend=True)
@@ -153,32 +154,35 @@ class Attendance:
             )
         contract = None
         if terms.contract:
-            contract = DataContract(self._kit.folder / terms.project / terms.contract)
+            contract = DataContract(self._kit.project(terms) / terms.contract)
         labelled = not job.fitted and (self._leads or not job.settings.vertical)
         label = job.settings.label if labelled else None
         return Party(
             self._name,
             whole,
             contract,
-            terms.min_customers,
+            terms.min_batch if job.fitted else terms.min_customers,
             terms.acknowledge,
             id_column=terms.id_column,
             columns=_allowed(whole, terms, label),
         )
 
-    def _part(self, job: Job) -> parts.Part:
+    def _part(self, job: Job, party: Party) -> parts.Part:
         folder = self._kit.run(str(job.fitted))
         if (folder / parts.MANIFEST).exists():
-            part = parts.load(folder)[1].get(self._name)
+            manifest, held = parts.load(folder)
+            part = held.get(self._name)
             if part and (part.job.parties, part.job.settings) == (job.parties, job.settings):
+                if "few_columns" in manifest.report.exposures and part.columns and not self._leads:
+                    party.accept("few_columns")
                 return part
         raise FederationError(f"{self._name!r} has no part of this model. Train it again.")
 
     def _check_budget(self, job: Job, terms: Terms, spend: bool) -> None:
         """One line a run. Its id is there too, so that no job runs twice."""
         kind, most = ("batches", terms.max_batches) if job.fitted else ("runs", terms.max_runs)
-        with (self._kit.folder / "budget.log").open("a+", encoding="ascii") as log:
-            fcntl.flock(log, fcntl.LOCK_EX)
+        path = self._kit.folder / "budget.log"
+        with locked(path), path.open("a+", encoding="ascii") as log:
             log.seek(0)
             words = log.read().split()
             if job.run in words:

@@ -8,15 +8,15 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
-from kedro_privacy import __version__
 from kedro_privacy.core.errors import FederationError
 from kedro_privacy.core.extras import imported
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.federated.hosts import provisioning
+from kedro_privacy.federated.hosts.job_files import job_files
 from kedro_privacy.federated.hosts.kit import Kit
 from kedro_privacy.federated.job import CENTRE, Job
 
-_LOGIN_SECONDS = 10
+_PING_SECONDS, _WAIT_SECONDS = 4, 10
 
 
 class Console:
@@ -25,10 +25,16 @@ class Console:
 
     def answering(self) -> set[str]:
         """The sites that answer now. The centre goes on listing a dead one for minutes."""
-        if not self.session.get_system_info().client_info:
-            return set()
-        found = self.session.get_client_job_status() or ()
-        return {each["client_name"] for each in found if each.get("status") != "no_reply"}
+        silent, found = imported("nvflare.fuel.flare_api.api_spec", "nvflare").NoConnection, set()
+        listed = self.session.get_system_info().client_info
+        self.session.set_timeout(_PING_SECONDS)
+        # One at a time, since a frozen site makes the whole request time out.
+        for site in listed:
+            with suppress(silent):
+                replies = self.session.get_client_job_status([site.name]) or ()
+                found |= {site.name for each in replies if each.get("status") != "no_reply"}
+        self.session.set_timeout(_WAIT_SECONDS)
+        return found
 
     def submit(self, job: Job) -> str:
         with tempfile.TemporaryDirectory() as scratch:
@@ -46,14 +52,17 @@ class Console:
 
 
 @contextmanager
-def connected(kit: Kit, name: str) -> Iterator[Console]:
+def connected(kit: Kit) -> Iterator[Console]:
     api = imported("nvflare.fuel.flare_api.flare_api", "nvflare")
     spec, address = imported("nvflare.fuel.flare_api.api_spec", "nvflare"), kit.federation.centre
+    # Otherwise NVFlare would obey any `comm_config` file under the working folder.
+    settings = imported("nvflare.fuel.utils.config_service", "nvflare").ConfigService
+    settings.initialize(section_files={}, config_path=[str(kit.console / "startup")])
     session = None
     try:
         with redirect_stdout(io.StringIO()):
             session = api.new_secure_session(
-                provisioning.user(name), str(kit.console), timeout=_LOGIN_SECONDS
+                provisioning.user(kit.name), str(kit.console), timeout=_WAIT_SECONDS
             )
         yield Console(session)
     except (spec.NoConnection, spec.AuthenticationError, spec.InternalError, spec.SessionClosed):
@@ -65,29 +74,3 @@ def connected(kit: Kit, name: str) -> Iterator[Console]:
         with suppress(Exception):
             if session:
                 session.close()
-
-
-def job_files(job: Job) -> dict[str, Any]:
-    """What a `CollabRecipe` exports, less the code that it would ship."""
-    terms = {"job": job.model_dump_json().encode().hex(), "version": __version__}
-    controller = {"id": "controller", "path": provisioning.CONTROLLER}
-    executor = {"path": provisioning.EXECUTOR, "args": {"client_obj_id": "site"}}
-    return {
-        "meta.json": {
-            "name": "portrait",
-            "deploy_map": {"app": ["server", *job.parties]},
-            "min_clients": len(job.parties),
-            "mandatory_clients": job.parties,
-            "resource_spec": {},
-        },
-        "app/config/config_fed_server.json": {
-            "format_version": 2,
-            "workflows": [controller | {"args": {"server_obj_id": "centre"}}],
-            "components": [{"id": "centre", "path": provisioning.CENTRE_CLASS, "args": terms}],
-        },
-        "app/config/config_fed_client.json": {
-            "format_version": 2,
-            "executors": [{"tasks": ["*"], "executor": executor}],
-            "components": [{"id": "site", "path": provisioning.SITE_CLASS, "args": {}}],
-        },
-    }

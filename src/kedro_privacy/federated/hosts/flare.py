@@ -38,7 +38,7 @@ class Site:
     @collab.publish
     def begin(self, job: str, version: str) -> None:
         if self._attendance is None:
-            self._attendance = Attendance(_kit(), collab.site_name, job, version, self.load)
+            self._attendance = Attendance(_kit(), job, version, self.load)
 
     @collab.publish
     def deliver(self, pieces: list[Any]) -> None:

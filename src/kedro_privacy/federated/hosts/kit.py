@@ -6,17 +6,22 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
-from pydantic import Field, StrictInt, field_validator
+from pydantic import AfterValidator, Field, StrictInt, field_validator
 
 from kedro_privacy.core.documents import Document, Number, read_data, validated
-from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.core.errors import ConfigError, did_you_mean
 from kedro_privacy.core.files import scratch_name
-from kedro_privacy.federated.hosts.terms import SiteName, Terms
+from kedro_privacy.federated.hosts.terms import LISTED, SiteName, Terms
+from kedro_privacy.federated.job import CENTRE
 from kedro_privacy.federated.wire.keys import fingerprint
 
 
 class Address(Document):
-    host: Annotated[str, Field(pattern=r"^[A-Za-z0-9]([A-Za-z0-9.-]{0,61}[A-Za-z0-9])?$")]
+    host: Annotated[
+        str,
+        Field(pattern=r"^[A-Za-z0-9]+([.-][A-Za-z0-9]+|--[A-Za-z0-9]+)*$", max_length=253),
+        AfterValidator(str.lower),
+    ]
     port: Annotated[StrictInt, Field(ge=1, le=65535)] = 8002
 
 
@@ -26,7 +31,7 @@ class Federation(Document):
     version: Literal[1] = 1
     name: SiteName
     centre: Address
-    sites: Annotated[tuple[SiteName, ...], Field(min_length=2, max_length=20)]
+    sites: Annotated[tuple[SiteName, ...], Field(min_length=2, max_length=20), LISTED]
     patience: Annotated[Number, Field(ge=2, le=86_400)] = 120
     """Seconds that a site may go without progress."""
 
@@ -65,8 +70,16 @@ class Kit:
         return self.folder / "console"
 
     @property
+    def name(self) -> str:
+        """The one in its certificates, which no edit of site.yml can change."""
+        return (self.console / "name").read_text(encoding="ascii")
+
+    @property
     def is_centre(self) -> bool:
-        return (self.engine / "startup" / "fed_server.json").exists()
+        return self.name == CENTRE
+
+    def project(self, terms: Terms) -> Path:
+        return (self.folder / Path(terms.project).expanduser()).resolve()
 
     @property
     def federation(self) -> Federation:
@@ -77,7 +90,10 @@ class Kit:
     def terms(self) -> Terms:
         self._require_site()
         path = self.folder / "site.yml"
-        return validated(Terms, read_data(path), path)
+        terms, sites = validated(Terms, read_data(path), path), self.federation.sites
+        for name in terms.partners.keys() - set(sites):
+            raise ConfigError(f"{path}: partners: {name!r} is no site.{did_you_mean(name, sites)}")
+        return terms
 
     def run(self, run: str) -> Path:
         """Where a job's model part, scores and errors stay."""

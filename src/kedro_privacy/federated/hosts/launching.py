@@ -24,7 +24,7 @@ _POLL, _ASK = 0.05, 3.0
 class Launcher:
     def __init__(self, folder: Path) -> None:
         self._kit = Kit.at(folder)
-        self.name = self._kit.terms.name
+        self.name = self._kit.name
 
     def fit(
         self, job: Job, table: Any, progress: Progress
@@ -37,13 +37,13 @@ class Launcher:
     def _run(self, job: Job, table: Any, progress: Progress) -> Path:
         if job.leader != self.name:
             raise ConfigError(f"Only {job.leader!r}, which led the training, can start a batch.")
-        self._kit.terms.check(job)
+        self._kit.terms.check(self.name, job)
         folder, digest = (
             self._kit.run(job.run),
             None if table is None else digest_table(tidied(table)),
         )
         progress("connect", 0)
-        with connected(self._kit, self.name) as console:
+        with connected(self._kit) as console:
             if absent := set(job.parties) - console.answering():
                 raise FederationError(f"{listed(sorted(absent))} is not connected to the centre.")
             request = Request(job=job.digest(), table=digest)

@@ -14,14 +14,12 @@ from kedro_privacy.core.documents import read_data, validated
 from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.core.extras import imported
 from kedro_privacy.core.files import write_atomically
+from kedro_privacy.federated.hosts.job_files import CENTRE_CLASS, CONTROLLER, EXECUTOR, SITE_CLASS
 from kedro_privacy.federated.hosts.kit import Federation, Kit
 from kedro_privacy.federated.hosts.terms import template
 from kedro_privacy.federated.job import CENTRE
 
-CONTROLLER = "nvflare.collab.runtime.controller.CollabController"
-EXECUTOR = "nvflare.collab.runtime.executor.CollabExecutor"
-CENTRE_CLASS = "kedro_privacy.federated.hosts.flare.Centre"
-SITE_CLASS = "kedro_privacy.plugin.site.KedroSite"
+_VETTING = "kedro_privacy.federated.hosts.vetting"
 _FORBIDDEN = ("byoc", "shell_commands", "operate", "download_job", "clone_job")
 _PERMISSIONS = {
     "lead": {"submit_job": "any", "manage_job": "n:submitter", "view": "any"}
@@ -44,6 +42,7 @@ def make_kits(source: Path, output: Path) -> list[Path]:
             kit.folder.mkdir(0o700)
             shutil.move(made / (_server(federation) if name == CENTRE else name), kit.engine)
             shutil.move(made / user(name), kit.console)
+            write_atomically(kit.console / "name", name)
             shutil.copyfile(source, kit.folder / "federation.yml")
             if name != CENTRE:
                 partners = [each for each in federation.sites if each != name]
@@ -83,10 +82,7 @@ def _provisioned(federation: Federation, work: Path) -> Path:
     roles = dict.fromkeys(federation.sites, "lead") | {CENTRE: "member"}
     participants: list[dict[str, Any]] = [
         server | {"org": CENTRE},
-        *(
-            {"name": name, "type": "client", "org": _org(name), "allow_log_streaming": False}
-            for name in federation.sites
-        ),
+        *({"name": name, "type": "client", "org": _org(name)} for name in federation.sites),
         *({"name": user(n), "type": "admin", "org": _org(n), "role": roles[n]} for n in everyone),
     ]
     builders = ("workspace.WorkspaceBuilder", "static_file.StaticFileBuilder", "cert.CertBuilder")
@@ -124,7 +120,15 @@ def _lock_down(kit: Kit) -> None:
         parts["job_manager"]["args"]["uri_root"] = str(kit.folder / "jobs")
         storage = resources["snapshot_persistor"]["args"]["storage"]
         storage["args"]["root_dir"] = str(kit.folder / "snapshots")
+        resources["app_validator"] = {"path": f"{_VETTING}.Validator"}
+    else:
+        parts["app_deployer"] = {"id": "app_deployer", "path": f"{_VETTING}.Deployer"}
     resources |= {"class_allow_list": allowed, "components": list(parts.values())}
-    write_atomically(local / "resources.json", json.dumps(resources, indent=2))
+    resources["allow_log_streaming"] = False
+    # NVFlare takes the first such file in a walk from the top, which must never be a job's.
+    for folder in (local, kit.engine):
+        write_atomically(folder / "resources.json", json.dumps(resources, indent=2))
+    if not (kit.engine / "comm_config.json").exists():
+        write_atomically(kit.engine / "comm_config.json", "{}")
     rights = {"format_version": "1.0", "permissions": _PERMISSIONS}
     write_atomically(local / "authorization.json", json.dumps(rights, indent=2))

@@ -1,10 +1,10 @@
 """A site's own configuration, `site.yml`. It has the last word on every job."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, StrictInt
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
-from kedro_privacy.core.documents import Document, Name, Names
+from kedro_privacy.core.documents import Document, Name
 from kedro_privacy.core.errors import FederationError, listed
 from kedro_privacy.federated.job import CENTRE, LEAST_LEAF, Exposure, Job, Model, Partition
 
@@ -25,43 +25,49 @@ def _fingerprint(text: str) -> str:
     return digits
 
 
+def _listed(value: Any) -> Any:
+    if isinstance(value, str) and "," in value:
+        raise ValueError("put a list in brackets, such as [a, b]")
+    return [value] if isinstance(value, str) else value
+
+
+LISTED = BeforeValidator(_listed)
 SiteName = Annotated[str, AfterValidator(_site_name)]
 Count = Annotated[StrictInt, Field(ge=0)]
 
 
 class Terms(Document):
     version: Literal[1] = 1
-    name: SiteName
     project: Name
     env: Name | None = None
     dataset: Name
     batch: Name | None = None
     id_column: Name
     label: Name | None = None
-    columns: Names = ()
-    profile_columns: Names = ()
+    columns: Annotated[tuple[Name, ...], LISTED] = ()
+    profile_columns: Annotated[tuple[Name, ...], LISTED] = ()
     contract: Name | None = None
-    models: tuple[Model, ...] = ()
-    partitions: tuple[Partition, ...] = ()
+    models: Annotated[tuple[Model, ...], LISTED] = ()
+    partitions: Annotated[tuple[Partition, ...], LISTED] = ()
     partners: dict[SiteName, Annotated[str, AfterValidator(_fingerprint)] | None] = Field(
         default_factory=dict
     )
-    acknowledge: tuple[Exposure, ...] = ()
+    acknowledge: Annotated[tuple[Exposure, ...], LISTED] = ()
     min_customers: Count = 1_000
+    min_batch: Count = 1
     min_leaf: Count = LEAST_LEAF
     max_leaves: Count = 10_000
     max_runs: Count = 10
     max_batches: Count = 100
 
-    def check(self, job: Job) -> None:
+    def check(self, name: str, job: Job) -> None:
         """Refusals reach the other parties, so they repeat only what the job itself says."""
         settings, forest = job.settings, job.settings.model == "forest"
-        strangers = [n for n in job.parties if n != self.name and not self.partners.get(n)]
-        shown = set(settings.profile_columns.get(self.name, ())) - set(self.profile_columns)
-        labelled = settings.label and (job.leader == self.name or not settings.vertical)
+        strangers = [n for n in job.parties if n != name and not self.partners.get(n)]
+        shown = set(settings.profile_columns.get(name, ())) - set(self.profile_columns)
+        labelled = settings.label and (job.leader == name or not settings.vertical)
         leaves = settings.n_estimators * 2**settings.max_depth
         faults = {
-            "name: it is not a party": self.name not in job.parties,
             f"partners: it has pinned no key for {listed(strangers)}": strangers,
             f"models: it does not allow {settings.model}": settings.model not in self.models,
             f"partitions: it does not allow {settings.partition}": (
@@ -76,16 +82,15 @@ class Terms(Document):
             "batch: it offers no table to score": job.fitted and not self.batch,
         }
         if found := [fault for fault, holds in faults.items() if holds]:
-            raise FederationError(f"{self.name!r} refuses the job by its {'; '.join(found)}.")
+            raise FederationError(f"{name!r} refuses the job by its {'; '.join(found)}.")
 
 
 def template(name: str, partners: list[str]) -> str:
     """It allows nothing until the site's operator has filled it in."""
     pins = "".join(f"  {partner}:\n" for partner in partners)
     return f"""\
-# What this site allows. It is read anew for every job.
+# What {name} allows. It is read anew for every job.
 version: 1
-name: "{name}"
 project:          # your Kedro project's folder, absolute or from this one
 dataset:          # the catalog's table to train on
 batch:            # the catalog's table of customers to score
@@ -98,7 +103,8 @@ models: []        # forest, logistic, kmeans, mlp
 partitions: []    # vertical, horizontal
 partners:         # each one's fingerprint, got from them and not through the centre
 {pins}acknowledge: []   # two_parties, coalitions, few_columns
-min_customers: 1000   # the least intersection
+min_customers: 1000   # the least intersection to train on
+min_batch: 1          # and to score
 min_leaf: {LEAST_LEAF}
 max_leaves: 10000     # in a whole forest
 max_runs: 10          # training runs, ever

@@ -1,0 +1,44 @@
+site_name: kedro-privacy
+theme:
+  name: readthedocs
+  highlightjs: false
+nav:
+  - index.md
+  - Guides:
+      - kedro.md
+      - minimizer.md
+      - ldp.md
+      - audit.md
+      - federation.md
+      - hosts.md
+      - contracts.md
+      - ci.md
+      - dpo.md
+  - What the figures mean:
+      - guarantees.md
+      - risk.md
+      - threat-model.md
+      - benchmarks.md
+  - Reference:
+      - policy.md
+      - reference.md
+      - development.md
+validation:
+  anchors: warn
+markdown_extensions:
+  - attr_list
+  - mkdocs-click
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: {warnings: false}
+            merge_init_into_class: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            heading_level: 3

@@ -1,0 +1,46 @@
+"""NVFlare's hooks for refusing a job that holds anything but our settings."""
+
+import io
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from nvflare.apis.app_deployer_spec import AppDeployerSpec
+from nvflare.apis.app_validation import AppValidator
+from nvflare.apis.fl_component import FLComponent
+from nvflare.apis.fl_constant import SystemComponents
+
+from kedro_privacy.federated.hosts.job_files import is_ours
+
+REFUSAL = "This job holds files or settings that a portrait does not need."
+_MOST_BYTES = 1_000_000
+
+
+class Deployer(AppDeployerSpec, FLComponent):
+    """At a site, before anything is unpacked."""
+
+    def deploy(
+        self,
+        workspace: Any,
+        job_id: str,
+        job_meta: Any,
+        app_name: str,
+        app_data: bytes,
+        fl_ctx: Any,
+    ) -> str:
+        archive = zipfile.ZipFile(io.BytesIO(app_data))
+        files = [each for each in archive.infolist() if not each.is_dir()]
+        small = sum(each.file_size for each in files) <= _MOST_BYTES
+        if not (small and is_ours({each.filename: archive.read(each) for each in files})):
+            return REFUSAL
+        usual = fl_ctx.get_engine().get_component(SystemComponents.DEFAULT_APP_DEPLOYER)
+        return usual.deploy(workspace, job_id, job_meta, app_name, app_data, fl_ctx)
+
+
+class Validator(AppValidator):
+    """At the centre, which has no hook for deploying. A refused job is deleted before it starts."""
+
+    def validate(self, app_folder: str) -> tuple[str, dict[str, Any]]:
+        paths = (each for each in Path(app_folder).rglob("*") if not each.is_dir())
+        files = {each.relative_to(app_folder).as_posix(): each.read_bytes() for each in paths}
+        return "" if is_ours(files) else REFUSAL, {}

@@ -1,0 +1,87 @@
+"""The manual's examples run, and its YAML is valid."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from click.testing import CliRunner
+from kedro.pipeline import Pipeline
+from pydantic import ValidationError
+from sklearn.linear_model import LogisticRegression
+
+from kedro_privacy.contracts.rules import Rules
+from kedro_privacy.evidence.policy import ModelPolicy, Policy
+from kedro_privacy.federated.hosts.kit import Federation
+from kedro_privacy.minimization.spec import _File as SpecFile
+from kedro_privacy.plugin import pipelines
+from kedro_privacy.plugin.cli import standalone
+from kedro_privacy.tables.schema import _File as SchemaFile
+from samples import by_columns, customers
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SPLITS = {"train": {"X": "a", "y": "b"}, "test": {"X": "c", "y": "d"}}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def what_a_reader_has(page):
+    table, rng = customers(300), np.random.default_rng(0)
+    X, y, user = table[["age", "debt"]], (table["debt"] > 0).astype(int), np.arange(300) % 10
+    sex = pd.Series(rng.choice(["Female", "Male"], 300), name="sex")
+    bank, shop, _ = by_columns(table).values()
+    own = {"minimizer": X.assign(user=user), "ldp": X[["age"]].add(50).assign(sex=sex)}
+    return {
+        **{"X": own.get(page.stem, X), "y": y, "sex": sex, "user_ids": user},
+        **{"model": LogisticRegression().fit(X, y), "X_test": X, "y_test": y, "sex_test": sex},
+        **{
+            "bank": bank,
+            "shop": shop,
+            "new_at_bank": bank,
+            "new_at_shop": shop,
+            "own": Pipeline([]),
+        },
+    }
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.stem)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(pipelines, "_policy", lambda _: ModelPolicy(**SPLITS))
+    names = what_a_reader_has(page)
+    given = set(names)
+    for code in blocks(page, "python"):
+        exec(code, names)
+    assert set(names) - given - {"__builtins__"}
+    for line in re.findall(
+        r"^kedro-privacy ((?:review|plan) .*)", "".join(blocks(page, "sh")), re.M
+    ):
+        assert CliRunner().invoke(standalone, shlex.split(line, comments=True)).exit_code in (0, 1)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "yaml")], ids=lambda p: p.stem)
+def test_the_yaml_is_valid(page):
+    def fits(kind, data):
+        try:
+            return bool(kind.model_validate(data))
+        except ValidationError:
+            return False
+
+    for text in blocks(page, "yaml"):
+        data = yaml.safe_load(re.sub(r"(?<= )(\d{4}-\d\d-\d\d)", r'"\1"', text))
+        if re.match(r"# (parameters|catalog|\.gitlab-ci)\.yml|# \.github", text):
+            continue
+        whole = {"models": {name: SPLITS | own for name, own in data.get("models", {}).items()}}
+        kinds = (Rules, SchemaFile, SpecFile, Federation)
+        options = [
+            (Policy, data | whole),
+            (ModelPolicy, SPLITS | data),
+            *((k, data) for k in kinds),
+        ]
+        assert any(fits(*each) for each in options), text
