@@ -87,7 +87,7 @@ def test_a_feature_called_no_is_not_a_boolean(tmp_path):
             "expands",
         ),
         ("purpose: caf\xe9".encode("latin-1"), "not UTF-8"),
-        ("", "models: this key is required"),
+        ("", "at least one entry under `models`"),
     ],
     ids=["large", "deep", "circular", "explosive", "latin-1", "empty"],
 )

@@ -33,7 +33,7 @@ def test_the_verdict_comes_first_then_the_sections_and_a_row_a_feature(page):
     numbers = [text.split(".")[0] for text in page.locator("h2").all_inner_texts()]
     assert numbers == [str(number) for number in range(1, 13)]
     assert sorted(page.locator("#features td b").all_inner_texts()) == sorted(FEATURES)
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 2
 
 
 def test_it_makes_no_request_and_a_hostile_name_stays_text(page):

@@ -124,7 +124,7 @@ max_rows, ledger, insecure_seed
         index = X.index if isinstance(X, pd.DataFrame) else None
         labels = aligned(y, "y", len(table), index)
         if classifies(self.estimator) and labels.dtype.kind == "f" and (labels % 1 > 0).any():
-            raise DataError("y is continuous, but the estimator is a classifier. Use a regressor.")
+            raise DataError("Unknown label type: y is continuous, so it needs a regressor.")
         given = [X, y, sensitive_features, subjects]
         if self.prefit or type(final_step(self.estimator)).__name__ == "FrozenEstimator":
             model, scope = self.estimator, "It was fitted elsewhere, on rows that were not checked."

@@ -40,5 +40,6 @@ def assembled(
     columns = {
         label: noised[label] if label in noised else table[label].array.copy() for label in labels
     }
-    output = pd.DataFrame(columns, copy=False).set_axis(table.index)
+    output = pd.DataFrame(columns, copy=False)
+    output.index = table.index
     return output if form_of(like) == "frame" else output.to_numpy()

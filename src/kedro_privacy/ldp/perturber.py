@@ -72,6 +72,8 @@ class LDPPerturber(TransformerMixin, BaseEstimator):
     40.0
     """
 
+    _required_parameters = ("schema", "epsilon")
+
     def __init__(
         self,
         schema: Any,

@@ -51,6 +51,7 @@ class LDPSampler(BaseEstimator):
     ((3, 1), True)
     """
 
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"subjects": True}
     __metadata_request__fit_resample: ClassVar[dict[str, bool]] = {"subjects": True}
 
     def __init__(

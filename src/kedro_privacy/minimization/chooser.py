@@ -58,7 +58,11 @@ class Chooser:
                 return coarse
             # Where scores are noisy, only very many cuts hold, and a few whole columns say less.
             dropped = self._dropping(threshold)
-            if coarse and (dropped == self._full or self._risk(coarse) <= self._risk(dropped)):
+            if coarse and (
+                dropped == self._full
+                or (self._risk(coarse), len(coarse.columns))
+                <= (self._risk(dropped), len(dropped.columns))
+            ):
                 return coarse
             self._crossfit = None
             return dropped
@@ -121,7 +125,7 @@ class Chooser:
         if self._problem.hide or self._work.past(_CONFIRM_TIME_SHARE):
             return False
         left = _MOST_LEFT_NAMED if self._naming else _MOST_LEFT_UNIQUE
-        return self._risk(plan) > left * self._risk(self._full)
+        return self._risk(plan) >= left * self._risk(self._full)
 
     def _risk(self, plan: Plan) -> float:
         """A quick attack, on rows that the report does not use."""

@@ -5,10 +5,9 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from nvflare.apis.app_deployer_spec import AppDeployerSpec
 from nvflare.apis.app_validation import AppValidator
 from nvflare.apis.fl_component import FLComponent
-from nvflare.apis.fl_constant import SystemComponents
+from nvflare.private.fed.utils.app_deployer import AppDeployer
 
 from kedro_privacy.federated.hosts.job_files import is_ours
 
@@ -16,7 +15,7 @@ REFUSAL = "This job holds files or settings that a portrait does not need."
 _MOST_BYTES = 1_000_000
 
 
-class Deployer(AppDeployerSpec, FLComponent):
+class Deployer(AppDeployer, FLComponent):
     """At a site, before anything is unpacked."""
 
     def deploy(
@@ -33,8 +32,7 @@ class Deployer(AppDeployerSpec, FLComponent):
         small = sum(each.file_size for each in files) <= _MOST_BYTES
         if not (small and is_ours({each.filename: archive.read(each) for each in files})):
             return REFUSAL
-        usual = fl_ctx.get_engine().get_component(SystemComponents.DEFAULT_APP_DEPLOYER)
-        return usual.deploy(workspace, job_id, job_meta, app_name, app_data, fl_ctx)
+        return super().deploy(workspace, job_id, job_meta, app_name, app_data, fl_ctx)
 
 
 class Validator(AppValidator):
