@@ -20,6 +20,6 @@ diff <(echo "$before") <(pins)
 
 # An extra may hold a library back, so the tests run on those that do not.
 install --editable ".[nvflare,dask]" --group demo --group dev --constraints <(echo "$before")
-install imbalanced-learn --constraints <(echo "$before") || echo "imbalanced-learn does not fit."
+install --editable ".[imbalanced]" --constraints <(echo "$before") || echo "imbalanced-learn does not fit."
 pins
 DO_NOT_TRACK=1 "$env/bin/pytest" -q -m "not slow" "${@:--n2}"

@@ -1,7 +1,6 @@
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline
 from sklearn.linear_model import LogisticRegression
 
+from imbalanced import SMOTE, make_pipeline
 from kedro_privacy import (
     Categorical,
     DataContract,

@@ -67,6 +67,8 @@ class Hosts:
         """To a role's process and its jobs', which NVFlare puts in groups of their own."""
         import psutil
 
+        if name not in self._running:
+            return
         with suppress(psutil.NoSuchProcess):
             process = psutil.Process(self._running[name].pid)
             for each in (process, *process.children(recursive=True)):

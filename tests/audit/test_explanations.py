@@ -1,8 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import Pipeline
 from lime.lime_base import LimeBase
 from lime.lime_tabular import LimeTabularExplainer
 from sklearn.base import clone
@@ -11,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
+from imbalanced import SMOTE, Pipeline
 from kedro_privacy import (
     Numeric,
     ValidationAuditor,

@@ -90,7 +90,7 @@ def test_each_party_stores_only_its_own_part(fitted, tmp_path):
 def test_any_stored_content_opens_or_gives_our_error(fitted, tmp_path_factory, data):
     folder = tmp_path_factory.mktemp("any")
     fitted[0].save(folder, party="shop")
-    path = data.draw(st.sampled_from(sorted(folder.iterdir())))
+    path = data.draw(st.sampled_from(sorted(folder.glob("*.json"))))
     path.write_text(json.dumps(data.draw(mutated(json.loads(path.read_text())))))
     try:
         outcome = FederatedPortrait.load(folder).model
@@ -207,3 +207,50 @@ def test_kmeans_needs_no_label():
     tables = by_columns(customers(300))
     trained = portrait("kmeans", label=None, n_segments=3).fit(tables)
     assert trained.report_.score is None and set(trained.predict(tables)) == {0, 1, 2}
+
+
+def test_a_score_does_not_let_the_label_holder_look_up_a_partners_values(monkeypatch):
+    """Exact scores would be the same for customers whose values are, and would tell them apart."""
+    rng = np.random.default_rng(0)
+    shop = pd.DataFrame(rng.integers(0, 2, (600, 6))).assign(id=range(600))
+    y = (shop[list(range(6))] @ rng.uniform(1, 2, 6) + rng.normal(size=600) > 4).astype(int)
+    tables = {"bank": pd.DataFrame({"id": range(600), "churn": y}), "shop": shop}
+    profile = shop[list(range(6))] @ 2 ** np.arange(6)
+
+    def recovered():
+        trained = portrait("logistic", min_information=0).fit(tables)
+        scores = trained.predict_proba(tables)[1]
+        assert scores.equals(trained.predict_proba(tables)[1])
+        known = scores.groupby(profile).mean()
+        return (
+            known.index[np.abs(scores.to_numpy()[:, None] - known.to_numpy()).argmin(1)] == profile
+        ).mean()
+
+    assert recovered() < 0.7
+    monkeypatch.setattr("kedro_privacy.federated.data.blurring.BLUR", 0)
+    assert recovered() == 1
+
+
+def test_a_partner_with_nothing_to_add_brings_no_gain():
+    table, rng = customers(600), np.random.default_rng(0)
+    noise = pd.DataFrame(rng.normal(size=(600, 20)))
+    tables = {"bank": table.join(noise), "shop": table[["id"]].assign(x=rng.normal(size=600))}
+    assert portrait("kmeans").fit(tables).report_.gain.estimate == 0
+
+
+def test_awkward_columns_are_used_and_a_recoded_one_is_refused():
+    table = customers(400)
+    high = table["debt"] > 0
+    table["churn"] = pd.cut(table["churn"], [-1, 0, 1])
+    shop = table[["id", "plan"]].assign(
+        flag=high.astype(object).mask(table.index == 3),
+        tenure=pd.to_timedelta(table["debt"], "D"),
+        joined=np.where(high, "2020-01-01T00:00:00-05:00", "2024-01-01T00:00:00-05:00"),
+    )
+    tables = {"bank": table[["id", "churn"]], "shop": shop}
+    trained = portrait().fit(tables)
+    assert trained.report_.parties[1].kept == 4 and list(trained.classes_) == ["(-1, 0]", "(0, 1]"]
+    assert trained.portraits(tables | {"shop": shop.assign(flag=high)})["matched"].all()
+    for change, message in ({"plan": 1}, "No value of 'plan'"), ({"joined": 3}, "held dates"):
+        with pytest.raises(PrivacyError, match=message):
+            trained.portraits(tables | {"shop": shop.assign(**change)})

@@ -195,3 +195,23 @@ def test_the_aucs_interval_covers_the_truth_and_half_of_it_does_not():
 def test_shapley_values_of_the_glove_game():
     values = shapley("abc", lambda members: float("a" in members and len(members) > 1))
     assert values == pytest.approx([2 / 3, 1 / 6, 1 / 6])
+
+
+def test_across_rows_no_two_opened_sums_differ_by_a_single_row(monkeypatch):
+    """Rows are one-hot here, so a sum shows who is in it."""
+    points, seen = np.random.default_rng(0).normal(size=(300, 2)), []
+    X = np.hstack([1_000 * points, np.eye(300)])
+
+    def spy(team, values):
+        found = total(team, values)
+        seen.extend(found[:, 2:].round() if team.leads and found.ndim == 2 else ())
+        return found
+
+    def smallest_difference(least):
+        seen.clear()
+        together("ab", lambda t, k: kmeans.lloyd(Teams.of(t, False), X[k::2], X[:4], 50, least))
+        sizes = np.abs(np.array(seen)[:, None] - seen).sum(axis=2)
+        return sizes[sizes > 0].min()
+
+    monkeypatch.setattr(kmeans, "total", spy)
+    assert smallest_difference(1) == 1 and smallest_difference(10) >= 5

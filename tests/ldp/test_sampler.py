@@ -3,11 +3,10 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline
 from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 
+from imbalanced import SMOTE, make_pipeline
 from kedro_privacy import Categorical, LDPSampler, Numeric, PrivacyError, PrivacyLedger
 
 LABEL = Categorical([0, 1])

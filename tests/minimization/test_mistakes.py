@@ -2,11 +2,10 @@ import traceback
 
 import numpy as np
 import pytest
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GroupKFold
 
+from imbalanced import SMOTE, make_pipeline
 from kedro_privacy import FeatureMinimizer, PrivacyError
 from samples import people_table
 

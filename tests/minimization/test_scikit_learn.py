@@ -3,8 +3,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from imblearn.over_sampling import SMOTE
-from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from sklearn import config_context
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
@@ -12,6 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from imbalanced import SMOTE
+from imbalanced import make_pipeline as make_sampling_pipeline
 from kedro_privacy import FeatureMinimizer
 from samples import people_table
 

@@ -9,12 +9,13 @@ _ALL, _LEADER, _PARTNERS, _CENTRE = "Every party", "Label holder", "Partners", "
 _VERTICAL = {
     "forest": [
         (_LEADER, "For each node, counts by bin and class of the sampled columns, under bootstrap "
-         "weights that it does not know; never which rows are in a node"),
+         "weights that it does not know; every split, by column and bin number; not which way a "
+         "partner's split sends a training row"),
         (_PARTNERS, "Which splits on their own columns were used, and at which nodes"),
     ],
     "logistic": [
         (_LEADER, "The covariances of all columns and the label, all weights, and each training "
-         "row's score"),
+         "row's blurred score"),
         (_PARTNERS, "The weights of their own columns"),
     ],
     "kmeans": [
@@ -24,7 +25,7 @@ _VERTICAL = {
 }  # fmt: skip
 _HORIZONTAL = {
     "forest": "For each node, total counts by bin and class of the sampled columns; the model",
-    "kmeans": "Clusters' total sizes, sums and counts by class, round by round; the model",
+    "kmeans": "Clusters' total sizes, moves and sums, round by round; their classes; the model",
     "logistic": "The average update and the loss of each round; the model",
 }
 
@@ -61,7 +62,10 @@ def _vertical(job: Job) -> Iterator[tuple[str, str, str]]:
         yield "Predict", _ALL, "Which of their common customers are scored, and their clusters"
     else:
         yield "Predict", _PARTNERS, "Which of their common customers are scored"
-        yield "Predict", _LEADER, "Each score, and so what the partners together add to it"
+        yield "Predict", _LEADER, (
+            "Each score, blurred by up to 0.01 a partner. It knows the model, so a score narrows "
+            "down that customer's values at the partners, and with few columns may give them away"
+        )  # fmt: skip
     if settings.profile_columns:
         yield "Profile", _LEADER, "Names, cuts, and counts by bin and segment of the agreed columns"
     if settings.contributions:
@@ -75,7 +79,8 @@ def _horizontal(job: Job) -> Iterator[tuple[str, str, str]]:
     settings = job.settings
     yield "Clean", _ALL, (
         "Each party's column names, classes, and categories that 10 of its customers have. In "
-        "total: quantiles to about five digits, means, spreads, and counts by bin and class"
+        "total: means, spreads, counts by bin and class, and counts under some 2,000 thresholds a "
+        "column, which can show single values, though not whose they are"
     )  # fmt: skip
     yield "Train", _ALL, _HORIZONTAL.get(settings.model, _HORIZONTAL["logistic"])
     yield "Evaluate", _ALL, "Total held-out counts by score and class, and by segment and class"

@@ -25,8 +25,8 @@ EXPOSURES: dict[Exposure, str] = {
     "the other's.",
     "coalitions": "Contributions train a model for each set of parties, a party alone included, "
     "which undoes the masking.",
-    "few_columns": "The partners bring so few columns that the label holder can work their values "
-    "out from a logistic model's scores.",
+    "few_columns": "The partners bring so few columns that the label holder can often work their "
+    "values out from a score.",
 }
 
 

@@ -48,7 +48,8 @@ class Part(Frozen):
     model: dict[str, Array]
     local: dict[str, Array] | None = None
     """The label holder's own model, for customers whom some partner lacks."""
-    local_columns: tuple[Column, ...] = ()
+    secret: str
+    """It keys the blur on scores, and keeps others from testing guesses against the digest."""
 
     def digest(self) -> str:
         return digest_value(self.model_dump(mode="json", exclude_defaults=True))

@@ -195,7 +195,7 @@ class FederatedPortrait(BaseEstimator):
         return self.predict_proba(tables).idxmax(axis=1)
 
     def estimate_traffic(self, sizes: Mapping[str, tuple[int, int]], *, classes: int = 2) -> int:
-        """The bytes that `fit` may send in all, from each table's shape, the leader's first."""
+        """Roughly the bytes that `fit` will send, from each table's shape, the leader's first."""
         features = [(rows, max(columns - 1, 1)) for rows, columns in sizes.values()]
         return estimated_bytes(self._settings(tuple(sizes)), features, classes)
 
@@ -205,7 +205,7 @@ class FederatedPortrait(BaseEstimator):
         if party is not None and party not in self._parts:
             raise ConfigError(f"There is no part for {party!r}.{did_you_mean(party, self._parts)}")
         chosen = self._parts if party is None else {party: self._parts[party]}
-        with locked(Path(folder).resolve()):
+        with locked(Path(folder) / parts.MANIFEST):
             parts.save(Path(folder), self._manifest, chosen)
 
     @classmethod

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from kedro_privacy.core.errors import DataError
 from kedro_privacy.federated.centre import dismiss
 from kedro_privacy.federated.data.alignment import aligned_rows
+from kedro_privacy.federated.data.blurring import blur
 from kedro_privacy.federated.data.intake import Customers
 from kedro_privacy.federated.data.view import View
 from kedro_privacy.federated.job import MOST_ROWS
@@ -18,6 +20,8 @@ from kedro_privacy.federated.party import Party
 from kedro_privacy.federated.segments import segments_of
 from kedro_privacy.federated.wire.link import Link
 from kedro_privacy.federated.wire.team import Team
+
+_LEAST_TO_TELL = 20
 
 
 def predict(link: Link, party: Party, part: Part) -> pd.DataFrame | None:
@@ -44,6 +48,8 @@ def jointly(link: Link, party: Party, own: Customers, part: Part) -> pd.DataFram
     team = Team.of(link, [n for n in job.parties if n == job.leader or part.shapes[n]])
     if link.me not in team.members:
         return None
+    if not team.leads:
+        view = replace(view, blur=blur(part.secret, own.keys, part.class_count))
     link.begin("align")
     rows = np.arange(len(own))
     if not team.alone:
@@ -56,7 +62,6 @@ def jointly(link: Link, party: Party, own: Customers, part: Part) -> pd.DataFram
         return None
     scores, numbers = None, np.full(len(own), -1)
     if part.local is not None:
-        view = View.of(link.me, own.table, part.local_columns, None, part.class_count)
         scores = learner.predict(team.solo, part.local, view)[0]
     if joint:
         numbers[rows] = segments_of(*joint, part.model.get("edges"))
@@ -67,6 +72,12 @@ def jointly(link: Link, party: Party, own: Customers, part: Part) -> pd.DataFram
 
 def _view(own: Customers, part: Part) -> View:
     view = View.of(part.party, own.table, part.columns, None, part.class_count)
+    for column, values in zip(view.columns, view.values, strict=True):
+        known = values[~np.isnan(values)]
+        if column.rest < 0.5 and len(known) >= _LEAST_TO_TELL and (known == column.size - 2).all():
+            raise DataError(
+                f"No value of {column.name!r} is a category from training. Code it as it was then."
+            )
     return replace(view, shapes=part.shapes)
 
 

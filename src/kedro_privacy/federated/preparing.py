@@ -1,6 +1,6 @@
 """From the parties' tables to training rows and held-out rows: aligning and cleaning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from pydantic import Field
 from kedro_privacy.core.errors import DataError, FederationError, did_you_mean
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.data.alignment import aligned_rows
+from kedro_privacy.federated.data.blurring import blur, secret_of
 from kedro_privacy.federated.data.cleaning import complete_rows, held_out, screened
 from kedro_privacy.federated.data.columns import fitted_columns
 from kedro_privacy.federated.data.intake import Customers, classes_in, spellings
@@ -41,6 +42,7 @@ class Prepared:
     classes: list[Any]
     parties: tuple[PartyFigures, ...]
     estimated_bytes: int
+    secret: str
     unmatched: View | None
     """The label holder's customers whom a partner lacks. Alone it would train on them too."""
 
@@ -60,7 +62,7 @@ def prepare(link: Link, party: Party) -> Prepared:
     traffic = estimated_bytes(settings, sizes, max(class_count, 2))
 
     link.begin("align")
-    link.tell(f"Up to about {traffic / 1e6:,.0f} MB will be sent.")
+    link.tell(f"Roughly {traffic / 1e6:,.0f} MB will be sent.")
     rows = np.arange(len(everyone))
     if settings.vertical:
         rows = aligned_rows(teams.columns, everyone.keys, [count for count, _ in sizes])
@@ -82,6 +84,9 @@ def prepare(link: Link, party: Party) -> Prepared:
     usable = View.of(link.me, own.table, columns, _codes(own, classes), class_count)
     if usable.y is not None:
         _require_classes(teams.rows, usable.y[~test], class_count)
+    secret = secret_of(usable.binned, settings.seed)
+    if settings.vertical and link.me != job.leader:
+        usable = replace(usable, blur=blur(secret, own.keys, class_count))
     kept = _screened(teams, usable, test, settings)
     unmatched = None
     if settings.vertical and own.labels is not None:
@@ -100,7 +105,7 @@ def prepare(link: Link, party: Party) -> Prepared:
         raise FederationError(
             "No column tells enough about the label. To keep the weak ones, set min_information=0."
         )
-    return Prepared(usable, kept, test, classes, parties, traffic, unmatched)
+    return Prepared(usable, kept, test, classes, parties, traffic, secret, unmatched)
 
 
 def _screened(teams: Teams, usable: View, test: np.ndarray, settings: Settings) -> View:

@@ -41,7 +41,8 @@ def profiles(
     if not team.alone:
         # The cuts and categories name the bins. The rest of a column stays with its owner.
         plain = [
-            Column(**c.model_dump(exclude={"bounds", "mean", "scale"})) for c in shared.columns
+            Column(**c.model_dump(exclude={"rest", "bounds", "mean", "scale"}))
+            for c in shared.columns
         ]
         if team.leads:
             told = [plain, *(team.link.data(n, "columns", list[Column]) for n in team.members[1:])]

@@ -16,7 +16,8 @@ _USUAL_ROUNDS = 40
 def estimated_bytes(settings: Settings, sizes: Sequence[tuple[int, int]], classes: int) -> int:
     """All roles' together, from each party's rows and columns.
 
-    It takes every customer of the smallest party to match, and every column to be kept.
+    It takes every customer of the smallest party to match, and every column to be kept as one
+    feature. For linear models, categories send more.
     """
     rows, columns = zip(*sizes, strict=True)
     parties = list(map(str, range(len(sizes))))
@@ -40,9 +41,9 @@ def _across_rows(settings: Settings, columns: int, classes: int) -> int:
     cells = settings.n_estimators * 2**settings.max_depth * math.isqrt(columns) * classes * BINS
     return {
         "forest": cells,
-        "kmeans": STARTS * rounds * settings.n_segments * (columns + 2),
+        "kmeans": rounds * settings.n_segments * (columns + settings.n_segments),
         "logistic": rounds * (columns + 1) * classes,
-        "mlp": rounds * (columns + classes + 1) * HIDDEN,
+        "mlp": settings.max_rounds * (columns + classes + 1) * HIDDEN,
     }[settings.model]
 
 

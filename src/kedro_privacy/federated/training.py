@@ -74,7 +74,7 @@ class Training:
             classes=tuple(data.classes),
             model=model if edges is None else model | {"edges": edges},
             local=local if self._settings.vertical else None,
-            local_columns=data.usable.columns if local and self._settings.vertical else (),
+            secret=data.secret,
         )
         digests = link.gather("digest", part.digest(), str)
         costs = link.gather("costs", link.costs(), dict[str, Cost])
@@ -115,7 +115,7 @@ class Training:
 
     def _check_columns(self, members: Coalition) -> None:
         settings, view = self._settings, self._train
-        if settings.vertical and settings.model == "logistic":
+        if settings.vertical and settings.model != "kmeans":
             partners = sum(len(view.shapes[name]) for name in members[1:])
             if 0 < partners < view.classes + 1:
                 if self.link.me in members[1:]:
@@ -138,18 +138,26 @@ class Training:
         return shown.joined(self._everyone.columns) if self._settings.vertical else shown
 
     def _alone(self, scores: Any) -> tuple[Weights | None, Any, Any]:
-        """The leader's own model, unscreened; its AUC; and what the joint model adds to that."""
-        view, test = (self.data.usable.take(rows) for rows in (~self.data.test, self.data.test))
-        solo = self._everyone.whole.solo
-        if view.y is None:
+        """The leader's own model, its AUC, and what the joint model adds to that.
+
+        The AUC is the better of two, with screening and without, so that neither earns credit.
+        """
+        data, solo = self.data, self._everyone.whole.solo
+        whole, test = data.usable.take(~data.test), data.usable.take(data.test)
+        if whole.y is None:
             return None, None, None
-        if (rest := self.data.unmatched) is not None:
-            values, y = np.hstack([view.values, rest.values]), np.append(view.y, np.asarray(rest.y))
-            view = replace(view, values=values, y=y)
-        local = self._learner.fit(Teams(solo, solo), view)
-        local.pop("curve")
-        own = auc(solo, self._learner.predict(solo, local, test)[0], self._test.y)
-        return local, own.interval, auc(solo, scores, self._test.y).over(own)
+        if (rest := data.unmatched) is not None:
+            values, y = np.hstack([whole.values, rest.values]), np.append(whole.y, np.array(rest.y))
+            whole = replace(whole, values=values, y=y)
+        kept, models, areas = tuple(c in data.kept.columns for c in whole.columns), [], []
+        for wanted in dict.fromkeys([kept, (True,) * len(kept)]):
+            models.append(self._learner.fit(Teams(solo, solo), whole.keep(solo.me, wanted)))
+            found, _ = self._learner.predict(solo, models[-1], test.keep(solo.me, wanted))
+            areas.append(auc(solo, found, test.y))
+        own, joint = max(areas, key=lambda each: each.interval.estimate), auc(solo, scores, test.y)
+        models[0].pop("curve")
+        unaided = len(self._useful(self._job.parties)) == 1
+        return models[0], own.interval, joint.over(joint if unaided else own)
 
     def _contributions(self, scores: Any, joint: float) -> tuple[PartyFigures, ...]:
         parties, names, vertical = self.data.parties, self._job.parties, self._settings.vertical

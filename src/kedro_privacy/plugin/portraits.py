@@ -47,7 +47,7 @@ def score(
 def judged(project: Project, name: str) -> PortraitEvidence:
     """Judge the stored portrait against today's policy, and write the evidence and reports."""
     folder, reports = portrait_folder(project.root, name), report_folder(project.root, name)
-    with locked(folder):
+    with locked(folder / parts.MANIFEST):
         manifest, _ = parts.load(folder)
         digest = Stored.at(str(folder / parts.MANIFEST)).digest()
     evidence = judge_portrait(name, digest, manifest.report, project.policy.portrait(name))

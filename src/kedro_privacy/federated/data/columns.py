@@ -16,6 +16,7 @@ from kedro_privacy.tables.levels import LEAST_PEOPLE
 from kedro_privacy.tables.misreads import number_problem
 
 Kind = Literal["number", "date", "category"]
+_BOOLEANS = {"true": "1", "false": "0"}
 _MOST_OFFERED = 100
 _LARGEST = 0x7F7FFFFF
 """The bits of the largest 32-bit float. Such bits are in the order of their values."""
@@ -33,6 +34,8 @@ class Column(Frozen):
     categories: tuple[str, ...] = ()
     gaps: bool = False
     """Whether enough values are missing for that to be a feature."""
+    rest: float = 1.0
+    """For categories, the share of the training values that are in none of them."""
     bounds: tuple[float, float] = (0.0, 0.0)
     mean: float = 0.0
     scale: float = 1.0
@@ -163,7 +166,10 @@ def _category(team: Team, name: str, texts: pd.Series) -> Column | None:
         return None
     commonest = np.argsort(-np.array(held), kind="stable")[: BINS - 2]
     categories = tuple(names[k] for k in commonest)
-    return Column(name=name, kind="category", categories=categories, gaps=missing >= LEAST_PEOPLE)
+    rest = round(1 - sum(held[k] for k in commonest) / (rows - missing), 1)
+    return Column(
+        name=name, kind="category", categories=categories, rest=rest, gaps=missing >= LEAST_PEOPLE
+    )
 
 
 def _agreed_kinds(team: Team, table: pd.DataFrame) -> dict[str, Kind]:
@@ -184,7 +190,7 @@ def _agreed_kinds(team: Team, table: pd.DataFrame) -> dict[str, Kind]:
 
 def _kind(column: pd.Series) -> Kind | None:
     """None for a column that is all blank."""
-    if column.dtype.kind in "biufM":
+    if column.dtype.kind in "biufmM":
         return None if column.isna().all() else "date" if column.dtype.kind == "M" else "number"
     if not all(map(pd.api.types.is_scalar, column)):
         raise DataError(f"{column.name!r} holds lists or other objects. Expand it into columns.")
@@ -193,9 +199,9 @@ def _kind(column: pd.Series) -> Kind | None:
         return None
     if isinstance(column.dtype, pd.CategoricalDtype):
         return "category"
-    if pd.to_numeric(texts, errors="coerce").notna().all():
+    if pd.to_numeric(texts.replace(_BOOLEANS), errors="coerce").notna().all():
         return "number"
-    if texts.str.fullmatch(r"\d{4}-\d\d-\d\d([ t][\d:.+z]+)?").all():
+    if texts.str.fullmatch(r"\d{4}-\d\d-\d\d([ t][-\d:.+z]+)?").all():
         return "date"
     dates = texts.str.match(r"\d{1,4}[/.-]\w{1,3}[/.-]\d{1,4}\b").all() and len(texts) > BINS
     undated = "its dates could be read in several ways; parse them, or write year-month-day"
@@ -206,7 +212,13 @@ def _kind(column: pd.Series) -> Kind | None:
 
 def _numbers(column: pd.Series, kind: Kind) -> np.ndarray:
     """Dates are days. What is infinite counts as missing."""
-    cells = column if column.dtype.kind in "biufM" else pd.Series(spellings(column)).str.upper()
+    if column.dtype.kind == "m":
+        column = column / pd.Timedelta(days=1)
+    cells = column
+    if column.dtype.kind not in "biufM":
+        cells = pd.Series(spellings(column), dtype=object).replace(_BOOLEANS).str.upper()
+    elif (column.dtype.kind == "M") != (kind == "date") and column.notna().any():
+        raise DataError(f"{column.name!r} held {kind}s in training, and now does not.")
     if kind == "date":
         times = pd.to_datetime(cells, errors="coerce", utc=True, format="ISO8601")
         numbers = (times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)

@@ -80,7 +80,7 @@ def classes_in(labels: pd.Series) -> list[Any]:
         raise DataError(f"The label cannot be used as it is: {problem}.")
     if len({type(each) for each in distinct.tolist()}) > 1:
         raise DataError("The label mixes text, numbers or booleans. Give it one type everywhere.")
-    return sorted(distinct.tolist())
+    return [c if isinstance(c, int | str) else str(c) for c in sorted(distinct.tolist())]
 
 
 def _keys(ids: pd.Series, fold_case: bool) -> np.ndarray:

@@ -38,6 +38,8 @@ class View:
     y: np.ndarray | None
     classes: int
     shapes: Shapes
+    blur: np.ndarray | None = None
+    """At a partner, what it adds to each row's scores."""
 
     @classmethod
     def of(
@@ -57,9 +59,8 @@ class View:
         return int(self.values.shape[1])
 
     def take(self, rows: np.ndarray) -> "View":
-        return replace(
-            self, values=self.values[:, rows], y=None if self.y is None else self.y[rows]
-        )
+        y, blur = (None if each is None else each[rows] for each in (self.y, self.blur))
+        return replace(self, values=self.values[:, rows], y=y, blur=blur)
 
     def keep(self, me: str, wanted: Sequence[bool]) -> "View":
         columns = tuple(each for each, kept in zip(self.columns, wanted, strict=True) if kept)

@@ -80,8 +80,8 @@ class Launcher:
                 absent = set(job.parties) - console.answering()
                 who = listed(sorted(absent or ([self.name] if stamp else job.parties)))
                 raise FederationError(
-                    f"The job {'broke off' if stamp else 'did not start'}. Read engine/log.txt at the "
-                    f"centre, and at {who}."
+                    f"The job {'broke off' if stamp else 'did not start'}. Read engine/log.txt "
+                    f"at the centre, and at {who}."
                 )
             elif time.monotonic() > asked + _ASK:
                 asked, over = time.monotonic(), console.finished(job_id)

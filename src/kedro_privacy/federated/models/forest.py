@@ -1,12 +1,12 @@
-"""The random forest. Across columns, which rows are in which node is a secret from everyone."""
+"""The random forest. Across columns, only its owner knows which way a split sends a row."""
 
-import hashlib
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from kedro_privacy.core.results import Frozen
+from kedro_privacy.federated.data.blurring import secret_of
 from kedro_privacy.federated.data.view import Teams, View
 from kedro_privacy.federated.job import MOST_CLASSES, MOST_ROWS, Settings
 from kedro_privacy.federated.models.trees import Growth, Splits, WholeRows, grow, level_of, routed
@@ -16,7 +16,8 @@ from kedro_privacy.federated.wire.team import Team, fixed, routine
 
 _BATCH = 1 << 24
 """The most secret numbers in one array, where a single tree allows."""
-_WHOLE_VOTE = 2**15 - 1
+_WHOLE_VOTE = 31_000
+"""With every partner's blur it still fits 16 signed bits."""
 _SCORE_SHIFT = np.uint64(48)
 
 
@@ -61,10 +62,14 @@ def scores(team: Team, forest: dict[str, np.ndarray], view: View) -> np.ndarray:
         return fixed(routed(forest, view.binned))
     trees, nodes = forest["columns"].shape
     plan = _Routing(rows=len(view), trees=trees, depth=nodes.bit_length(), classes=view.classes)
-    return _route_shared(team, plan, forest, view).astype(np.uint64) << _SCORE_SHIFT
+    votes = _route_shared(team, plan, forest, view)
+    if view.blur is not None:
+        votes += np.rint(view.blur * _WHOLE_VOTE).astype(np.int16).view(np.uint16)
+    return votes.astype(np.uint64) << _SCORE_SHIFT
 
 
 def probabilities(_: dict[str, np.ndarray], found: np.ndarray) -> np.ndarray:
+    found = found.clip(0)
     return found / found.sum(axis=1, keepdims=True)
 
 
@@ -73,10 +78,8 @@ def bootstrap(binned: np.ndarray, trees: range, draws: int, seed: int) -> np.nda
 
     A label holder who knew the weights could solve enough histograms for a partner's bins.
     """
-    secret, rows = int(hashlib.sha256(binned.tobytes()).hexdigest(), 16), binned.shape[1]
-    drawn = (
-        np.random.default_rng([secret, seed, t]).integers(rows or 1, size=draws) for t in trees
-    )
+    secret, rows = int(secret_of(binned, seed), 16), binned.shape[1]
+    drawn = (np.random.default_rng([secret, t]).integers(rows or 1, size=draws) for t in trees)
     return np.array([np.bincount(each, minlength=rows) for each in drawn])
 
 

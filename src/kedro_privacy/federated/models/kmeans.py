@@ -27,13 +27,14 @@ def fit(teams: Teams, view: View, settings: Settings) -> dict[str, np.ndarray]:
     first = sum(widths[: teams.columns.members.index(teams.columns.me)])
     mean = total(teams.rows, X.sum(axis=0)) / total(teams.rows, len(X))
     rng, tries = np.random.default_rng(settings.seed), []
-    for start in range(STARTS):
+    # Across rows, two starts could end one row apart, and their sums would give that row away.
+    starts = STARTS if teams.rows.alone else 1
+    for start in range(starts):
         offsets = rng.normal(0, 0.1, (count, sum(widths)))[:, first : first + X.shape[1]]
-        centres, curve = lloyd(teams, X, mean + offsets, settings.max_rounds)
-        labels = nearest(teams.columns, X, centres)
+        centres, curve, labels = lloyd(teams, X, mean + offsets, settings.max_rounds)
         inertia = total(teams.whole, ((X - centres[labels]) ** 2).sum())
         tries.append((round(float(inertia), 3), start, centres, curve, labels))
-        teams.whole.advance((start + 1) / STARTS)
+        teams.whole.advance((start + 1) / starts)
     *_, centres, curve, labels = min(tries)
     model = {"centres": centres, "curve": np.array(curve)}
     if view.y is not None:
@@ -46,30 +47,40 @@ def fit(teams: Teams, view: View, settings: Settings) -> dict[str, np.ndarray]:
 
 def lloyd(
     teams: Teams, X: np.ndarray, start: np.ndarray, rounds: int, least: int = LEAST_PEOPLE
-) -> tuple[np.ndarray, list[float]]:
-    """The centres, and for each round the share of the rows that moved.
+) -> tuple[np.ndarray, list[float], np.ndarray]:
+    """The centres, for each round the share of the rows that moved, and each row's cluster.
 
-    Two sums that differ by one row would give that row away. So across rows a cluster's sum opens
-    only once `least` rows have joined or left it.
+    Two sums that differ by one row would give that row away. So across rows, customers move from
+    one cluster to another only `least` at a time, and leave no fewer behind.
     """
-    centres, clusters = start.copy(), np.arange(len(start))[:, None]
-    least = 1 if teams.rows.alone else least
-    labels, summed, curve = np.full(len(X), -1), np.zeros((len(start), len(X)), bool), []
+    centres, count = start.copy(), len(start)
+    least, labels, curve = 1 if teams.rows.alone else least, np.full(len(X), count), []
     for _ in range(rounds):
-        before, labels = labels, nearest(teams.columns, X, centres)
-        inside = labels == clusters
-        own = [*inside.sum(axis=1), *(inside != summed).sum(axis=1), (labels != before).sum()]
-        sizes, changes, (moved,) = np.split(total(teams.rows, own), [len(start), 2 * len(start)])
-        curve.append(float(moved / sizes.sum()))
-        if curve[-1] <= _SETTLED and len(curve) > 1:
-            break
-        due = (changes >= least) & (sizes >= least)
-        centres[due] = total(teams.rows, inside[due] @ X) / sizes[due, None]
-        summed[due] = inside[due]
-        for empty in np.flatnonzero(sizes < least)[:1]:
+        wanted = nearest(teams.columns, X, centres)
+        own = np.bincount(labels * count + wanted, minlength=(count + 1) * count)
+        # By where rows are, the last line being nowhere yet, and by where they are nearest.
+        moves = total(teams.rows, own).reshape(count + 1, count)
+        goes = _destinations(moves, least)
+        labels = goes[labels, wanted]
+        sizes = np.bincount(goes.ravel(), moves.ravel(), count)[:count]
+        curve.append(float(moves[goes != np.arange(count + 1)[:, None]].sum() / moves.sum()))
+        full = np.flatnonzero(sizes)
+        centres[full] = total(teams.rows, (labels == full[:, None]) @ X) / sizes[full, None]
+        for empty in np.flatnonzero(sizes == 0)[:1]:
             # It takes a share of the largest cluster.
             centres[empty] = centres[sizes.argmax()] + (start[empty] - start.mean(axis=0)) / 10
-    return centres, curve
+        if curve[-1] <= _SETTLED:
+            break
+    return centres, curve, labels
+
+
+def _destinations(moves: np.ndarray, least: int) -> np.ndarray:
+    here, there = np.meshgrid(*map(np.arange, moves.shape), indexing="ij")
+    goes = np.where(moves >= least, there, here)
+    staying = (moves * (goes == here)).sum(axis=1)
+    goes = np.where(((staying > 0) & (staying < least))[:, None], here, goes)
+    goes[-1] = np.where(moves[-1] >= least, there[-1], moves[-1].argmax())
+    return goes
 
 
 def nearest(team: Team, X: np.ndarray, centres: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from kedro_privacy.federated.wire.team import Size, Team, fixed, opened, routine
 MOST_FEATURES = 1_000
 _BITS = 16
 _BLOCK = 1 << 20
+_ROWS_A_FEATURE = 10
 _RIDGE = 1.0
 
 
@@ -33,6 +34,11 @@ def fit(teams: Teams, view: View, _: Settings) -> dict[str, np.ndarray]:
     if sum(widths) > MOST_FEATURES:
         raise FederationError(f"A logistic model takes {MOST_FEATURES:,} one-hot features at most.")
     ahead = view.classes + 1
+    if not team.leads and len(view) < _ROWS_A_FEATURE * (sum(widths) - own.shape[1] + ahead):
+        raise FederationError(
+            f"With under {_ROWS_A_FEATURE} training rows for each of the others' features, the "
+            f"covariances could be solved for the values of {team.me!r}. Use fewer columns."
+        )
     if view.y is not None:
         own = np.column_stack([np.eye(view.classes)[view.y], np.ones(len(view)), own])
     gram = _gram(team, _Gram(rows=len(view), widths=(widths[0] + ahead, *widths[1:])), own)
@@ -60,7 +66,8 @@ def calibrated(team: Team, model: dict[str, np.ndarray], view: View) -> dict[str
 
 
 def scores(_: Team, model: dict[str, np.ndarray], view: View) -> np.ndarray:
-    return fixed(view.encoded @ model["weights"].reshape(-1, view.classes))
+    own = view.encoded @ model["weights"].reshape(-1, view.classes)
+    return fixed(own if view.blur is None else own + view.blur)
 
 
 def probabilities(model: dict[str, np.ndarray], found: np.ndarray) -> np.ndarray:
