@@ -12,6 +12,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from imbalanced import SMOTE, Pipeline
 from kedro_privacy import (
     Numeric,
+    PrivacyError,
     ValidationAuditor,
     audit_release,
     check_preprocessing,
@@ -93,3 +94,8 @@ def test_a_rank_is_not_vouched_for_where_lime_cannot_see_the_feature(fitted):
     dummy = found.features[0].model_copy(update={"feature": "sex_M"})
     found = found.model_copy(update={"features": (dummy,)})
     assert _explained(found, "sex", Expectation(not_in_top=2), ("sex",))[0] == "inconclusive"
+
+
+def test_a_schema_that_the_model_cannot_take_is_refused_at_once(fitted):
+    with pytest.raises(PrivacyError, match=r"schema allows.*missing values"):
+        release_for_audit(*fitted, schema=SCHEMA | {"up": Numeric(0, 1, missing=True)})

@@ -113,10 +113,12 @@ class Background:
         return cls.observed(pd.DataFrame(pools))
 
     @classmethod
-    def uniform(cls, domains: Mapping[Hashable, Domain], like: pd.DataFrame) -> "Background":
+    def uniform(
+        cls, domains: Mapping[Hashable, Domain], like: pd.DataFrame, gaps: float = 0
+    ) -> "Background":
         def flat(domain: Domain) -> np.ndarray:
             size = len(domain.categories) if isinstance(domain, Categorical) else 200
-            return np.append(np.full(size, 1 / size), 0)
+            return np.append(np.full(size, 1 / size), gaps * domain.missing)
 
         return cls.declared({label: flat(each) for label, each in domains.items()}, domains, like)
 

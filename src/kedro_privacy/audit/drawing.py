@@ -163,6 +163,7 @@ class Drawing:
         checked_ledger(ledger)
         if self._guarantee is None:
             return self._exact()
+        self._try_schema()
         release = self._release(self._draw())
         if ledger is None:
             return release
@@ -175,9 +176,7 @@ class Drawing:
         """The stored draw, while the rows, the model's decisions on them and the settings stand."""
         if self._guarantee is None:
             return self._exact()
-        if self._domains:
-            # A model that cannot take the schema's values must fail before the charge.
-            self.model.scores(Background.uniform(self._domains, self._table).sample(200, 0))
+        self._try_schema()
         book, purpose = ledger(), f"An audit of {name}"
         data = drawn_once(
             book,
@@ -209,6 +208,17 @@ class Drawing:
         people = None if self._people is None else np.sort(np.bincount(self._people)).tolist()
         terms = [self._guarantee.epsilon, self.trust, self._guarantee.max_rows, people]
         return digest_value([self.topic, digest_rows(cells), layout, domains, terms])
+
+    def _try_schema(self) -> None:
+        """A model that cannot take the schema's values must fail before the charge."""
+        if self._domains:
+            rows = Background.uniform(self._domains, self._table, gaps=0.2).sample(200, 0)
+            try:
+                self.model.scores(rows)
+            except DataError as error:
+                raise DataError(
+                    f"The model cannot take all that the schema allows. {error}"
+                ) from None
 
     def _disclosing(self, release: AuditRelease, account: Account, own: int) -> AuditRelease:
         alike = account.draws_on(self.topic, self.model.digest)

@@ -131,7 +131,7 @@ class PortraitReport(Frozen):
             sent = f"sent {self.spent(party.name).sent / 1e6:,.1f} MB"
             lines.append(f"{party.name}: {party.kept} of {party.columns} columns, {sent}{share}")
         for each in self.segments:
-            rates = "".join(f"; {name}: {rate:.0%}" for name, rate in each.outcomes.items())
+            rates = "".join(f"; class {name}: {rate:.0%}" for name, rate in each.outcomes.items())
             size = "under 10 customers" if each.share is None else f"{each.share:.0%} of customers"
             lines += [f"Segment {each.number}: {size}{rates}", *(f"  {t}" for t in each.traits)]
         return "\n".join([*lines, *self.notes])

@@ -1,0 +1,94 @@
+"""What an earlier release stored still opens, whole. The samples are never regenerated."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from kedro_privacy import (
+    AuditRelease,
+    CollectionSpec,
+    DataContract,
+    FederatedPortrait,
+    PrivacyLedger,
+    Schema,
+    audit_release,
+)
+from kedro_privacy.contracts.contract import digest_contract
+from kedro_privacy.core.documents import read_data
+from kedro_privacy.evidence.checks import judge_again
+from kedro_privacy.evidence.policy import load_policy
+from kedro_privacy.evidence.record import Study, load_evidence
+from kedro_privacy.evidence.verification import verify
+from kedro_privacy.federated.hosts.kit import Federation
+from kedro_privacy.federated.hosts.terms import Terms
+from kedro_privacy.report.html import html
+from samples import by_columns, by_rows
+
+V1 = Path(__file__).with_name("v1")
+
+
+def holds(opened, stored):
+    """Later versions may add keys, and lose none."""
+    if isinstance(stored, dict):
+        return all(key in opened and holds(opened[key], each) for key, each in stored.items())
+    if isinstance(stored, list):
+        return len(opened) == len(stored) and all(map(holds, opened, stored))
+    return opened == stored
+
+
+def plain(model):
+    return json.loads(model.model_dump_json(by_alias=True))
+
+
+def test_evidence_opens_renders_and_is_still_about_its_policy():
+    evidence, policy = load_evidence(V1 / "evidence.json"), load_policy(V1 / "privacy.yml")
+    assert holds(plain(evidence), json.loads((V1 / "evidence.json").read_text()))
+    assert holds(plain(policy), read_data(V1 / "privacy.yml"))
+    measured = evidence.predicate.measured
+    assert policy.of("model").digest() == measured.fingerprint.policy
+    assert judge_again(evidence, measured.fingerprint).exit_code == 0 and "LIME" in html(evidence)
+    assert Study.model_validate_json((V1 / "study.json").read_text()) == measured.study
+
+
+def test_the_release_and_the_ledger_say_what_the_evidence_does(tmp_path):
+    measured = load_evidence(V1 / "evidence.json").predicate.measured
+    release = AuditRelease.load(V1 / "audit_release.json")
+    assert holds(plain(release), json.loads((V1 / "audit_release.json").read_text())["release"])
+    then = measured.validation.report.metrics["estimate"]
+    pd.testing.assert_series_equal(audit_release(release).metrics["estimate"], then)
+    ledger = PrivacyLedger(shutil.copy(V1 / "privacy_ledger.sqlite", tmp_path))
+    assert ledger.draws == measured.spending.account.draws
+    ledger.spend(1)
+    assert ledger.remaining.epsilon == 2
+
+
+def test_the_typed_files_open_whole():
+    spec = CollectionSpec.load(V1 / "collection_spec.yml")
+    assert spec.columns == load_evidence(V1 / "evidence.json").predicate.measured.study.spec
+    schema = Schema.load(V1 / "schema.yml")
+    assert schema["age"].cuts == (40,) and schema["joined"].draft and schema["joined"].missing
+    assert schema["region"].other == "elsewhere" and schema["sex"].categories == ("F", "M")
+    assert digest_contract(DataContract(V1 / "contract.yml")).startswith("68e74d909350cb5a")
+    for kind, name in ((Terms, "site.yml"), (Federation, "federation.yml")):
+        assert holds(plain(kind.model_validate(read_data(V1 / name))), read_data(V1 / name))
+
+
+@pytest.mark.parametrize("folder", sorted(V1.glob("*-*/")), ids=lambda folder: folder.name)
+def test_a_portrait_gives_the_scores_that_it_gave(folder):
+    portrait, split = (
+        FederatedPortrait.load(folder),
+        by_columns if "vertical" in folder.name else by_rows,
+    )
+    assert holds(
+        plain(portrait.report_), json.loads((folder / "portrait.json").read_text())["report"]
+    )
+    found = portrait.portraits(split(pd.read_csv(V1 / "batch.csv")))
+    expected = pd.read_csv(folder / "expected.csv", index_col=0)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, check_index_type=False)
+
+
+def test_a_portraits_evidence_verifies():
+    assert verify(V1 / "vertical-forest", V1 / "portrait.evidence.json").exit_code == 0
