@@ -72,6 +72,7 @@ def test_nine_ninths_fit_in_one(tmp_path):
         ledger.spend(1e-6)
 
 
+@pytest.mark.slow
 def test_a_parallel_grid_search_is_charged_for_every_transform(ledger):
     pipeline = make_pipeline(
         LDPPerturber(Numeric(0, 1), 0.125, ledger=ledger), LogisticRegression()

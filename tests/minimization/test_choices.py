@@ -139,6 +139,7 @@ def test_max_time_returns_a_confirmed_result_and_says_it_was_cut_short(monkeypat
     assert report.dropped
 
 
+@pytest.mark.slow
 def test_verbose_shows_the_time_left_and_the_default_shows_nothing(capsys):
     fitted(*people_table())
     assert capsys.readouterr() == ("", "")

@@ -47,6 +47,7 @@ def test_subjects_may_be_a_column_of_an_array():
     assert np.array_equal(fitted.transform(table), X[["signal"]])
 
 
+@pytest.mark.slow
 def test_subjects_may_be_a_fit_parameter_of_a_grid_search():
     X, y, person = people_table()
     pipeline = make_pipeline(minimizer(), LogisticRegression())

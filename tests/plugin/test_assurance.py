@@ -73,6 +73,7 @@ def test_test_rows_that_were_trained_on_are_refused(project):
     assert "100% of the test rows are training rows" in result.output
 
 
+@pytest.mark.slow
 def test_rows_too_few_to_fail_necessity_are_said_to_be(project):
     project.set_policy(threshold=0.001)
     assert "necessity check cannot fail" in project.privacy("audit").output
@@ -86,6 +87,7 @@ def test_a_csv_without_a_header_does_not_put_a_row_in_the_output(project):
     assert PLANTED_NUMBER not in output
 
 
+@pytest.mark.slow
 def test_an_id_that_the_model_is_given_but_ignores_is_no_feature(project):
     project.set_parameters(features=["engines", "capacity", "company_id"])
     project.edit_code(

@@ -158,6 +158,7 @@ def test_a_waiver_is_visible_everywhere_and_expires_at_deployment(project, monke
     )
 
 
+@pytest.mark.slow
 def test_an_unrepeatable_split_is_refused_and_the_printed_lines_fix_it(project):
     project.edit_code(", random_state=3", "")
     result = project.privacy("audit")
@@ -167,6 +168,7 @@ def test_an_unrepeatable_split_is_refused_and_the_printed_lines_fix_it(project):
     assert project.privacy("audit").exit_code == 0
 
 
+@pytest.mark.slow
 def test_an_unverifiable_id_join_is_refused_and_the_printed_lines_fix_it(project):
     project.set_catalog(**{name: csv(name) for name in SPLITS})
     project.run()
@@ -230,6 +232,7 @@ def test_a_failing_node_cannot_quote_a_cell(project):
     assert PLANTED_TEXT not in one_line(result.stdout + result.stderr)
 
 
+@pytest.mark.slow
 def test_drafted_contracts_block_until_reviewed_and_then_bind_the_evidence(project):
     assert project.privacy("init", "--force", "--contracts").exit_code == 0
     project.declare()

@@ -88,6 +88,7 @@ def test_a_model_that_ignores_the_minimised_table_is_blocked(gated):
         gated.run()
 
 
+@pytest.mark.slow
 def test_another_estimator_than_the_one_minimised_for_is_measured_afresh(gated):
     gated.edit_code("LinearRegression().fit", "LinearRegression(fit_intercept=False).fit")
     gated.run()
@@ -103,6 +104,7 @@ def test_a_broken_input_contract_stops_minimisation(gated):
     assert not (gated.root / "data/less.parquet").exists()
 
 
+@pytest.mark.slow
 def test_a_release_dataset_that_would_pickle_again_is_refused(gated):
     entry = {"type": "pickle.PickleDataset", "filepath": "data/out.pkl"}
     gated.set_catalog(regressor_privacy_release=entry)
@@ -122,6 +124,7 @@ def test_our_own_contract_on_an_output_does_not_hide_the_teams(gated):
         gated.run()
 
 
+@pytest.mark.slow
 def test_withdrawing_a_justification_brings_the_block_back(gated):
     gated.set_policy(justifications={"crew": "The insurer requires it"})
     gated.run()

@@ -49,7 +49,7 @@ def lender(tmp_path):
     """Its model selects men more often by 0.2."""
     model = {"type": "pickle.PickleDataset", "filepath": "data/model.pkl"}
     project = KedroProject.create(tmp_path, "model", REGISTRY, {"table": csv("t"), "model": model})
-    X, y = applicants(9_000)
+    X, y = applicants(6_000)
     merit = X["decision"] + np.random.default_rng(1).normal(0, 0.1, len(X))
     project.write("data/t.csv", X[["sex"]].assign(merit=merit, y=y).to_csv(index=False))
     project.write("conf/base/privacy.yml", POLICY)

@@ -70,4 +70,4 @@ def test_a_folder_is_released_whole_and_a_failure_keeps_the_last_release(tmp_pat
     with pytest.raises(EvidenceError, match="changed"):
         Release(source, passed, "{}").copy_to(target)
     assert target.digest() == passed
-    assert len(target.fs.find(f"{tmp_path}/out")) == 2
+    assert len([n for n in target.fs.find(f"{tmp_path}/out") if not n.endswith(".lock")]) == 2

@@ -1,7 +1,10 @@
 """Running a long job: its workers, its time limit and its progress bar."""
 
+import threading
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
@@ -25,6 +28,7 @@ class Work:
         self._start = time.monotonic()
         self._parallel = Parallel(n_jobs=n_jobs)
         self.workers = int(effective_n_jobs(n_jobs))
+        self._turn = threading.Lock()
         self._span = (0.0, 1.0)
         self._done = 0.0
         self._stack = ExitStack()
@@ -54,7 +58,22 @@ class Work:
         self._stack.__exit__(*error)
 
     def map(self, function: Callable[..., T], arguments: Iterable[tuple[Any, ...]]) -> list[T]:
-        return self._parallel(delayed(function)(*each) for each in arguments)
+        with self._turn:
+            return self._parallel(delayed(function)(*each) for each in arguments)
+
+    def interleave(
+        self, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
+    ) -> None:
+        """Two calls at a time, on threads here. They take turns at `map`."""
+
+        def call(each: tuple[Any, ...]) -> None:
+            with parallel_config(backend="threading", n_jobs=1):
+                function(*each)
+
+        # The threads silence warnings, and one may put back what the other still needs.
+        with warnings.catch_warnings(), ThreadPoolExecutor(2) as pool:
+            warnings.simplefilter("ignore")
+            list(pool.map(call, arguments))
 
     def past(self, share: float) -> bool:
         """Whether this share of the time limit is spent. Callers that hear yes skip work."""

@@ -1,6 +1,7 @@
 """The figures before and after, from rows that no choice has touched."""
 
 import math
+from collections.abc import Sequence
 
 from kedro_privacy.core.errors import DataError
 from kedro_privacy.core.work import Work
@@ -48,6 +49,7 @@ class Measurer:
         prefetch([rows], [problem.full, plan], work)
         work.advance(0.2)
         inside = work.map(_membership, ((rows, each) for each in (problem.full, plan)))
+        self._prefetch([problem.full, plan], self._attacks)
         before = self._view(problem.full, inside[0])
         work.advance(0.6)
         measured = result.model_copy(
@@ -65,14 +67,20 @@ class Measurer:
         """The choice at each of several thresholds, all from the one search."""
         problem, rows = self._problem, self._problem.reporting
         points: list[TradeOff] = []
-        plan, tighter = problem.full, -1.0
-        for done, each in enumerate(CURVE_THRESHOLDS):
+        plans, tighter = [problem.full], -1.0
+        for each in CURVE_THRESHOLDS:
             if self._work.past(_CURVE_TIME_SHARE):
                 return ()
             # Whatever held a tighter threshold holds this one.
-            plan = chosen if tighter < threshold <= each else plan
-            plan = plan if each == threshold else chooser.choose_again(each) or plan
+            plan = chosen if tighter < threshold <= each else plans[-1]
+            plans.append(plan if each == threshold else chooser.choose_again(each) or plan)
             tighter = each
+        prefetch([rows], plans[1:], self._work)
+        if self._work.max_time is None:
+            self._prefetch(plans[1:], [problem.objective])
+        for done, (each, plan) in enumerate(zip(CURVE_THRESHOLDS, plans[1:], strict=True)):
+            if self._work.past(_CURVE_TIME_SHARE):
+                return ()
             score, risk = rows.score(plan), self._attack(plan, problem.objective)[problem.objective]
             effectiveness = None
             if points and (lost := points[0].score.estimate - score.estimate) > 0:
@@ -91,11 +99,20 @@ class Measurer:
             self._work.advance((done + 1) / len(CURVE_THRESHOLDS))
         return tuple(points)
 
+    @property
+    def _attacks(self) -> list[str]:
+        named = ["identification", "linking"] if self._problem.identification else []
+        return [*named, "singling_out", *(f"inference.{name}" for name in self._problem.secrets)]
+
+    def _prefetch(self, plans: Sequence[Plan], names: Sequence[str]) -> None:
+        """An attack ends in one long fit, so two at a time keep the workers busy."""
+        if self._work.workers > 1:
+            due = dict.fromkeys((plan, name) for name in names for plan in plans)
+            self._work.interleave(self._attack, due)
+
     def _view(self, plan: Plan, inside: Risk | None) -> View:
         problem = self._problem
-        attacks = ["identification", "linking"] if problem.identification else []
-        attacks += ["singling_out", *(f"inference.{name}" for name in problem.secrets)]
-        risks = {name: risk for each in attacks for name, risk in self._attack(plan, each).items()}
+        risks = {n: risk for each in self._attacks for n, risk in self._attack(plan, each).items()}
         risks |= {"membership": inside} if inside else {}
         return View(score=problem.reporting.score(plan), risks=risks)
 
