@@ -37,6 +37,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: {warnings: false}
+            filters: ["!^_", "!^span$"]
             merge_init_into_class: true
             show_root_heading: true
             show_root_full_path: false

@@ -6,6 +6,7 @@ python benchmarks/audit.py FOLDER [verdicts] [lime] [preprocessing] [demo]
 import sys
 import time
 import warnings
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +65,7 @@ def verdicts() -> None:
         "Race, five groups": (decisions, X["race"]),
         "Sex, decisions shuffled": (np.random.default_rng(0).permutation(decisions), X["sex"]),
     }
-    print("| Groups | True gap | Epsilon | Pass | Fail | Gap's RMSE | Lowest coverage |")
+    print("| Groups | True gap | Epsilon | Pass | Fail | Gap's RMSE | Gap covered | All covered |")
     for name, (decided, groups) in cases.items():
         truth = next(reports(decided, y, groups, None)).metrics["estimate"]
         for epsilon in (1, 2, 4):
@@ -74,7 +75,8 @@ def verdicts() -> None:
             covered = np.mean([truth.between(r.metrics.low, r.metrics.high) for r in found], axis=0)
             print(
                 f"| {name} | {truth[PARITY]:.3f} | {epsilon} | {passed:.1%} | {failed:.1%} | "
-                f"{np.sqrt(np.nanmean(np.square(errors))):.3f} | {covered.min():.1%} |",
+                f"{np.sqrt(np.nanmean(np.square(errors))):.3f} | "
+                f"{covered[truth.index.get_loc(PARITY)]:.1%} | {covered.mean():.1%} |",
                 flush=True,
             )
 
@@ -125,14 +127,15 @@ def lime() -> None:
             return local.weights
 
         weights, seconds = {}, {}
-        for way, count in ((theirs, 2), (ours, 5)):
+        for way, count in ((theirs, 3), (ours, 10)):
             start = time.process_time()
             weights[way] = [way(seed) for seed in range(count)]
             seconds[way] = (time.process_time() - start) / count
+        own = np.mean([agreement(*pair) for pair in combinations(weights[theirs], 2)])
         alike = np.mean([agreement(a, b) for a in weights[ours] for b in weights[theirs]])
         print(
             f"{name}: {seconds[theirs] / seconds[ours]:.0f} times as fast; agreement {alike:.3f}, "
-            f"lime with itself {agreement(*weights[theirs]).mean():.3f}",
+            f"lime with itself {own:.3f}",
             flush=True,
         )
 

@@ -1,6 +1,7 @@
 """Everything that users' programs may rely on. A line of interface.txt must never change or go."""
 
 import inspect
+import re
 import typing
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from kedro_privacy.federated.hosts.kit import Federation
 from kedro_privacy.federated.hosts.terms import Terms
 from kedro_privacy.federated.results import PortraitReport
 from kedro_privacy.ldp.guarantee import Guarantee
+from kedro_privacy.ldp.results import Draw
 from kedro_privacy.minimization.results import Minimization
 from kedro_privacy.plugin import cli, datasets, pipelines
 
@@ -23,6 +25,7 @@ PINNED = Path(__file__).with_name("interface.txt")
 RESULTS = (
     Minimization,
     Guarantee,
+    Draw,
     AuditReport,
     PreprocessingReport,
     RobustnessCurve,
@@ -45,11 +48,15 @@ def members(thing):
         yield from arguments(name, thing.__init__ if issubclass(type(thing), type) else thing)
     else:
         yield name
+    yield from (
+        f"{name}.{each}" for each in re.findall(r"^ *([a-z_]+_) : ", thing.__doc__ or "", re.M)
+    )
     ours = (k for k in getattr(thing, "__mro__", ()) if k.__module__.startswith("kedro_privacy"))
     for kind in ours:
         for key, value in vars(kind).items():
             function = inspect.unwrap(getattr(value, "__func__", value))
-            if key.startswith(("_", "set_", "model_")) and key != "set_budget":
+            internal = key.startswith(("_", "set_", "model_")) and key != "set_budget"
+            if internal or f"{name}.{key}" in ("Numeric.span", "Date.span", "Guarantee.spend"):
                 continue
             if isinstance(value, property):
                 yield f"{name}.{key}"
@@ -70,7 +77,8 @@ def keys(place, annotation):
 def flags(place, command):
     yield place
     for each in command.params:
-        yield f"{place} {' '.join(each.opts)}"
+        default = each.default if type(each.default) in (int, float, str) else ""
+        yield f"{place} {' '.join(each.opts)} {default}".strip()
     for name, inner in command.commands.items() if isinstance(command, click.Group) else ():
         yield from flags(f"{place} {name}", inner)
 

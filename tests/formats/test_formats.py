@@ -1,6 +1,7 @@
 """What an earlier release stored still opens, whole. The samples are never regenerated."""
 
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from kedro_privacy import (
     Schema,
     audit_release,
 )
+from kedro_privacy.audit.results import AuditReport
 from kedro_privacy.contracts.contract import digest_contract
 from kedro_privacy.core.documents import read_data
 from kedro_privacy.evidence.checks import judge_again
@@ -24,6 +26,8 @@ from kedro_privacy.evidence.record import Study, load_evidence
 from kedro_privacy.evidence.verification import verify
 from kedro_privacy.federated.hosts.kit import Federation
 from kedro_privacy.federated.hosts.terms import Terms
+from kedro_privacy.ldp.archive import drawn_before
+from kedro_privacy.ldp.archive import folder as kept_in
 from kedro_privacy.report.html import html
 from samples import by_columns, by_rows
 
@@ -57,10 +61,14 @@ def test_the_release_and_the_ledger_say_what_the_evidence_does(tmp_path):
     measured = load_evidence(V1 / "evidence.json").predicate.measured
     release = AuditRelease.load(V1 / "audit_release.json")
     assert holds(plain(release), json.loads((V1 / "audit_release.json").read_text())["release"])
+    stored = AuditReport.model_validate_json((V1 / "audit_report.json").read_text())
+    assert plain(stored) == plain(measured.validation.report)
     then = measured.validation.report.metrics["estimate"]
     pd.testing.assert_series_equal(audit_release(release).metrics["estimate"], then)
     ledger = PrivacyLedger(shutil.copy(V1 / "privacy_ledger.sqlite", tmp_path))
     assert ledger.draws == measured.spending.account.draws
+    shutil.copytree(V1 / "privacy_ledger.sqlite.releases", kept_in(ledger))
+    assert all(drawn_before(ledger, draw.request) for draw in ledger.draws)
     ledger.spend(1)
     assert ledger.remaining.epsilon == 2
 
@@ -68,6 +76,7 @@ def test_the_release_and_the_ledger_say_what_the_evidence_does(tmp_path):
 def test_the_typed_files_open_whole():
     spec = CollectionSpec.load(V1 / "collection_spec.yml")
     assert spec.columns == load_evidence(V1 / "evidence.json").predicate.measured.study.spec
+    assert pickle.loads((V1 / "collection_spec.pickle").read_bytes()).columns == spec.columns
     schema = Schema.load(V1 / "schema.yml")
     assert schema["age"].cuts == (40,) and schema["joined"].draft and schema["joined"].missing
     assert schema["region"].other == "elsewhere" and schema["sex"].categories == ("F", "M")

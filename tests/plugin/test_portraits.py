@@ -43,12 +43,15 @@ def test_a_portrait_is_gated_released_verified_and_then_scores(tmp_path):
     set_terms(project, min_gain=0.05, allow_embedded=True)
     assert "pass contract.shop" in one_line(project.privacy("gate").output)
     project.run()
-    assert len(pd.read_csv(project.root / "data/out.csv")) == 400
+    assert list(pd.read_csv(project.root / "data/out.csv")["id"]) == list(tables["bank"]["id"])
     assert project.privacy("verify", released, f"{released}.evidence.json").exit_code == 0
 
     set_terms(project, min_score=0.99, min_coverage=1, allow_embedded=True)
     blocked = project.privacy("gate")
     assert blocked.exit_code == 1 and "fail federation.score" in one_line(blocked.output)
+    assert project.privacy("verify", released / "x.pkl", f"{released}.evidence.json").exit_code == 3
+    next(project.root.glob("data/06_models/joint/*.shop.json")).unlink()
+    assert project.privacy("gate").exit_code == 3
     (part,) = released.glob("*.shop.json")
     part.write_text(part.read_text().replace("basic", "other"))
     assert project.privacy("verify", released, f"{released}.evidence.json").exit_code == 3

@@ -149,10 +149,10 @@ def test_where_unsure_init_lists_candidates_and_audit_asks_for_a_choice(tmp_path
     )  # fmt: skip
     project.run()
     assert "uncertain" in project.privacy("init").output
-    assert "target:  # choose one of: " in project.policy_path.read_text()
+    assert "label:  # choose one of: " in project.policy_path.read_text()
     result = project.privacy("audit")
     assert result.exit_code == 2
-    assert "Set `target`" in result.output
+    assert "Set `label`" in result.output
 
 
 def test_init_before_the_first_run_drafts_what_it_can(tmp_path):

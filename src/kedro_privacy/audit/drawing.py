@@ -250,7 +250,10 @@ class Drawing:
                     "columns": tuple(dict.fromkeys([*columns, *map(str, self._domains)])),
                     "drafts": tuple(dict.fromkeys(drafts)),
                     "insecure": self.insecure_seed is not None,
-                    "scope": ("the training rows", "the model, and what explanations show of it"),
+                    "excludes": (
+                        "the training rows",
+                        "the model, and what explanations show of it",
+                    ),
                 }
             )
         )

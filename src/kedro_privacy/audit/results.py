@@ -123,12 +123,13 @@ class PreprocessingReport(Frozen):
 class AuditReport(Frozen):
     """An audit's result. Print it, or read `verdict`, `metrics`, `by_group` and `explanations`."""
 
+    version: Literal[1] = 1
     model: str
     model_digest: str | None
     rows: int
     guarantee: Guarantee | None
     earlier_draws: int | None
-    positive: str | None
+    pos_label: str | None
     overall: dict[str, Interval]
     groups: tuple[GroupFigures, ...]
     findings: tuple[Finding, ...]

@@ -95,16 +95,18 @@ def robustness_curve(
     )
     rows: dict[tuple[float, str], Any] = {}
     for epsilon in (*sorted(epsilons), np.inf):
-        view = table if epsilon == np.inf else _noised(table, schema, epsilon)
+        view = table if epsilon == np.inf else _noised(table, schema, epsilon, quiet=bool(rows))
         exact = Drawing(subject, view, np.asarray(y), sensitive_features, sensitive_schema)
         metrics = Metrics(Tally.of(exact.fresh(None)))
         rows |= {(epsilon, name): metrics[name].model_dump() for name in metrics.names}
     return RobustnessCurve(pd.DataFrame(rows).T.rename_axis(["epsilon", "metric"]))
 
 
-def _noised(table: pd.DataFrame, schema: Any, epsilon: float) -> pd.DataFrame:
+def _noised(table: pd.DataFrame, schema: Any, epsilon: float, quiet: bool) -> pd.DataFrame:
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "An epsilon above|The bounds of", PrivacyWarning)
+        warnings.filterwarnings(
+            "ignore", "" if quiet else "An epsilon above|The bounds of", PrivacyWarning
+        )
         noised = LDPPerturber(schema, epsilon, clip=True, insecure_seed=0).fit_transform(table)
     return as_trained(noised, table)
 

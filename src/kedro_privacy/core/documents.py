@@ -55,6 +55,14 @@ Names = Annotated[
 class _Loader(yaml.SafeLoader):
     """Keys and dates stay text: a column called `no` is not False, and a bad date gets a line."""
 
+    _nodes = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._nodes += 1
+        if self._nodes > MOST_NODES:
+            raise OverflowError
+        return super().compose_node(parent, index)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         self.flatten_mapping(node)
         return {key.value: self.construct_object(value, deep=True) for key, value in node.value}
@@ -80,6 +88,8 @@ def read_tree(path: Path) -> yaml.Node | None:
         root = yaml.compose(path.read_bytes(), _Loader)
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+    except OverflowError:
+        raise ConfigError(f"{path} has over {MOST_NODES:,} values.") from None
     except RecursionError:
         raise ConfigError(f"{path} is nested over {MOST_DEPTH} levels deep.") from None
     except yaml.YAMLError as error:
@@ -124,6 +134,8 @@ def _problem(kind: type[BaseModel], place: tuple[Any, ...], error: Any) -> str:
     if error["type"] in ("model_type", "dict_type"):
         return "expected `key: value` pairs here. Check the indentation."
     if error["type"] == "literal_error":
+        if place == ("version",) and isinstance(error["input"], int) and error["input"] > 1:
+            return "this is a newer format. Upgrade kedro-privacy."
         if isinstance(error["input"], str) and error["input"].strip() == error["ctx"]["expected"]:
             return "write this number without quotes."
         options = error["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")

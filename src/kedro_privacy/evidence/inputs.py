@@ -29,7 +29,7 @@ class Inputs:
     def aside(self) -> set[str]:
         """Columns that may sit in X without being features."""
         subject = self.policy.subject
-        return {name for name in (subject and subject.column, self.policy.target) if name}
+        return {name for name in (subject and subject.column, self.policy.label) if name}
 
     def digests(self) -> dict[str, str]:
         """With a subject the index counts too, since it may hold the ids or lead to them."""
@@ -85,12 +85,12 @@ class Inputs:
         return replace(task, form=form)
 
     def _labels(self, rows: Rows) -> pd.Series:
-        table, target = self.table(rows.y), self.policy.target
+        table, target = self.table(rows.y), self.policy.label
         if target is not None and target in table.columns:
             return table[target]
         if table.shape[1] > 1:
             raise ConfigError(
-                f"models.{self.model}.target: {rows.y} has {table.shape[1]} columns. Set `target` "
+                f"models.{self.model}.label: {rows.y} has {table.shape[1]} columns. Set `label` "
                 f"to the one that is the label.{did_you_mean(target or '', table.columns)}"
             )
         return table.iloc[:, 0]

@@ -111,7 +111,7 @@ class Waiver(Document):
 class ModelPolicy(Document):
     train: Rows
     test: Rows
-    target: Name | None = None
+    label: Name | None = None
     """The label's column, where `y` names a table with other columns too."""
     subject: Subject | None = None
     sensitive: Names = ()

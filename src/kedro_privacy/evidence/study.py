@@ -34,7 +34,7 @@ from kedro_privacy.tables.task import Excerpt, Task
 
 SEED = 0
 _SETTINGS = {
-    *("subject", "target", "scoring", "threshold", "decision_threshold"),
+    *("subject", "label", "scoring", "threshold", "decision_threshold"),
     *("sensitive", "hide", "coarsen", "feature_groups"),
 }
 _FAR_BELOW = 0.25
@@ -120,7 +120,8 @@ class Bench:
             plan = advise(coarsening, self._holdout, stored, study.baseline, threshold, work)
             coarse = measurer.result(plan, threshold) if plan.coarse else None
         spec = plan.rules(self.train.names) if coarse and self.inputs.policy.coarsen else None
-        return study.model_copy(update={"coarse": coarse, "spec": spec})
+        by_group = self._by_group(problem, plan) if spec else study.by_group
+        return study.model_copy(update={"coarse": coarse, "spec": spec, "by_group": by_group})
 
     def minimize(self, work: Work) -> Study:
         """The choice for a model that is yet to be trained. Justified features stay."""

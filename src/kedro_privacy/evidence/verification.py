@@ -34,7 +34,11 @@ def verify(model: Path, evidence_path: Path) -> Statement:
 
         folder, digest = model if model.is_dir() else model.parent, evidence.subject[0].digest
         _require(folder / parts.MANIFEST, {digest["sha256"]})
-        report = parts.load(folder)[0].report
+        manifest, held = parts.load(folder)
+        paths = [parts.part_path(folder, manifest.job.run, party) for party in held]
+        if not held or model not in (folder, folder / parts.MANIFEST, *paths):
+            raise EvidenceError(f"{model} is not, and does not hold, a part of this portrait.")
+        report = manifest.report
         fresh = judge_portrait(evidence.name, digest["sha256"], report, record.policy)
     # Only the gate can see the project, so its finding that the evidence is stale stands.
     return evidence if evidence.blockers and not fresh.blockers else fresh

@@ -27,7 +27,7 @@ class Guarantee(Frozen):
     drafts: tuple[str, ...] = ()
     """Columns whose bounds or categories were read from private data."""
     insecure: bool = False
-    scope: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
     """What else it leaves out, for this kind of release."""
 
     @property
@@ -57,7 +57,7 @@ class Guarantee(Frozen):
             *[f"{listed(self.passthrough)}, left as they are"] * bool(self.passthrough),
             *[f"the bounds of {listed(self.drafts)}, read from private data"] * bool(self.drafts),
             "who took part, and with how many rows",
-            *self.scope,
+            *self.excludes,
             "other releases about the same people, whose epsilons add up",
         )
 

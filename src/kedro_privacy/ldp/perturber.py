@@ -118,7 +118,7 @@ class LDPPerturber(TransformerMixin, BaseEstimator):
             max_rows=checked_cap(self.max_rows, bool(subject), "subject_column"),
             passthrough=tuple(map(str, passed)),
             insecure=self.insecure_seed is not None,
-            scope=("the rows' order and index", UPSTREAM),
+            excludes=("the rows' order and index", UPSTREAM),
         )
         self._labels, self._subject = list(table.columns), subject
         self._seed, self._settings = self.insecure_seed, self._settings_now()

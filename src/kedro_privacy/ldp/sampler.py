@@ -138,7 +138,7 @@ class LDPSampler(BaseEstimator):
             max_rows=checked_cap(self.max_rows, subjects is not None, "subjects"),
             passthrough=tuple(map(str, passed)),
             insecure=self.insecure_seed is not None,
-            scope=("the rows that the model later scores or predicts for", UPSTREAM),
+            excludes=("the rows that the model later scores or predicts for", UPSTREAM),
         )
         self.guarantee_, self.n_features_in_ = recipe.guarantee, table.shape[1]
         return recipe, table

@@ -232,7 +232,7 @@ class Audit:
                 "Some audited people are in the training rows too. The audit's epsilon does not "
                 "cover what the model shows of them."
             )
-        if policy.target in used:
+        if policy.label in used:
             notes.append("The model reads its own label as a feature.")
         if self._baseline is None:
             notes.append(

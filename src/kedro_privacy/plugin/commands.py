@@ -70,7 +70,7 @@ def init(project: Project, force: bool, contracts: bool) -> int:
 def audit(project: Project, models: Sequence[str], n_jobs: int | None) -> int:
     codes = [0]
     for model in _chosen(project, models):
-        with _reported(codes):
+        with _reported(codes, model, report_folder(project.root, model)):
             if model in project.policy.portraits:
                 portraits.judged(project, model)
                 continue
@@ -125,13 +125,15 @@ def _chosen(project: Project, models: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def _reported(codes: list[int]) -> Iterator[None]:
+def _reported(codes: list[int], model: str, folder: Path) -> Iterator[None]:
     """One model's failure does not keep the others from being audited."""
     try:
         yield
     except PrivacyError as error:
         complain(error)
         codes.append(error.exit_code)
+        if folder.is_dir():
+            write_failure(model, error, folder)
 
 
 def _supply_baseline(job: Audit) -> None:

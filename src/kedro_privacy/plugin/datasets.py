@@ -82,6 +82,13 @@ class _ReportFile(AbstractDataset[Any, Any]):
     def _exists(self) -> bool:
         return self._path.exists()
 
+    def _content(self) -> bytes:
+        from kedro_privacy.evidence.record import MOST_BYTES
+
+        if self._path.stat().st_size > MOST_BYTES:
+            raise DatasetError(f"{self._path} is over the limit of {MOST_BYTES:,} bytes.")
+        return self._path.read_bytes()
+
     def _describe(self) -> dict[str, Any]:
         return {"filepath": str(self._path)}
 
@@ -111,7 +118,7 @@ class AuditDataset(_ReportFile):
     def load(self) -> "AuditReport":
         from kedro_privacy.audit.results import AuditReport
 
-        return AuditReport.model_validate_json(self._path.read_bytes())
+        return AuditReport.model_validate_json(self._content())
 
     def save(self, data: tuple["AuditReport", "AuditRelease"]) -> None:
         from kedro_privacy.report.files import write_audit
@@ -123,11 +130,9 @@ class StudyDataset(_ReportFile):
     """What the minimisation pipeline found, for the gate to report."""
 
     def load(self) -> "Study":
-        from kedro_privacy.evidence.record import MOST_BYTES, Study
+        from kedro_privacy.evidence.record import Study
 
-        if self._path.stat().st_size > MOST_BYTES:
-            raise DatasetError(f"{self._path} is over the limit of {MOST_BYTES:,} bytes.")
-        return Study.model_validate_json(self._path.read_bytes())
+        return Study.model_validate_json(self._content())
 
     def save(self, data: "Study") -> None:
         from kedro_privacy.core.files import write_atomically

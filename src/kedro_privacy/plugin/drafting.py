@@ -49,7 +49,7 @@ def _entry(draft: Draft, contracts: Mapping[str, str]) -> str:
         f"      y:{_guess(draft.test_y)}",
     ]
     if draft.target:
-        lines.append(f"    target:{_guess(draft.target)}")
+        lines.append(f"    label:{_guess(draft.target)}")
     lines.append("    # Whose row is it? Without a subject, each row counts as one person.")
     subjects = [("", draft.subject)] if draft.subject else []
     for prefix, (dataset, column) in [*subjects, *(("# ", s) for s in draft.other_subjects[:8])]:

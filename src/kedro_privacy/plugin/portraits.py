@@ -6,7 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from kedro_privacy.core.errors import ConfigError, EvidenceError, ReleaseBlockedError, did_you_mean
+from kedro_privacy.core.errors import (
+    ConfigError,
+    EvidenceError,
+    ReleaseBlockedError,
+    did_you_mean,
+    listed,
+)
 from kedro_privacy.core.files import locked, write_atomically
 from kedro_privacy.evidence.portraits import PortraitEvidence, judge_portrait
 from kedro_privacy.federated import parts
@@ -41,15 +47,19 @@ def score(
 ) -> pd.DataFrame:
     arguments = _arguments(name, project.root, options)
     portrait.set_params(**{key: arguments.get(key) for key in ("site", "verbose")})
-    return portrait.portraits(_tables(name, project, options, "batches", given))
+    # As a column, since most datasets drop the index.
+    return portrait.portraits(_tables(name, project, options, "batches", given)).reset_index()
 
 
 def judged(project: Project, name: str) -> PortraitEvidence:
     """Judge the stored portrait against today's policy, and write the evidence and reports."""
     folder, reports = portrait_folder(project.root, name), report_folder(project.root, name)
     with locked(folder / parts.MANIFEST):
-        manifest, _ = parts.load(folder)
+        manifest, held = parts.load(folder)
         digest = Stored.at(str(folder / parts.MANIFEST)).digest()
+    here = manifest.job.parties[: None if manifest.report.runtime == "embedded" else 1]
+    if absent := [party for party in here if party not in held]:
+        raise EvidenceError(f"{folder} lacks the part of {listed(absent)}. Train it again.")
     evidence = judge_portrait(name, digest, manifest.report, project.policy.portrait(name))
     write_portrait(evidence, reports)
     terminal.show_checks(evidence)

@@ -126,7 +126,7 @@ class NoisedTable:
                 clip=terms.clip,
                 max_rows=checked_cap(terms.max_rows, bool(ids), "`subject`"),
                 passthrough=tuple(passed),
-                scope=("the source table, and any model that was trained on it", UPSTREAM),
+                excludes=("the source table, and any model that was trained on it", UPSTREAM),
             )
         except ConfigError as error:
             raise ConfigError(f"{self._where}: {error}") from None

@@ -38,7 +38,7 @@ def show_findings(evidence: Evidence, folder: Path) -> None:
     for note in wording.notes(measured):
         say(f"Note: {note}", "yellow")
     say(f"Report: {folder / 'report.html'}")
-    if coarse := wording.coarse_advice(measured):
+    if not measured.study.spec and (coarse := wording.coarse_advice(measured)):
         say(coarse)
     say(wording.advice(evidence.predicate, most=1_000), "bold")
 

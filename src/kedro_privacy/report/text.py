@@ -25,7 +25,7 @@ def markdown(evidence: Evidence) -> str:
         *_opening(evidence),
         _table(wording.headings(measured), wording.figures(measured)),
         _escaped(wording.advice(record)),
-        _escaped(wording.coarse_advice(measured)),
+        "" if measured.study.spec else _escaped(wording.coarse_advice(measured)),
         *map(_escaped, wording.guarantees(measured)),
         *map(_escaped, wording.notes(measured)),
         f"Not tested: {', '.join(wording.not_tested(record))}.",

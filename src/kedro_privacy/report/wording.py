@@ -152,6 +152,8 @@ def advice(record: Predicate, most: int = 12) -> str:
     result = measured.study.result
     if result.loss is None:
         return "No advice can be given: nothing could be measured."
+    if measured.study.coarse and record.policy.coarsen:
+        return f"The policy asks for coarsening. {coarse_advice(measured, most)}"
     if not (result.dropped or result.coarsened):
         return "Keep every feature: no smaller set was found to hold the threshold."
     keep, drop = listed(result.kept, most), listed(result.dropped, most)
