@@ -41,7 +41,7 @@ def _across_rows(settings: Settings, columns: int, classes: int) -> int:
     cells = settings.n_estimators * 2**settings.max_depth * math.isqrt(columns) * classes * BINS
     return {
         "forest": cells,
-        "kmeans": rounds * settings.n_segments * (columns + settings.n_segments),
+        "kmeans": STARTS * rounds * settings.n_segments * (columns + settings.n_segments),
         "logistic": rounds * (columns + 1) * classes,
         "mlp": settings.max_rounds * (columns + classes + 1) * HIDDEN,
     }[settings.model]

@@ -11,6 +11,7 @@ from kedro_privacy.federated.wire.team import Team, fixed, routine, total
 from kedro_privacy.tables.levels import LEAST_PEOPLE
 
 STARTS = 3
+_ROWS_A_TRY, _MOST_SHARES = 500, 9
 _SETTLED = 1e-3
 """It stops once no more than this share of the rows change cluster."""
 _BITS, _SCALE_BITS, _TIE_BITS = 16, 16, 5
@@ -25,17 +26,22 @@ def fit(teams: Teams, view: View, settings: Settings) -> dict[str, np.ndarray]:
     """The best of a few starts. They are points near the mean, since a row would be someone's."""
     X, count, widths = view.encoded, settings.n_segments, view.widths(teams.columns)
     first = sum(widths[: teams.columns.members.index(teams.columns.me)])
-    mean = total(teams.rows, X.sum(axis=0)) / total(teams.rows, len(X))
-    rng, tries = np.random.default_rng(settings.seed), []
-    # Across rows, two starts could end one row apart, and their sums would give that row away.
-    starts = STARTS if teams.rows.alone else 1
-    for start in range(starts):
+    rows = float(total(teams.rows, len(X)))
+    mean, rng = total(teams.rows, X.sum(axis=0)) / rows, np.random.default_rng(settings.seed)
+    # Across rows, two tries could end one row apart, and their sums would give that row away. So
+    # each has rows of its own, and only the best goes on to all of them.
+    shares = 1 if teams.rows.alone else int(np.clip(rows // _ROWS_A_TRY, 1, _MOST_SHARES))
+    tries = []
+    for start in range(STARTS if teams.rows.alone else max(shares - 1, 1)):
         offsets = rng.normal(0, 0.1, (count, sum(widths)))[:, first : first + X.shape[1]]
-        centres, curve, labels = lloyd(teams, X, mean + offsets, settings.max_rounds)
-        inertia = total(teams.whole, ((X - centres[labels]) ** 2).sum())
-        tries.append((round(float(inertia), 3), start, centres, curve, labels))
-        teams.whole.advance((start + 1) / starts)
-    *_, centres, curve, labels = min(tries)
+        found = lloyd(teams, X[start % shares :: shares], mean + offsets, settings.max_rounds)
+        labels = found[2] if shares == 1 else nearest(teams.columns, X, found[0])
+        inertia = total(teams.whole, ((X - found[0][labels]) ** 2).sum())
+        tries.append((round(float(inertia), 3), start, found))
+        teams.whole.advance((start + 1) / max(STARTS, shares))
+    centres, curve, labels = min(tries)[2]
+    if shares > 1:
+        centres, curve, labels = lloyd(teams, X, centres, settings.max_rounds)
     model = {"centres": centres, "curve": np.array(curve)}
     if view.y is not None:
         cells = np.bincount(labels * view.classes + view.y, minlength=count * view.classes)
