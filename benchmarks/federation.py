@@ -42,7 +42,7 @@ def vertical() -> None:
 
 
 def horizontal() -> None:
-    """Skewed, the three parties' customers default at about 5%, 20% and 55%."""
+    """Skewed, the three parties' customers default at about 5%, 22% and 56%."""
     data, rng = credit(), np.random.default_rng(0)
     even = rng.choice(3, len(data), p=[0.5, 0.3, 0.2])
     skewed = np.where(
