@@ -14,7 +14,7 @@ from kedro_privacy.federated.wire.histograms import Grid, Histograms
 from kedro_privacy.federated.wire.shares import Shared, product, share, without_centre
 from kedro_privacy.federated.wire.team import Team, fixed, routine
 
-_BATCH = 1 << 24
+_BATCH = 1 << 23
 """The most secret numbers in one array, where a single tree allows."""
 _WHOLE_VOTE = 31_000
 """With every partner's blur it still fits 16 signed bits."""

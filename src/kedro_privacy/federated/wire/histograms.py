@@ -1,6 +1,5 @@
 """Secret row weights, added up by the bins of columns that only their owners know."""
 
-from functools import reduce
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,9 +12,9 @@ from kedro_privacy.federated.wire.team import Team, routine
 
 BINS = 16
 _WIDE_BITS = MOST_ROWS.bit_length()
-_BLOCK = 512
+_BLOCK = 2_048
 """Up to 8,192 products of 20-bit numbers add up exactly in a float, where BLAS can do the work."""
-_TILE = 1 << 15
+_TILE = 1 << 16
 """So many floats stay in the cache."""
 
 
@@ -60,33 +59,42 @@ class Histograms:
     def open(self, weights: Shared, columns: np.ndarray) -> np.ndarray | None:
         """For the leader alone: by line of `weights`, and each of its `columns`, the bins' sums."""
         part = np.zeros((*columns.shape, BINS), self._ring)
-        for column in np.unique(columns):
-            lines, slots = np.nonzero(columns == column)
-            part[lines, slots] = self._part(weights, lines, column)
+        whole = weights.summed
+        for owner, name in enumerate(self._team.members):
+            # The owner takes the masked copy and its own mask. The others' masks need the product.
+            if self._team.is_centre:
+                values = self._low(whole - weights.pieces[owner])
+            else:
+                values = whole if name == self._team.me else self._low(weights.pieces[1])
+            for column in np.flatnonzero(self._owners == owner).tolist():
+                lines, slots = np.nonzero(columns == column)
+                summing = self._by_own_bins if name == self._team.me else self._by_masked_bins
+                part[lines, slots] = summing(values, lines, column)
         # Only the low bits are right, so the carries above them must fall off the ring.
         spare = self._ring(0 if self._ring is np.uint16 else 32 - _WIDE_BITS)
         found = self._team.add(part << spare, "leader")
         return (found >> spare).astype(float) if self._team.leads else None
 
-    def _part(self, weights: Shared, lines: np.ndarray, column: int) -> np.ndarray:
-        part = np.zeros((len(lines), BINS), np.uint64)
-        if column in self._sorted:
-            order, present, starts = self._sorted[column]
-            step = max(4 * _TILE // len(order), 1)
-            for at in range(0, len(lines), step):
-                values = weights[lines[at : at + step]].summed.take(order, axis=1)
-                part[at : at + step, present] = np.add.reduceat(values, starts, 1, self._ring)
-            return part
-        masks = weights.pieces[1:]
-        if self._team.is_centre:
-            masks = tuple(m for k, m in enumerate(weights.pieces) if k != self._owners[column])
-        masked, step = self._masked[column], _TILE // _BLOCK
+    def _by_own_bins(self, values: np.ndarray, lines: np.ndarray, column: int) -> np.ndarray:
+        part, (order, present, starts) = (
+            np.zeros((len(lines), BINS), self._ring),
+            self._sorted[column],
+        )
+        ordered = np.empty(len(order), self._ring)
+        for at, line in enumerate(lines):
+            values[line].take(order, out=ordered, mode="wrap")
+            part[at, present] = np.add.reduceat(ordered, starts, dtype=self._ring)
+        return part
+
+    def _by_masked_bins(self, values: np.ndarray, lines: np.ndarray, column: int) -> np.ndarray:
+        part, masked = np.zeros((len(lines), BINS), np.uint64), self._masked[column]
+        step = _TILE // _BLOCK
         for start in range(0, masked.shape[1], _BLOCK):
             rows = slice(start, start + _BLOCK)
             bins = masked[:, rows].astype(float).T
             for at in range(0, len(lines), step):
-                mask = self._low(reduce(np.add, (m[lines[at : at + step], rows] for m in masks)))
-                part[at : at + step, : len(masked)] += (mask.astype(float) @ bins).astype(np.uint64)
+                sums = values[lines[at : at + step], rows].astype(float) @ bins
+                part[at : at + step, : len(masked)] += sums.astype(np.uint64)
         return part
 
     def _low(self, values: np.ndarray) -> np.ndarray:
