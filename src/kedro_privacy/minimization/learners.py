@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
+from sklearn.utils import gen_batches
 
 from kedro_privacy.minimization.space import Numbers
 from kedro_privacy.risk.singling_out import singled_out
@@ -19,6 +20,7 @@ from kedro_privacy.tables.splits import Split
 
 Predictor = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | float]]
 """From rows, to predictions and the part of their squared error that more trees would remove."""
+_PATH_CELLS = 1 << 22
 
 
 class StandIn(Protocol):
@@ -75,29 +77,33 @@ class Learner:
         That costs one pass over the paths, where shuffling costs one for each unit.
         """
         trees = self._grow(X[fold.train], self.target[fold.train], 2 * self.trees, len(owner))
-        test, truth, count = X[fold.test], self.target[fold.test], owner[-1] + 1
-        steps, makers, predicted = [], [], 0.0
+        steps, makers = [], []
         for tree, values in trees:
             parent = np.zeros(tree.node_count, int)
             inner = np.flatnonzero(tree.children_left >= 0)
             parent[tree.children_left[inner]] = parent[tree.children_right[inner]] = inner
             steps.append((values - values[parent]) / len(trees))
             makers.append(owner[np.maximum(tree.feature[parent], 0)])
-            predicted = predicted + values[tree.apply(test)] / len(trees)
-        paths = sparse.hstack([tree.decision_path(test) for tree, _ in trees]).tocoo()
-        pair, pairs = pd.factorize(
-            paths.row.astype(int) * count + np.concatenate(makers)[paths.col]
-        )
-        visits = sparse.csr_array(
-            (np.ones(len(pair), np.float32), (pair, paths.col)), (len(pairs), paths.shape[1])
-        )
-        credit, (row, unit) = visits @ np.vstack(steps), np.divmod(pairs, count)
-        wanted = (
-            np.eye(credit.shape[1], dtype=np.float32)[truth] if self._classify else truth[:, None]
-        )
-        rise = np.einsum("ij,ij->i", credit, 2 * (wanted - predicted)[row] + credit)
-        weights = self.weights[fold.test]
-        return np.bincount(unit, rise * weights[row], count) / weights.sum()
+        step, maker, count = np.vstack(steps), np.concatenate(makers), owner[-1] + 1
+
+        def rises(rows: np.ndarray) -> np.ndarray:
+            test, truth = X[rows], self.target[rows]
+            predicted = sum(values[tree.apply(test)] / len(trees) for tree, values in trees)
+            paths = sparse.hstack([tree.decision_path(test) for tree, _ in trees]).tocoo()
+            pair, pairs = pd.factorize(paths.row.astype(int) * count + maker[paths.col])
+            visits = sparse.csr_array(
+                (np.ones(len(pair), np.float32), (pair, paths.col)), (len(pairs), len(step))
+            )
+            credit, (row, unit) = visits @ step, np.divmod(pairs, count)
+            classes = np.eye(step.shape[1], dtype=np.float32)
+            wanted = classes[truth] if self._classify else truth[:, None]
+            rise = np.einsum("ij,ij->i", credit, 2 * (wanted - predicted)[row] + credit)
+            return np.bincount(unit, rise * self.weights[rows][row], count)
+
+        # On sparse bits the trees are hundreds of levels deep.
+        size = max(_PATH_CELLS // (step.shape[1] * sum(t.max_depth + 1 for t, _ in trees)), 1)
+        total = sum(rises(fold.test[block]) for block in gen_batches(len(fold.test), size))
+        return total / self.weights[fold.test].sum()
 
     @property
     def _classify(self) -> bool:

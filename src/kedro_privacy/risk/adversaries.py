@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -29,6 +30,7 @@ _TREES = 100
 _TRIAL_TREES = 30
 _TREES_AT_ONCE = 10
 _MOST_COLUMNS_TRIED = 200
+_DISTANCE_MEGABYTES = 8
 # Boosting fits a model for each class, so its cost grows with the number of people.
 _MOST_CLASSES_FOR_OWN_FAMILY = 50
 _SIZE_PARAMETERS = {"hidden_layer_sizes", "max_depth", "max_iter", "n_estimators", "n_neighbors"}
@@ -121,7 +123,10 @@ def _fitted(model: Any, X: np.ndarray, target: np.ndarray, test: np.ndarray) -> 
 
 
 def _neighbours(X: np.ndarray, target: np.ndarray, test: np.ndarray) -> np.ndarray:
-    return _fitted(KNeighborsClassifier(min(5, len(target)), weights="distance"), X, target, test)
+    model = KNeighborsClassifier(min(5, len(target)), weights="distance")
+    # On sparse input, scikit-learn would hold a gigabyte of distances at a time.
+    with config_context(working_memory=_DISTANCE_MEGABYTES):
+        return _fitted(model, X, target, test)
 
 
 def _entropy_tree(X: np.ndarray, seed: int, depth: int | None = None) -> DecisionTreeClassifier:
