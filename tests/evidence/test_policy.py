@@ -41,6 +41,7 @@ def load(tmp_path, text):
         ("threshold: yes", "not yes or no"),
         ("baseline: .nan", "finite"),
         ("test: {X: a, y: b}", "line 5: 'test' appears twice"),
+        ("scoring:\xa0r2\n    threshold: 0.1", "non-breaking space"),
         ("scoring: a: b", "line 5: not valid YAML"),
         ("scoring: !!python/name:os.system", "not valid YAML"),
         (WAIVER % ("integrity", "2030-01-01"), "integrity cannot be waived"),

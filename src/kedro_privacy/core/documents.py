@@ -199,6 +199,8 @@ def _not_yaml(path: Path, error: Exception) -> ConfigError:
         return ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     mark = getattr(error, "problem_mark", None)
     where = f"{path}, line {mark.line + 1}" if mark else str(path)
+    if mark and ":\xa0" in (mark.buffer or ""):
+        return ConfigError(f"{path} has a non-breaking space after a colon. Use a plain space.")
     return ConfigError(
         f"{where}: not valid YAML: {getattr(error, 'problem', error)}. Indent with spaces, and "
         "quote text that holds a colon."
