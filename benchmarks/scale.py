@@ -13,6 +13,7 @@ from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 from scipy import sparse
 from sklearn.ensemble import RandomForestClassifier
 
@@ -43,7 +44,9 @@ def fit(make, rows: int, n_jobs: int) -> tuple[float, float, float]:
     X, y, person, size = make(rows)
     forest = RandomForestClassifier(20, max_depth=10)
     start = time.perf_counter()
-    FeatureMinimizer(forest, n_jobs=n_jobs, random_state=0).fit(X, y, subjects=person)
+    # This process cannot end before its workers, which by default idle for five minutes.
+    with parallel_config("loky", idle_worker_timeout=30):
+        FeatureMinimizer(forest, n_jobs=n_jobs, random_state=0).fit(X, y, subjects=person)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - imports
     return time.perf_counter() - start, peak / 1e3, size / 1e6
 

@@ -61,19 +61,19 @@ class Work:
         with self._turn:
             return self._parallel(delayed(function)(*each) for each in arguments)
 
-    def interleave(
-        self, function: Callable[..., Any], arguments: Iterable[tuple[Any, ...]]
-    ) -> None:
-        """Two calls at a time, on threads here. They take turns at `map`."""
+    def interleave(self, calls: Iterable[Callable[[], Any]]) -> list[Any]:
+        """With several workers, two calls at a time, on threads here. They take turns at `map`."""
+        if self.workers == 1:
+            return [each() for each in calls]
 
-        def call(each: tuple[Any, ...]) -> None:
+        def call(each: Callable[[], Any]) -> Any:
             with parallel_config(backend="threading", n_jobs=1):
-                function(*each)
+                return each()
 
         # The threads silence warnings, and one may put back what the other still needs.
         with warnings.catch_warnings(), ThreadPoolExecutor(2) as pool:
             warnings.simplefilter("ignore")
-            list(pool.map(call, arguments))
+            return list(pool.map(call, calls))
 
     def past(self, share: float) -> bool:
         """Whether this share of the time limit is spent. Callers that hear yes skip work."""

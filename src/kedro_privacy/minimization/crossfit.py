@@ -7,6 +7,7 @@ is too noisy to correct that. So every block takes a turn as the unused one.
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,13 @@ from kedro_privacy.minimization import stand_ins
 from kedro_privacy.minimization.cuts import CutSpace
 from kedro_privacy.minimization.plan import Plan
 from kedro_privacy.minimization.problem import Problem
-from kedro_privacy.minimization.scoring import Holdout, prefetch_pairs, relative_loss, within
+from kedro_privacy.minimization.scoring import (
+    Holdout,
+    prefetch,
+    prefetch_pairs,
+    relative_loss,
+    within,
+)
 from kedro_privacy.minimization.search import Search
 from kedro_privacy.minimization.selection import TIME_SHARE
 from kedro_privacy.tables.splits import Split, at_most, last_block
@@ -62,9 +69,13 @@ class CrossFit:
                 (*_without_other_rows(problem, rows, turns), columns, linear, seconds)
                 for rows in batch
             ]
-            # A search that is left over would keep one worker busy, so it runs here, on threads.
-            alone = len(jobs) == 1 < work.workers
-            descents += [_descend(*jobs[0], threads=2)] if alone else work.map(_descend, jobs)
+            if len(jobs) == 1 < work.workers:
+                # A search that is left over runs here, while the workers start on the next step.
+                search = partial(_descend, *jobs[0], threads=2)
+                scoring = partial(prefetch, holdouts, [self._full], work)
+                descents.append(work.interleave([search, scoring])[0])
+            else:
+                descents += work.map(_descend, jobs)
             work.advance(len(descents) / len(searches))
         work.cut_short |= any(descent.cut_short for descent in descents)
         *self._rehearsals, self._final = descents

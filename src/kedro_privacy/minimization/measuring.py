@@ -1,7 +1,8 @@
 """The figures before and after, from rows that no choice has touched."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from kedro_privacy.core.errors import DataError
 from kedro_privacy.core.work import Work
@@ -45,16 +46,19 @@ class Measurer:
         )
         if not problem.measurable:
             return result.model_copy(update={"notes": (TOO_FEW_ROWS,)})
-        rows = problem.reporting
-        prefetch([rows], [problem.full, plan], work)
-        work.advance(0.2)
-        inside = work.map(_membership, ((rows, each) for each in (problem.full, plan)))
-        self._prefetch([problem.full, plan], self._attacks)
-        before = self._view(problem.full, inside[0])
-        work.advance(0.6)
+        rows, plans = problem.reporting, [problem.full, plan]
+        # An attack ends in one long fit here, and the other calls keep the workers busy meanwhile.
+        *_, inside = work.interleave(
+            [
+                *self._calls(plans, self._attacks),
+                partial(prefetch, [rows], plans, work),
+                partial(work.map, _membership, [(rows, each) for each in plans]),
+            ]
+        )
+        work.advance(0.8)
         measured = result.model_copy(
             update={
-                "before": before,
+                "before": self._view(problem.full, inside[0]),
                 "after": self._view(plan, inside[1]),
                 "loss": rows.loss(problem.full, plan),
                 "trivial_score": rows.score(TRIVIAL) if self._scores_trivial() else None,
@@ -77,7 +81,7 @@ class Measurer:
             tighter = each
         prefetch([rows], plans[1:], self._work)
         if self._work.max_time is None:
-            self._prefetch(plans[1:], [problem.objective])
+            self._work.interleave(self._calls(plans[1:], [problem.objective]))
         for done, (each, plan) in enumerate(zip(CURVE_THRESHOLDS, plans[1:], strict=True)):
             if self._work.past(_CURVE_TIME_SHARE):
                 return ()
@@ -104,11 +108,9 @@ class Measurer:
         named = ["identification", "linking"] if self._problem.identification else []
         return [*named, "singling_out", *(f"inference.{name}" for name in self._problem.secrets)]
 
-    def _prefetch(self, plans: Sequence[Plan], names: Sequence[str]) -> None:
-        """An attack ends in one long fit, so two at a time keep the workers busy."""
-        if self._work.workers > 1:
-            due = dict.fromkeys((plan, name) for name in names for plan in plans)
-            self._work.interleave(self._attack, due)
+    def _calls(self, plans: Sequence[Plan], names: Sequence[str]) -> list[Callable[[], object]]:
+        due = dict.fromkeys((plan, name) for name in names for plan in plans)
+        return [partial(self._attack, *each) for each in due]
 
     def _view(self, plan: Plan, inside: Risk | None) -> View:
         problem = self._problem
