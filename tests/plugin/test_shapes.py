@@ -112,7 +112,7 @@ def generated(folder, shape, **changes):
     return project, list(X)
 
 
-QUICK = ("xgboost", "folder", "one table with the label and the id")
+QUICK = ("one table with the label and the id",)
 
 
 @pytest.mark.parametrize(
