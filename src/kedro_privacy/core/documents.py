@@ -199,9 +199,9 @@ def _not_yaml(path: Path, error: Exception) -> ConfigError:
         return ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     mark = getattr(error, "problem_mark", None)
     where = f"{path}, line {mark.line + 1}" if mark else str(path)
-    if mark and ":\xa0" in (mark.buffer or ""):
-        return ConfigError(f"{path} has a non-breaking space after a colon. Use a plain space.")
+    pasted = mark and "\xa0" in (mark.buffer or "")
+    hint = " The file holds a non-breaking space, which YAML does not take for a space."
     return ConfigError(
         f"{where}: not valid YAML: {getattr(error, 'problem', error)}. Indent with spaces, and "
-        "quote text that holds a colon."
+        f"quote text that holds a colon.{hint if pasted else ''}"
     )
