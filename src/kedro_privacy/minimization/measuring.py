@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import numpy as np
+
 from kedro_privacy.core.errors import DataError
 from kedro_privacy.core.work import Work
 from kedro_privacy.minimization.chooser import Chooser
@@ -48,18 +50,12 @@ class Measurer:
             return result.model_copy(update={"notes": (TOO_FEW_ROWS,)})
         rows, plans = problem.reporting, [problem.full, plan]
         # An attack ends in one long fit here, and the other calls keep the workers busy meanwhile.
-        *_, inside = work.interleave(
-            [
-                *self._calls(plans, self._attacks),
-                partial(prefetch, [rows], plans, work),
-                partial(work.map, _membership, [(rows, each) for each in plans]),
-            ]
-        )
+        work.interleave([*self._calls(plans, self._attacks), partial(self._refit, plans)])
         work.advance(0.8)
         measured = result.model_copy(
             update={
-                "before": self._view(problem.full, inside[0]),
-                "after": self._view(plan, inside[1]),
+                "before": self._view(problem.full),
+                "after": self._view(plan),
                 "loss": rows.loss(problem.full, plan),
                 "trivial_score": rows.score(TRIVIAL) if self._scores_trivial() else None,
                 "report_rows": len(rows.test.rows),
@@ -112,10 +108,19 @@ class Measurer:
         due = dict.fromkeys((plan, name) for name in names for plan in plans)
         return [partial(self._attack, *each) for each in due]
 
-    def _view(self, plan: Plan, inside: Risk | None) -> View:
+    def _refit(self, plans: Sequence[Plan]) -> None:
+        """One fit a plan gives both its score and its membership risk."""
+        rows = self._problem.reporting
+        due = [plan for plan in dict.fromkeys(plans) if (plan, "membership") not in self._risks]
+        found = self._work.map(_scores_and_membership, ((rows, plan) for plan in due))
+        for plan, (scores, inside) in zip(due, found, strict=True):
+            rows.remember(plan, scores)
+            self._risks[plan, "membership"] = {"membership": inside} if inside else {}
+
+    def _view(self, plan: Plan) -> View:
         problem = self._problem
         risks = {n: risk for each in self._attacks for n, risk in self._attack(plan, each).items()}
-        risks |= {"membership": inside} if inside else {}
+        risks |= self._risks[plan, "membership"]
         return View(score=problem.reporting.score(plan), risks=risks)
 
     def _attack(self, plan: Plan, name: str) -> dict[str, Risk]:
@@ -151,5 +156,7 @@ class Measurer:
         return True
 
 
-def _membership(rows: Holdout, plan: Plan) -> Risk | None:
-    return membership(rows.fit(plan), plan.view(rows.train), plan.view(rows.test), rows.seed)
+def _scores_and_membership(rows: Holdout, plan: Plan) -> tuple[np.ndarray, Risk | None]:
+    model = rows.fit(plan)
+    scores = rows.scores_of(model, plan)
+    return scores, membership(model, plan.view(rows.train), plan.view(rows.test), rows.seed)

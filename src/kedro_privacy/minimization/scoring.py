@@ -157,6 +157,14 @@ class Holdout:
             self._scores[plan] = _fit_and_score(self, plan)
         return self._scores[plan]
 
+    def scores_of(self, model: Refitted, plan: Plan) -> np.ndarray:
+        test = plan.view(self.test)
+        return score_model(model, test.X, test.y, self.metric, self.halves)
+
+    def remember(self, plan: Plan, scores: np.ndarray) -> None:
+        """Take scores that a worker computed on its copy."""
+        self._scores[plan] = scores
+
     def score(self, plan: Plan) -> Interval:
         assert self.halves is not None
         return self.halves.interval(self.scores(plan))
@@ -187,9 +195,8 @@ def prefetch(holdouts: Sequence[Holdout], plans: Sequence[Plan], work: Work) -> 
 def prefetch_pairs(pairs: Sequence[tuple[Holdout, Plan]], work: Work) -> None:
     due = [(each, plan) for each, plan in dict.fromkeys(pairs) if plan not in each._scores]
     for (holdout, plan), values in zip(due, work.map(_fit_and_score, due), strict=True):
-        holdout._scores[plan] = values
+        holdout.remember(plan, values)
 
 
 def _fit_and_score(holdout: Holdout, plan: Plan) -> np.ndarray:
-    test = plan.view(holdout.test)
-    return score_model(holdout.fit(plan), test.X, test.y, holdout.metric, holdout.halves)
+    return holdout.scores_of(holdout.fit(plan), plan)
