@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 import uuid
 
 import pytest
@@ -122,6 +123,15 @@ def test_a_site_that_hangs_is_named(sites):
     sites["telco"].table = (never := threading.Event()).wait
     assert run(sites, job_of(), patience=1.5).startswith("'telco' made no progress")
     never.set()
+
+
+def test_a_dead_site_is_not_called_slow_while_its_call_times_out(sites):
+    def dead():
+        time.sleep(3)
+        raise TimeoutError
+
+    sites["telco"].collect = dead
+    assert run(sites, job_of(), patience=1.5).startswith("'telco' stopped answering")
 
 
 def test_a_blank_configuration_says_what_to_fill_in(tmp_path):

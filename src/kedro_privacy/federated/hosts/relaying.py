@@ -23,7 +23,7 @@ class Relay:
         self._job, self._sites, self._patience = job, sites, patience
         self._outboxes = {name: Outbox() for name in job.parties}
         self._mailbox = Mailbox(lambda to, message: self._outboxes[to].put(CENTRE, message))
-        self._moved = dict.fromkeys(job.parties, time.monotonic())
+        self._idle = dict.fromkeys(job.parties, 0.0)
         self._working = set(job.parties)
         self._done: set[str] = set()
         self._errors: list[tuple[str, str]] = []
@@ -67,6 +67,7 @@ class Relay:
         site, assembler, steps = self._sites[name], Assembler(), None
         site.begin(text, version)
         self._spawn(name, self._deliver, name)
+        moved = time.monotonic()
         while not (self._over.is_set() or name in self._done):
             reply = site.collect()
             for to, message in assembler.messages(reply["pieces"]):
@@ -77,7 +78,9 @@ class Relay:
             if reply["error"]:
                 raise FederationError(str(reply["error"])[:1000])
             if reply["pieces"] or reply["steps"] != steps:
-                self._moved[name], steps = time.monotonic(), reply["steps"]
+                moved, steps = time.monotonic(), reply["steps"]
+            # Only up to its last answer: a dead site is not a slow one, and its call will raise.
+            self._idle[name] = time.monotonic() - moved
             (self._working.discard if reply["waiting"] else self._working.add)(name)
             if reply["done"]:
                 self._done.add(name)
@@ -88,9 +91,9 @@ class Relay:
                 self._sites[name].deliver(pieces)
 
     def _watch(self) -> None:
-        idle = {name: time.monotonic() - when for name, when in self._moved.items()}
-        hung = [name for name in self._working - self._done if idle[name] > self._patience]
-        if hung or min(idle.values()) > 2 * self._patience:
+        idle = {name: seconds for name, seconds in self._idle.items() if name not in self._done}
+        hung = [name for name in idle if name in self._working and idle[name] > self._patience]
+        if hung or min(idle.values(), default=0) > 2 * self._patience:
             who = listed(sorted(hung)) or "The centre"
             fix = "If it is only slow, raise `patience` in the centre's federation.yml."
             self._errors.append((CENTRE, f"{who} made no progress for {self._patience:g} s. {fix}"))
