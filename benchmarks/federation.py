@@ -16,7 +16,7 @@ from kedro_privacy import FederatedPortrait
 from kedro_privacy.federated.data.columns import fitted_columns
 from kedro_privacy.federated.data.view import Teams, View
 from kedro_privacy.federated.models import forest
-from kedro_privacy.federated.wire.team import Team
+from kedro_privacy.federated.mpc.team import Team
 
 DEMOGRAPHICS = ["LIMIT_BAL", "SEX", "EDUCATION", "MARRIAGE", "AGE"]
 BLOCKS = (r"PAY_\d", r"BILL_AMT\d", r"PAY_AMT\d")

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from kedro_privacy import FederatedPortrait, PrivacyError
 from kedro_privacy.federated import embedded
-from kedro_privacy.federated.wire.keys import Stream
-from kedro_privacy.federated.wire.link import Link
-from kedro_privacy.federated.wire.mailbox import Mailbox
-from kedro_privacy.federated.wire.team import Team
+from kedro_privacy.federated.mpc.keys import RandomStream
+from kedro_privacy.federated.mpc.link import Link
+from kedro_privacy.federated.mpc.mailbox import Mailbox
+from kedro_privacy.federated.mpc.team import Team
 from samples import by_columns, by_rows, customers
 
 SMALL = {"label": "churn", "n_estimators": 3, "max_depth": 3, "max_rounds": 5, "random_state": 0}
@@ -91,7 +91,7 @@ def test_no_role_is_sent_what_the_disclosures_withhold(partition, model):
 
 @pytest.mark.parametrize(("partition", "model"), [CASES[0], CASES[4]])
 def test_without_masks_the_same_search_finds_leaks(partition, model):
-    with patch.object(Stream, "draw", lambda _, shape, ring: np.zeros(shape, ring)):
+    with patch.object(RandomStream, "integers", lambda _, shape, ring: np.zeros(shape, ring)):
         assert ("centre", "sum") in leaks(partition, model)
 
 
@@ -102,7 +102,7 @@ def test_without_the_masks_between_parties_the_centre_reads_their_updates():
 
 def test_the_centre_cannot_take_its_own_masks_off_the_secret_weights():
     """It deals those masks, so noise to anyone else could still be plain to it."""
-    opened, add = [], Team.add
+    opened, add = [], Team.masked_sum
 
     def spy(team, part, to):
         found = add(team, part, to)
@@ -110,20 +110,20 @@ def test_the_centre_cannot_take_its_own_masks_off_the_secret_weights():
             opened.append([found.copy(), None])
         return found
 
-    def deal(team, member, shape, ring, dealt=Team.dealt):
-        mask = dealt(team, member, shape, ring)
+    def deal(team, member, shape, ring, dealer_mask=Team.dealer_mask):
+        mask = dealer_mask(team, member, shape, ring)
         if team.is_centre and opened and opened[-1][0].shape == mask.shape:
             opened[-1][:] = opened[-1][0] + mask, member
         return mask
 
     def unmasked():
         opened.clear()
-        with patch.object(Team, "add", spy), patch.object(Team, "dealt", deal):
+        with patch.object(Team, "masked_sum", spy), patch.object(Team, "dealer_mask", deal):
             FederatedPortrait(**SMALL, contributions=False).fit(by_columns(customers(200)))
         return [not is_noise(values.tobytes()) for values, last in opened if last]
 
     assert len(found := unmasked()) > 5 and not any(found)
-    with patch.object(Stream, "draw", lambda _, shape, ring: np.zeros(shape, ring)):
+    with patch.object(RandomStream, "integers", lambda _, shape, ring: np.zeros(shape, ring)):
         assert any(unmasked())
 
 
@@ -136,11 +136,11 @@ def tampered(change):
             deliver(box, sender, each)
 
     def program(link):
-        from kedro_privacy.federated.centre import dismiss
-        from kedro_privacy.federated.wire.team import total
+        from kedro_privacy.federated.centre import stop_centre
+        from kedro_privacy.federated.mpc.team import secure_sum
 
-        found = [total(Team.of(link), [1.0]), link.gather("offer", "Zebulon", str)]
-        return dismiss(link) if link.me == "a" else found
+        found = [secure_sum(Team.of(link), [1.0]), link.all_gather("offer", "Zebulon", str)]
+        return stop_centre(link) if link.me == "a" else found
 
     with patch.object(Mailbox, "deliver", relay):
         return embedded.run(FederatedPortrait("kmeans")._job(dict.fromkeys("ab")), program)

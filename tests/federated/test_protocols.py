@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from kedro_privacy import FederatedPortrait, PrivacyError
 from kedro_privacy.federated import embedded
-from kedro_privacy.federated.centre import dismiss
+from kedro_privacy.federated.centre import stop_centre
 from kedro_privacy.federated.data.alignment import aligned_rows
 from kedro_privacy.federated.data.columns import fitted_columns
 from kedro_privacy.federated.data.view import Teams, View
@@ -19,7 +19,7 @@ from kedro_privacy.federated.models import fedavg, forest, kmeans, taylor
 from kedro_privacy.federated.models.auc import auc, blind_auc
 from kedro_privacy.federated.models.learner import Learner
 from kedro_privacy.federated.models.trees import Growth, WholeRows, grow, routed
-from kedro_privacy.federated.wire.team import Team, fixed, total
+from kedro_privacy.federated.mpc.team import Team, secure_sum, to_fixed_point
 from samples import customers
 
 ALONE = Team(("a",), "a")
@@ -37,7 +37,7 @@ def together(parties, work):
         team = Team.of(link)
         found = work(team, parties.index(link.me))
         if team.leads:
-            dismiss(link)
+            stop_centre(link)
         return found
 
     return list(embedded.run(job_of(parties), program).values())
@@ -168,9 +168,9 @@ def test_the_logistic_weights_are_the_pooled_ridges():
 
 @pytest.mark.parametrize("value", [1e12, np.inf, np.nan])
 def test_a_value_too_large_for_the_ring_raises(value):
-    assert together("ab", lambda team, k: total(team, [-1e11, 0.5])[0]) == [-2e11] * 2
+    assert together("ab", lambda team, k: secure_sum(team, [-1e11, 0.5])[0]) == [-2e11] * 2
     with pytest.raises(PrivacyError, match="too large for the masked sum"):
-        together("ab", lambda team, k: total(team, [k * value]))
+        together("ab", lambda team, k: secure_sum(team, [k * value]))
 
 
 def test_every_way_to_the_auc_gives_scikit_learns():
@@ -180,7 +180,9 @@ def test_every_way_to_the_auc_gives_scikit_learns():
     theirs = roc_auc_score(y, scores, multi_class="ovr")
     assert auc(ALONE, scores, y).interval.estimate == pytest.approx(theirs)
     summed = together("abc", lambda team, k: auc(team, scores[k::3], y[k::3]).interval.estimate)
-    blind = together("ab", lambda team, k: blind_auc(team, fixed(scores / 2), None if k else y))
+    blind = together(
+        "ab", lambda team, k: blind_auc(team, to_fixed_point(scores / 2), None if k else y)
+    )
     assert (summed[0], blind[0]) == pytest.approx((theirs, theirs), abs=1e-3)
 
 
@@ -203,7 +205,7 @@ def test_across_rows_no_two_opened_sums_differ_by_a_single_row(monkeypatch):
     X = np.hstack([1_000 * points, np.eye(300)])
 
     def spy(team, values):
-        found = total(team, values)
+        found = secure_sum(team, values)
         seen.extend(found[:, 2:].round() if team.leads and found.ndim == 2 else ())
         return found
 
@@ -213,5 +215,5 @@ def test_across_rows_no_two_opened_sums_differ_by_a_single_row(monkeypatch):
         sizes = np.abs(np.array(seen)[:, None] - seen).sum(axis=2)
         return sizes[sizes > 0].min()
 
-    monkeypatch.setattr(kmeans, "total", spy)
+    monkeypatch.setattr(kmeans, "secure_sum", spy)
     assert smallest_difference(1) == 1 and smallest_difference(10) >= 5

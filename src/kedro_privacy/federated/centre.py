@@ -6,17 +6,17 @@ from pydantic import ValidationError
 
 from kedro_privacy.core.errors import FederationError
 from kedro_privacy.federated.job import CENTRE
+from kedro_privacy.federated.mpc.link import Link
+from kedro_privacy.federated.mpc.team import ROUTINES, Call, Team
 from kedro_privacy.federated.results import Cost
-from kedro_privacy.federated.wire.link import Link
-from kedro_privacy.federated.wire.team import ROUTINES, Call, Team
 
 
 def serve(link: Link) -> None:
     for home in ("data.alignment", "models.learner"):
         import_module(f"{__package__}.{home}")
     job = link.job
-    link.welcome()
-    while call := link.data(job.leader, "call", Call | None):
+    link.handshake_as_centre()
+    while call := link.receive_json(job.leader, "call", Call | None):
         try:
             function, kind = ROUTINES[call.routine]
             plan = kind.model_validate(call.plan)
@@ -25,12 +25,12 @@ def serve(link: Link) -> None:
                 raise KeyError
         except (KeyError, ValidationError):
             raise FederationError(f"{job.leader!r} asked for a step that is not known.") from None
-        link.begin(call.stage)
+        link.begin_stage(call.stage)
         function(Team.of(link, members), plan)
     link.send(job.leader, "costs", link.costs())
 
 
-def dismiss(link: Link) -> dict[str, Cost]:
+def stop_centre(link: Link) -> dict[str, Cost]:
     """The leader's last call."""
     link.send(CENTRE, "call", None)
-    return link.data(CENTRE, "costs", dict[str, Cost])
+    return link.receive_json(CENTRE, "costs", dict[str, Cost])

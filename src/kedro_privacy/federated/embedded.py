@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 from kedro_privacy.core.errors import FederationError, PrivacyError
 from kedro_privacy.federated.centre import serve
 from kedro_privacy.federated.job import CENTRE, Job
-from kedro_privacy.federated.wire.keys import fingerprint
-from kedro_privacy.federated.wire.link import Link, Progress
-from kedro_privacy.federated.wire.mailbox import GivenUpError, Mailbox
+from kedro_privacy.federated.mpc.keys import fingerprint
+from kedro_privacy.federated.mpc.link import Link, Progress
+from kedro_privacy.federated.mpc.mailbox import JobAbortedError, Mailbox
 
 T = TypeVar("T")
 
@@ -28,31 +28,31 @@ def run(job: Job, program: Callable[[Link], T], progress: Progress | None = None
 
     boxes = {name: Mailbox(partial(send, name)) for name in (*job.parties, CENTRE)}
 
-    def give_up() -> None:
+    def abort() -> None:
         for box in boxes.values():
             box.close()
 
-    def play(name: str) -> Any:
+    def run_role(name: str) -> Any:
         link = Link(boxes[name], job, name, progress if name == job.leader else None)
         try:
             if name == CENTRE:
                 return serve(link)
-            link.greet(identities[name], pins)
+            link.handshake_as_party(identities[name], pins)
             return program(link)
         except BaseException:
-            give_up()
+            abort()
             raise
 
     # The roles already fill the cores.
     with threadpool_limits(1), ThreadPoolExecutor(len(boxes)) as pool:
-        roles = {name: pool.submit(play, name) for name in boxes}
+        roles = {name: pool.submit(run_role, name) for name in boxes}
         try:
             errors = {name: role.exception() for name, role in roles.items()}
         finally:
-            give_up()
+            abort()
     for name, error in errors.items():
         if isinstance(error, PrivacyError) and not isinstance(error, FederationError):
             raise type(error)(f"At {name!r}: {error}") from None
-        if error is not None and not isinstance(error, GivenUpError):
+        if error is not None and not isinstance(error, JobAbortedError):
             raise error
     return {name: roles[name].result() for name in job.parties}

@@ -14,8 +14,8 @@ from kedro_privacy.federated.data.view import View
 from kedro_privacy.federated.job import Settings
 from kedro_privacy.federated.models.auc import auc
 from kedro_privacy.federated.models.fedavg import HIDDEN
+from kedro_privacy.federated.mpc.team import Team
 from kedro_privacy.federated.preparing import Prepared
-from kedro_privacy.federated.wire.team import Team
 from kedro_privacy.tables.refitting import guarded
 
 

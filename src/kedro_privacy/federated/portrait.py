@@ -23,6 +23,7 @@ from kedro_privacy.federated import embedded, parts
 from kedro_privacy.federated.data.alignment import psi
 from kedro_privacy.federated.data.intake import tidied
 from kedro_privacy.federated.job import EXPOSURES, LEAST_LEAF, Job, Settings
+from kedro_privacy.federated.mpc.link import Link, Progress
 from kedro_privacy.federated.parts import Manifest, Part
 from kedro_privacy.federated.party import Party
 from kedro_privacy.federated.pooled import pooled_score
@@ -30,7 +31,6 @@ from kedro_privacy.federated.predicting import locally, predict
 from kedro_privacy.federated.results import PortraitReport
 from kedro_privacy.federated.traffic import estimated_bytes
 from kedro_privacy.federated.training import Training
-from kedro_privacy.federated.wire.link import Link, Progress
 
 _EMBEDDED = "It ran embedded, in one process that held every table, which protects nobody."
 

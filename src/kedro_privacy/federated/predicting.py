@@ -8,18 +8,18 @@ import pandas as pd
 from pydantic import Field
 
 from kedro_privacy.core.errors import DataError
-from kedro_privacy.federated.centre import dismiss
+from kedro_privacy.federated.centre import stop_centre
 from kedro_privacy.federated.data.alignment import aligned_rows
 from kedro_privacy.federated.data.blurring import blur
 from kedro_privacy.federated.data.intake import Customers
 from kedro_privacy.federated.data.view import View
 from kedro_privacy.federated.job import MOST_ROWS
 from kedro_privacy.federated.models.learner import Learner
+from kedro_privacy.federated.mpc.link import Link
+from kedro_privacy.federated.mpc.team import Team
 from kedro_privacy.federated.parts import Part
 from kedro_privacy.federated.party import Party
 from kedro_privacy.federated.segments import segments_of
-from kedro_privacy.federated.wire.link import Link
-from kedro_privacy.federated.wire.team import Team
 
 _LEAST_TO_TELL = 20
 
@@ -29,7 +29,7 @@ def predict(link: Link, party: Party, part: Part) -> pd.DataFrame | None:
     job, (own, _) = link.job, party.customers(link.job)
     found = jointly(link, party, own, part) if job.settings.vertical else locally(own, part)
     if link.me == job.leader:
-        dismiss(link)
+        stop_centre(link)
     return found
 
 
@@ -43,20 +43,20 @@ def locally(own: Customers, part: Part) -> pd.DataFrame:
 
 def jointly(link: Link, party: Party, own: Customers, part: Part) -> pd.DataFrame | None:
     job, view, learner = link.job, _view(own, part), Learner(part.job.settings)
-    sizes = link.gather("offer", len(own), Annotated[int, Field(ge=0, le=MOST_ROWS)])
+    sizes = link.all_gather("offer", len(own), Annotated[int, Field(ge=0, le=MOST_ROWS)])
     # A partner with no column in the model need not learn who is scored.
     team = Team.of(link, [n for n in job.parties if n == job.leader or part.shapes[n]])
     if link.me not in team.members:
         return None
     if not team.leads:
         view = replace(view, blur=blur(part.secret, own.keys, part.class_count))
-    link.begin("align")
+    link.begin_stage("align")
     rows = np.arange(len(own))
     if not team.alone:
         rows = aligned_rows(team, own.keys, [sizes[name] for name in team.members])
     if len(rows):
         party.require(len(rows), job, "of this batch in common")
-    link.begin("predict")
+    link.begin_stage("predict")
     joint = learner.predict(team, part.model, view.take(rows)) if len(rows) else None
     if not team.leads:
         return None

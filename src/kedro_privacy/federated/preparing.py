@@ -16,11 +16,11 @@ from kedro_privacy.federated.data.columns import fitted_columns
 from kedro_privacy.federated.data.intake import Customers, classes_in, spellings
 from kedro_privacy.federated.data.view import Teams, View
 from kedro_privacy.federated.job import MOST_CLASSES, MOST_ROWS, Settings
+from kedro_privacy.federated.mpc.link import Link
+from kedro_privacy.federated.mpc.team import Team, secure_sum
 from kedro_privacy.federated.party import Party
 from kedro_privacy.federated.results import PartyFigures
 from kedro_privacy.federated.traffic import estimated_bytes
-from kedro_privacy.federated.wire.link import Link
-from kedro_privacy.federated.wire.team import Team, total
 
 _LEAST_OF_A_CLASS = 5
 
@@ -57,12 +57,12 @@ def prepare(link: Link, party: Party) -> Prepared:
             raise DataError(f"profile_columns names {name!r}, which is not a feature.{hint}")
     classes = _classes(teams.rows, everyone)
     offer = _Offer(rows=len(everyone), columns=everyone.table.shape[1], classes=len(classes))
-    offers = link.gather("offer", offer, _Offer)
+    offers = link.all_gather("offer", offer, _Offer)
     class_count, sizes = offers[job.leader].classes, [(o.rows, o.columns) for o in offers.values()]
     traffic = estimated_bytes(settings, sizes, max(class_count, 2))
 
-    link.begin("align")
-    link.tell(f"Roughly {traffic / 1e6:,.0f} MB will be sent.")
+    link.begin_stage("align")
+    link.show_message(f"Roughly {traffic / 1e6:,.0f} MB will be sent.")
     rows = np.arange(len(everyone))
     if settings.vertical:
         rows = aligned_rows(teams.columns, everyone.keys, [count for count, _ in sizes])
@@ -73,7 +73,7 @@ def prepare(link: Link, party: Party) -> Prepared:
             )
     party.require(len(rows), job, "in common" if settings.vertical else f"at {link.me!r}")
 
-    link.begin("clean")
+    link.begin_stage("clean")
     rows = rows[complete_rows(teams.columns, everyone.table.iloc[rows], settings.max_missing)]
     party.require(len(rows), job, "left after `max_missing`")
     own = everyone.take(rows)
@@ -100,7 +100,7 @@ def prepare(link: Link, party: Party) -> Prepared:
         completeness=round(1 - np.isnan(kept.values).sum() / max(kept.values.size, 1), 3),
         contract=contract,
     )
-    parties = tuple(link.gather("figures", figures, PartyFigures).values())
+    parties = tuple(link.all_gather("figures", figures, PartyFigures).values())
     if not any(each.kept for each in parties):
         raise FederationError(
             "No column tells enough about the label. To keep the weak ones, set min_information=0."
@@ -123,7 +123,7 @@ def _classes(team: Team, own: Customers) -> list[Any]:
         return []
     classes = classes_in(own.labels)
     if not team.alone:
-        every = team.link.gather("classes", classes, list[bool | int | str]).values()
+        every = team.link.all_gather("classes", classes, list[bool | int | str]).values()
         classes = classes_in(pd.Series([c for theirs in every for c in theirs], dtype=object))
     if len(classes) < 2:
         raise DataError("The label has fewer than two classes, so there is nothing to predict.")
@@ -137,7 +137,7 @@ def _codes(own: Customers, classes: list[Any]) -> np.ndarray | None:
 
 
 def _require_classes(team: Team, y: np.ndarray, count: int) -> None:
-    if total(team, np.bincount(y, minlength=count)).min() < _LEAST_OF_A_CLASS:
+    if secure_sum(team, np.bincount(y, minlength=count)).min() < _LEAST_OF_A_CLASS:
         raise DataError(
             f"A class has under {_LEAST_OF_A_CLASS} training customers. Merge it into another."
         )

@@ -8,8 +8,8 @@ import numpy as np
 from kedro_privacy.core.intervals import wilson
 from kedro_privacy.federated.data.columns import Column, quantiles
 from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.mpc.team import Team, secure_sum
 from kedro_privacy.federated.results import Segment, Trait
-from kedro_privacy.federated.wire.team import Team, total
 from kedro_privacy.tables.levels import LEAST_PEOPLE
 
 _MOST_TRAITS = 3
@@ -45,7 +45,10 @@ def profiles(
             for c in shared.columns
         ]
         if team.leads:
-            told = [plain, *(team.link.data(n, "columns", list[Column]) for n in team.members[1:])]
+            told = [
+                plain,
+                *(team.link.receive_json(n, "columns", list[Column]) for n in team.members[1:]),
+            ]
             owned = [(n, c) for n, each in zip(team.members, told, strict=True) for c in each]
         else:
             team.link.send(team.members[0], "columns", plain)
@@ -54,7 +57,7 @@ def profiles(
         return ()
     y, kinds = np.zeros(len(numbers), int) if shared.y is None else shared.y, max(len(classes), 1)
     cells = np.bincount(numbers * kinds + y, minlength=count * kinds)
-    outcomes, found = total(teams.rows, cells).reshape(count, kinds), []
+    outcomes, found = secure_sum(teams.rows, cells).reshape(count, kinds), []
     for number, by_class in enumerate(outcomes):
         if (size := int(by_class.sum())) < LEAST_PEOPLE:
             found += [Segment(number=number)] * bool(size)

@@ -8,7 +8,7 @@ from kedro_privacy.federated.incentives import coalitions
 from kedro_privacy.federated.job import Settings
 from kedro_privacy.federated.models.fedavg import HIDDEN
 from kedro_privacy.federated.models.kmeans import STARTS
-from kedro_privacy.federated.wire.histograms import BINS
+from kedro_privacy.federated.mpc.histograms import BINS
 
 _USUAL_ROUNDS = 40
 

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from kedro_privacy.federated.centre import dismiss
+from kedro_privacy.federated.centre import stop_centre
 from kedro_privacy.federated.data.view import Teams, View
 from kedro_privacy.federated.disclosure import disclosures
 from kedro_privacy.federated.incentives import Coalition, coalitions, contributions, shapley
 from kedro_privacy.federated.job import CENTRE, EXPOSURES
 from kedro_privacy.federated.models.auc import auc
 from kedro_privacy.federated.models.learner import Learner, Weights
+from kedro_privacy.federated.mpc.link import Link
+from kedro_privacy.federated.mpc.team import Team, secure_sum
 from kedro_privacy.federated.parts import Manifest, Part
 from kedro_privacy.federated.party import Party
 from kedro_privacy.federated.preparing import prepare
 from kedro_privacy.federated.results import Cost, PartyFigures, PortraitReport, Runtime
 from kedro_privacy.federated.segments import band_edges, profiles, segments_of
-from kedro_privacy.federated.wire.link import Link
-from kedro_privacy.federated.wire.team import Team, total
 
 
 @dataclass
@@ -42,10 +42,10 @@ class Training:
         members = self._useful(self._job.parties)
         self._check_columns(members)
         teams = Teams.of(Team.of(link, members), self._settings.vertical)
-        link.begin("train")
+        link.begin_stage("train")
         model = learner.fit(teams, self._train) if link.me in members else {}
 
-        link.begin("evaluate")
+        link.begin_stage("evaluate")
         scores = clusters = edges = numbers = score = None
         if link.me in members:
             scores, clusters = learner.predict(teams.columns, model, self._test)
@@ -57,12 +57,12 @@ class Training:
             count = count if clusters is not None or edges is not None else self._test.classes
         if self._leads or not self._settings.vertical:
             numbers = segments_of(scores, clusters, edges)
-        count = link.announce("segments", count, int)
+        count = link.broadcast("segments", count, int)
         segments = profiles(self._everyone, self._shown(), numbers, count, data.classes)
         local, alone, gain = self._alone(scores) if self._leads else (None, None, None)
-        sizes = total(self._everyone.rows, [len(self._train), len(self._test)]).astype(int)
+        sizes = secure_sum(self._everyone.rows, [len(self._train), len(self._test)]).astype(int)
 
-        link.begin("contribute")
+        link.begin_stage("contribute")
         parties = self._contributions(scores, score.estimate if score else math.nan)
         curve = model.pop("curve", np.empty(0))
         part = Part(
@@ -76,8 +76,8 @@ class Training:
             local=local if self._settings.vertical else None,
             secret=data.secret,
         )
-        digests = link.gather("digest", part.digest(), str)
-        costs = link.gather("costs", link.costs(), dict[str, Cost])
+        digests = link.all_gather("digest", part.digest(), str)
+        costs = link.all_gather("costs", link.costs(), dict[str, Cost])
         report = None
         if self._leads:
             covered = parties[:1] if self._settings.vertical else parties
@@ -101,11 +101,11 @@ class Training:
                 segments=segments,
                 disclosures=disclosures(self._job),
                 estimated_bytes=data.estimated_bytes,
-                costs=costs | {CENTRE: dismiss(link)},
+                costs=costs | {CENTRE: stop_centre(link)},
                 exposures=tuple(self._exposures),
                 notes=self._notes(),
             )
-        report = link.announce("report", report, PortraitReport)
+        report = link.broadcast("report", report, PortraitReport)
         return Manifest(job=self._job, report=report, parts=digests), part
 
     def _useful(self, parties: Coalition) -> Coalition:
@@ -172,7 +172,9 @@ class Training:
 
         every = [c for c in dict.fromkeys(map(needed, coalitions(names))) if c not in worths]
         for number, members in enumerate(every, 1):
-            self.link.tell(f"Weighing coalition {number} of {len(every)}: {', '.join(members)}.")
+            self.link.show_message(
+                f"Weighing coalition {number} of {len(every)}: {', '.join(members)}."
+            )
             worths[members] = self._worth(members)
         fits = [1.0] * len(names) if vertical else self._fits(scores)
         if not self._leads:
@@ -204,6 +206,6 @@ class Training:
         """
         own = auc(self._everyone.rows.solo, scores, self._test.y).interval
         clear = None if math.isnan(own.estimate) else max((own.estimate + own.low) / 2 - 0.5, 0)
-        found = list(self.link.gather("fit", clear, float | None).values())
+        found = list(self.link.all_gather("fit", clear, float | None).values())
         best = max(filter(None, found), default=1.0)
         return [1.0 if each is None else each / best for each in found]

@@ -17,8 +17,8 @@ from kedro_privacy.core.errors import FederationError
 from kedro_privacy.core.extras import imported
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.job import CENTRE, MOST_ROWS
-from kedro_privacy.federated.wire.keys import Stream
-from kedro_privacy.federated.wire.team import Team, routine
+from kedro_privacy.federated.mpc.keys import RandomStream
+from kedro_privacy.federated.mpc.team import Team, routine
 
 POINT_BYTES = 33
 _CHUNK = 1_000
@@ -31,7 +31,7 @@ class Lists(Frozen):
 def aligned_rows(team: Team, keys: np.ndarray, sizes: Sequence[int]) -> np.ndarray:
     """This party's rows that everyone has, in an order that everyone shares."""
     # The order of a table could tell the centre something about which rows overlap.
-    order = Stream().order(len(keys))
+    order = RandomStream().permutation(len(keys))
     rows = order[_intersect(team, Lists(sizes=tuple(sizes)), keys[order].tolist())]
     return rows[keys[rows].argsort()]
 
@@ -45,7 +45,7 @@ def _intersect(team: Team, plan: Lists, keys: list[str] | None = None) -> Any:
     link, members = team.link, team.members
     if keys is None:
         lists = [
-            _points(link.array(members[k - 1], "blinded", np.uint8, (size, POINT_BYTES)))
+            _points(link.receive_array(members[k - 1], "blinded", np.uint8, (size, POINT_BYTES)))
             for k, size in enumerate(plan.sizes)
         ]
         everywhere = set(lists[0]).intersection(*lists[1:])
@@ -69,10 +69,10 @@ def _intersect(team: Team, plan: Lists, keys: list[str] | None = None) -> Any:
     for hop in range(1, len(members)):
         link.send(members[(at + 1) % len(members)], "blinded", blinded)
         shape = plan.sizes[at - hop], POINT_BYTES
-        points = _points(link.array(members[at - 1], "blinded", np.uint8, shape))
+        points = _points(link.receive_array(members[at - 1], "blinded", np.uint8, shape))
         blinded = _blind(team, again, points, hop)
     link.send(CENTRE, "blinded", blinded)
-    return link.array(CENTRE, "matched", np.uint8, (len(keys),)) > 0
+    return link.receive_array(CENTRE, "matched", np.uint8, (len(keys),)) > 0
 
 
 def _blind(team: Team, step: Callable[[list[Any]], Any], items: list[Any], hop: int) -> np.ndarray:
@@ -86,8 +86,10 @@ def _blind(team: Team, step: Callable[[list[Any]], Any], items: list[Any], hop: 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for points, seconds in pool.map(chunk, range(0, len(items), _CHUNK)):
             done.append(points)
-            team.link.charge(seconds)
-            team.advance((hop + min(len(done) * _CHUNK / len(items), 1)) / len(team.members))
+            team.link.add_cpu_time(seconds)
+            team.report_progress(
+                (hop + min(len(done) * _CHUNK / len(items), 1)) / len(team.members)
+            )
     return np.frombuffer(b"".join(done), np.uint8)
 
 

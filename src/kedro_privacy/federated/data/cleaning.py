@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.federated.data.view import Teams, View
-from kedro_privacy.federated.wire.keys import Stream
-from kedro_privacy.federated.wire.team import Team, opened
+from kedro_privacy.federated.mpc.keys import RandomStream
+from kedro_privacy.federated.mpc.team import Team, reveal
 
 
 def complete_rows(team: Team, table: pd.DataFrame, max_missing: float) -> np.ndarray:
     """Rows that no member finds too empty. A random number for a flag hides who, and how many."""
     empty = table.isna().sum(axis=1).to_numpy() > max_missing * table.shape[1]
-    flags = np.where(empty, Stream().draw(empty.shape, np.uint64), np.uint64(0))
-    return np.flatnonzero(opened(team, flags, "members") == 0)
+    flags = np.where(empty, RandomStream().integers(empty.shape, np.uint64), np.uint64(0))
+    return np.flatnonzero(reveal(team, flags, "members") == 0)
 
 
 def held_out(keys: np.ndarray, seed: int, share: float) -> np.ndarray:
@@ -27,7 +27,7 @@ def screened(teams: Teams, view: View, least: float) -> list[bool]:
     """For each of this party's columns, whether it tells enough about the label."""
     team, counts = teams.columns, teams.counts(view, view.y, view.classes)
     if counts is None:
-        return team.link.data(team.members[0], "kept", list[bool])
+        return team.link.receive_json(team.members[0], "kept", list[bool])
     kept = np.array([is_informative(each, least) for each in counts], bool)
     owners = np.repeat(team.members, [len(view.shapes[name]) for name in team.members])
     for name in team.members[1:]:

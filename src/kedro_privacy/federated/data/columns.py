@@ -10,8 +10,8 @@ import pandas as pd
 from kedro_privacy.core.errors import DataError, listed
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.data.intake import spellings
-from kedro_privacy.federated.wire.histograms import BINS
-from kedro_privacy.federated.wire.team import Team, total
+from kedro_privacy.federated.mpc.histograms import BINS
+from kedro_privacy.federated.mpc.team import Team, secure_sum
 from kedro_privacy.tables.levels import LEAST_PEOPLE
 from kedro_privacy.tables.misreads import number_problem
 
@@ -95,13 +95,13 @@ def quantiles(team: Team, ordered: list[np.ndarray], parts: int) -> list[list[fl
     """Rounded cuts of each sorted column into about so many parts, by a search on total counts."""
     if not ordered:
         return []
-    wanted = total(team, list(map(len, ordered)))[:, None] * np.arange(1, parts) / parts
+    wanted = secure_sum(team, list(map(len, ordered)))[:, None] * np.arange(1, parts) / parts
     low, step = np.full(wanted.shape, -_LARGEST - 1.0), 2.0 * _LARGEST + 2
     for _ in range(_ROUNDS):
         step /= _WAYS
         edges = _value(low[..., None] + step * np.arange(1, _WAYS))
         under = [own.searchsorted(at, "right") for own, at in zip(ordered, edges, strict=True)]
-        low += step * (total(team, under) < wanted[..., None]).sum(axis=2)
+        low += step * (secure_sum(team, under) < wanted[..., None]).sum(axis=2)
     return [_rounded(_value(each), _value(each + step)) for each in map(np.unique, low)]
 
 
@@ -128,7 +128,7 @@ def _shortest(low: float, high: float) -> float:
 def _number(
     team: Team, name: str, kind: Kind, own: np.ndarray, cuts: list[float], rows: int
 ) -> Column | None:
-    *under, present, rows = total(team, [*own.searchsorted(cuts, "right"), len(own), rows])
+    *under, present, rows = secure_sum(team, [*own.searchsorted(cuts, "right"), len(own), rows])
     gaps = bool(min(present, rows - present) >= LEAST_PEOPLE)
     useful = [
         cut
@@ -140,7 +140,7 @@ def _number(
     middle = cuts[int(np.searchsorted(under, present / 2).clip(max=len(cuts) - 1))]
     spread = cuts[-1] - cuts[0]
     near = ((own - middle) / spread).clip(-_REACH, _REACH)
-    mean, square = total(team, [near.sum(), near @ near]) / present
+    mean, square = secure_sum(team, [near.sum(), near @ near]) / present
     return Column(
         name=name,
         kind=kind,
@@ -156,10 +156,10 @@ def _category(team: Team, name: str, texts: pd.Series) -> Column | None:
     counts = texts.value_counts()
     offered = counts.index[counts >= LEAST_PEOPLE][:_MOST_OFFERED].tolist()
     if not team.alone:
-        lists = team.link.gather("categories", sorted(offered), list[str]).values()
+        lists = team.link.all_gather("categories", sorted(offered), list[str]).values()
         offered = [each for theirs in lists for each in theirs]
     names = sorted(set(offered))
-    *held, missing, rows = total(
+    *held, missing, rows = secure_sum(
         team, [*counts.reindex(names, fill_value=0), texts.isna().sum(), len(texts)]
     )
     if max([*held, missing]) > rows - LEAST_PEOPLE or not names:
@@ -174,7 +174,9 @@ def _category(team: Team, name: str, texts: pd.Series) -> Column | None:
 
 def _agreed_kinds(team: Team, table: pd.DataFrame) -> dict[str, Kind]:
     own = {name: _kind(column) for name, column in table.items()}
-    every = [own] if team.alone else team.link.gather("kinds", own, dict[str, Kind | None]).values()
+    every = (
+        [own] if team.alone else team.link.all_gather("kinds", own, dict[str, Kind | None]).values()
+    )
     agreed = {}
     for name in dict.fromkeys(name for each in every for name in each):
         kinds = {each[name] for each in every if each.get(name)}

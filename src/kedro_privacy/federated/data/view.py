@@ -11,8 +11,8 @@ from pydantic import Field
 from kedro_privacy.core.errors import DataError, listed
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.data.columns import Column
-from kedro_privacy.federated.wire.histograms import BINS, Crossing, Grid, crossed
-from kedro_privacy.federated.wire.team import Team, total
+from kedro_privacy.federated.mpc.histograms import BINS, BinLayout, CrosstabPlan, crossed
+from kedro_privacy.federated.mpc.team import Team, secure_sum
 
 
 class Shape(Frozen):
@@ -69,7 +69,7 @@ class View:
 
     def joined(self, team: Team) -> "View":
         """With the shapes of every party's columns."""
-        shapes = team.link.gather("shapes", self.shapes[team.me], tuple[Shape, ...])
+        shapes = team.link.all_gather("shapes", self.shapes[team.me], tuple[Shape, ...])
         return replace(self, shapes=shapes)
 
     @cached_property
@@ -83,9 +83,9 @@ class View:
         parts = (c.encoded(values) for c, values in zip(self.columns, self.values, strict=True))
         return np.hstack([np.empty((len(self), 0)), *parts])
 
-    def grid(self, team: Team) -> Grid:
+    def grid(self, team: Team) -> BinLayout:
         sizes = tuple(tuple(each.size for each in self.shapes[name]) for name in team.members)
-        return Grid(rows=len(self), sizes=sizes)
+        return BinLayout(rows=len(self), sizes=sizes)
 
     def widths(self, team: Team) -> tuple[int, ...]:
         return tuple(sum(each.width for each in self.shapes[name]) for name in team.members)
@@ -112,8 +112,8 @@ class Teams:
     def counts(self, view: View, codes: np.ndarray | None, groups: int) -> np.ndarray | None:
         """By column, group and bin, for whoever knows the rows' groups."""
         if not self.columns.alone:
-            plan = Crossing(grid=view.grid(self.columns), groups=groups)
+            plan = CrosstabPlan(grid=view.grid(self.columns), groups=groups)
             return crossed(self.columns, plan, view.binned, codes)
         assert codes is not None
         own = [np.bincount(codes * BINS + bins, minlength=groups * BINS) for bins in view.binned]
-        return total(self.rows, own).reshape(-1, groups, BINS)
+        return secure_sum(self.rows, own).reshape(-1, groups, BINS)

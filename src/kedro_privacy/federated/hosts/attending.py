@@ -21,11 +21,11 @@ from kedro_privacy.federated.hosts.kit import Kit
 from kedro_privacy.federated.hosts.post import Assembler, Outbox, Piece
 from kedro_privacy.federated.hosts.terms import Terms
 from kedro_privacy.federated.job import Job
+from kedro_privacy.federated.mpc.link import Link
+from kedro_privacy.federated.mpc.mailbox import JobAbortedError, Mailbox
 from kedro_privacy.federated.party import Party
 from kedro_privacy.federated.predicting import predict
 from kedro_privacy.federated.training import Training
-from kedro_privacy.federated.wire.link import Link
-from kedro_privacy.federated.wire.mailbox import GivenUpError, Mailbox
 
 REQUEST, STATE, SCORES, ERROR = "request.json", "state.json", "scores.parquet", "error.txt"
 BEAT = 0.5
@@ -91,7 +91,7 @@ class Attendance:
         try:
             self._attend(text, version)
             self._done = True
-        except GivenUpError:
+        except JobAbortedError:
             pass
         except BaseException as error:
             kept = self._kit.run(self._job.run if self._job else "unreadable") / ERROR
@@ -115,7 +115,9 @@ class Attendance:
         terms = self._kit.terms
         terms.check(self._name, job)
         link = Link(self._mailbox, job, self._name, self._progress)
-        link.greet(self._kit.identity(), {n: pin for n, pin in terms.partners.items() if pin})
+        link.handshake_as_party(
+            self._kit.identity(), {n: pin for n, pin in terms.partners.items() if pin}
+        )
         party = self._party(job, terms, request)
         # Whatever a site can refuse on its own costs nobody a run.
         own, _ = party.customers(job)
@@ -123,7 +125,7 @@ class Attendance:
             party.require(len(own), job, f"at {self._name!r}")
         part = self._part(job, party) if job.fitted else None
         self._check_budget(job, terms, spend=False)
-        link.gather("ready", True, bool)
+        link.all_gather("ready", True, bool)
         self._check_budget(job, terms, spend=True)
         folder = self._kit.run(job.run)
         if part is None:

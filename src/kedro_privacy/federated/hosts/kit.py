@@ -13,7 +13,7 @@ from kedro_privacy.core.errors import ConfigError, did_you_mean
 from kedro_privacy.core.files import scratch_name
 from kedro_privacy.federated.hosts.terms import LISTED, SiteName, Terms
 from kedro_privacy.federated.job import CENTRE
-from kedro_privacy.federated.wire.keys import fingerprint
+from kedro_privacy.federated.mpc.keys import fingerprint
 
 
 class Address(Document):

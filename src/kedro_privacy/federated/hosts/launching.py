@@ -15,7 +15,7 @@ from kedro_privacy.federated.hosts.attending import ERROR, REQUEST, SCORES, STAT
 from kedro_privacy.federated.hosts.console import Console, connected
 from kedro_privacy.federated.hosts.kit import Kit
 from kedro_privacy.federated.job import Job
-from kedro_privacy.federated.wire.link import Progress
+from kedro_privacy.federated.mpc.link import Progress
 
 START_SECONDS = 120
 _POLL, _ASK = 0.05, 3.0

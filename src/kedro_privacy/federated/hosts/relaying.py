@@ -10,8 +10,8 @@ from kedro_privacy.core.errors import FederationError, listed
 from kedro_privacy.federated.centre import serve
 from kedro_privacy.federated.hosts.post import Assembler, Outbox
 from kedro_privacy.federated.job import CENTRE, Job
-from kedro_privacy.federated.wire.link import Link
-from kedro_privacy.federated.wire.mailbox import GivenUpError, Mailbox
+from kedro_privacy.federated.mpc.link import Link
+from kedro_privacy.federated.mpc.mailbox import JobAbortedError, Mailbox
 
 _TICK = 0.05
 
@@ -52,7 +52,7 @@ class Relay:
         def guarded() -> None:
             try:
                 work(*arguments)
-            except GivenUpError:
+            except JobAbortedError:
                 pass
             except FederationError as error:
                 self._errors.append((role, str(error)))

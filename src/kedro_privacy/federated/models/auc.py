@@ -10,7 +10,7 @@ from scipy.special import logit
 from kedro_privacy.core.intervals import ALPHA, z_for
 from kedro_privacy.core.results import Frozen, Interval
 from kedro_privacy.federated.job import CENTRE, MOST_CLASSES, MOST_ROWS
-from kedro_privacy.federated.wire.team import Team, routine, total, unfixed
+from kedro_privacy.federated.mpc.team import Team, from_fixed_point, routine, secure_sum
 
 _STEPS, _REACH = 400, 8
 """Across rows, scores are counted on a grid of log odds."""
@@ -40,7 +40,7 @@ def auc(team: Team, scores: np.ndarray, y: Any) -> Auc:
             places, steps = (odds * (_STEPS - 1) / (2 * _REACH)).astype(int), _STEPS
         inside = y == kind
         own = [np.bincount(places[side], minlength=steps) for side in (inside, ~inside)]
-        counts = total(team, own)
+        counts = secure_sum(team, own)
         if (sizes := counts.sum(axis=1)).min() == 0:
             continue
         under = (counts.cumsum(axis=1) - counts / 2) / sizes[:, None]
@@ -52,7 +52,7 @@ def auc(team: Team, scores: np.ndarray, y: Any) -> Auc:
         return Auc(Interval(estimate=math.nan, low=0, high=1), influence)
     influence /= len(areas)
     # One more row of the rarest class could move it this much, though none so far has.
-    variance = total(team, influence @ influence * least**2) / least**2 + 1 / least**2
+    variance = secure_sum(team, influence @ influence * least**2) / least**2 + 1 / least**2
     return Auc(_interval(float(np.mean(areas)), variance, 0), influence)
 
 
@@ -80,9 +80,9 @@ def blind_auc(team: Team, part: np.ndarray, y: np.ndarray | None) -> float | Non
 @routine
 def _blind_auc(team: Team, plan: _Scored, own: np.ndarray | None = None) -> float | None:
     if own is not None:
-        team.add(own[team.common.order(plan.rows)], "centre")
-        return team.link.data(CENTRE, "auc", float) if team.leads else None
-    found = team.add(np.zeros((plan.rows, plan.classes + 1), np.uint64), "centre")
-    area = auc(team.solo, unfixed(found[:, :-1]), found[:, -1]).interval.estimate
+        team.masked_sum(own[team.common_stream.permutation(plan.rows)], "centre")
+        return team.link.receive_json(CENTRE, "auc", float) if team.leads else None
+    found = team.masked_sum(np.zeros((plan.rows, plan.classes + 1), np.uint64), "centre")
+    area = auc(team.solo, from_fixed_point(found[:, :-1]), found[:, -1]).interval.estimate
     team.link.send(team.members[0], "auc", 0.5 if math.isnan(area) else area)
     return None

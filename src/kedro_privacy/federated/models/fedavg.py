@@ -11,7 +11,7 @@ from scipy.special import log_softmax, softmax
 
 from kedro_privacy.federated.data.view import Teams, View
 from kedro_privacy.federated.job import Settings
-from kedro_privacy.federated.wire.team import Team, fixed, total
+from kedro_privacy.federated.mpc.team import Team, secure_sum, to_fixed_point
 
 HIDDEN = 32
 _STEPS, _BATCH = 30, 256
@@ -27,7 +27,7 @@ def fit(teams: Teams, view: View, settings: Settings) -> dict[str, np.ndarray]:
     for layer in _layers(start, sizes) if len(sizes) > 2 else ():
         layer[:-1] = rng.normal(0, len(layer) ** -0.5, layer[:-1].shape)
     # About one pass over all the rows a round: more would learn a small table by heart.
-    steps = int(np.clip(total(teams.rows, len(X)) / _BATCH, 3, _STEPS))
+    steps = int(np.clip(secure_sum(teams.rows, len(X)) / _BATCH, 3, _STEPS))
     weights, curve = averaged(
         teams.rows,
         X,
@@ -54,7 +54,7 @@ def averaged(
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, list[float]]:
     """The weights, and the training loss at the start of each round."""
-    portion = len(X) / float(total(team, len(X)))
+    portion = len(X) / float(secure_sum(team, len(X)))
     drift, curve = np.zeros_like(weights), []
     for done in range(rounds):
         own, loss = weights.copy(), 0.0
@@ -63,11 +63,11 @@ def averaged(
             for _ in range(steps):
                 rows = rng.integers(len(X), size=_BATCH) if len(X) > _BATCH else slice(None)
                 own -= rate * (gradient(own, sizes, X[rows], y[rows]) - drift)
-        summed = total(team, portion * np.append(own - weights, loss))
+        summed = secure_sum(team, portion * np.append(own - weights, loss))
         drift += (weights + summed[:-1] - own) / (rate * steps)
         weights = weights + summed[:-1]
         curve.append(float(summed[-1]))
-        team.advance((done + 1) / rounds)
+        team.report_progress((done + 1) / rounds)
         if done and curve[-1] > curve[-2]:
             rate *= 0.7
         if done >= _PATIENCE and abs(curve[-1 - _PATIENCE] - curve[-1]) < _TOLERANCE * curve[-1]:
@@ -88,7 +88,7 @@ def gradient(weights: np.ndarray, sizes: np.ndarray, X: np.ndarray, y: np.ndarra
 
 
 def scores(_: Team, model: dict[str, np.ndarray], view: View) -> np.ndarray:
-    return fixed(_outputs(model["weights"], model["sizes"], view.encoded)[-1])
+    return to_fixed_point(_outputs(model["weights"], model["sizes"], view.encoded)[-1])
 
 
 def probabilities(_: dict[str, np.ndarray], found: np.ndarray) -> np.ndarray:

@@ -10,9 +10,9 @@ from kedro_privacy.federated.data.blurring import secret_of
 from kedro_privacy.federated.data.view import Teams, View
 from kedro_privacy.federated.job import MOST_CLASSES, MOST_ROWS, Settings
 from kedro_privacy.federated.models.trees import Growth, Splits, WholeRows, grow, level_of, routed
-from kedro_privacy.federated.wire.histograms import Grid, Histograms
-from kedro_privacy.federated.wire.shares import Shared, product, share, without_centre
-from kedro_privacy.federated.wire.team import Team, fixed, routine
+from kedro_privacy.federated.mpc.histograms import BinLayout, SecureHistograms
+from kedro_privacy.federated.mpc.shares import SecretShared, beaver_product, share, without_centre
+from kedro_privacy.federated.mpc.team import Team, routine, to_fixed_point
 
 _BATCH = 1 << 23
 """The most secret numbers in one array, where a single tree allows."""
@@ -22,7 +22,7 @@ _SCORE_SHIFT = np.uint64(48)
 
 
 class _Planting(Frozen):
-    grid: Grid
+    grid: BinLayout
     growth: Growth
 
 
@@ -59,7 +59,7 @@ def fit(teams: Teams, view: View, settings: Settings) -> dict[str, np.ndarray]:
 def scores(team: Team, forest: dict[str, np.ndarray], view: View) -> np.ndarray:
     """This member's part of the class scores, in the ring of 2**64."""
     if team.alone:
-        return fixed(routed(forest, view.binned))
+        return to_fixed_point(routed(forest, view.binned))
     trees, nodes = forest["columns"].shape
     plan = _Routing(rows=len(view), trees=trees, depth=nodes.bit_length(), classes=view.classes)
     votes = _route_shared(team, plan, forest, view)
@@ -87,7 +87,7 @@ def bootstrap(binned: np.ndarray, trees: range, draws: int, seed: int) -> np.nda
 def _grow_shared(team: Team, plan: _Planting, view: View | None = None) -> dict[str, np.ndarray]:
     grid, growth = plan.grid, plan.growth
     binned = None if view is None else view.binned
-    histograms, batches = Histograms(team, grid, binned), []
+    histograms, batches = SecureHistograms(team, grid, binned), []
     classes = np.zeros((growth.classes, grid.rows), grid.ring)
     if view is not None and team.leads:
         classes[view.y, np.arange(grid.rows)] = 1
@@ -98,9 +98,9 @@ def _grow_shared(team: Team, plan: _Planting, view: View | None = None) -> dict[
         if binned is not None and not team.leads:
             draws = grid.rows // (len(team.members) - 1)
             drawn[:, 0, 0] = bootstrap(binned, trees, draws, growth.seed)
-        weights = share(team, product(team, share(team, drawn), labels))
+        weights = share(team, beaver_product(team, share(team, drawn), labels))
         batches.append(grow(_SharedRows(team, grid, histograms, binned, weights), growth, trees))
-        team.advance(trees.stop / growth.trees)
+        team.report_progress(trees.stop / growth.trees)
     return _joined(batches)
 
 
@@ -108,15 +108,20 @@ class _SharedRows:
     """Each row's weight by tree, node and class stays secret. The leader sees its sums by bin."""
 
     def __init__(
-        self, team: Team, grid: Grid, bins: Histograms, binned: np.ndarray | None, weights: Shared
+        self,
+        team: Team,
+        grid: BinLayout,
+        bins: SecureHistograms,
+        binned: np.ndarray | None,
+        weights: SecretShared,
     ) -> None:
         self._team, self._grid, self._bins = team, grid, bins
         self._binned, self._weights = binned, weights
 
     def counts(self, columns: np.ndarray) -> np.ndarray | None:
-        trees, nodes, classes, rows = self._weights.pieces[0].shape
-        lines = self._weights.map(lambda piece: piece.reshape(-1, rows))
-        found = self._bins.open(lines, columns.reshape(trees * nodes, -1).repeat(classes, axis=0))
+        trees, nodes, classes, rows = self._weights.terms[0].shape
+        lines = self._weights.map(lambda term: term.reshape(-1, rows))
+        found = self._bins.reveal(lines, columns.reshape(trees * nodes, -1).repeat(classes, axis=0))
         if found is None:
             return None
         return found.reshape(trees, nodes, classes, *found.shape[1:]).swapaxes(2, 3)
@@ -127,7 +132,9 @@ class _SharedRows:
         if team.is_centre:
             return Splits(np.full(shape, -1), np.zeros(shape, int))
         if chosen is None:
-            return Splits(*team.link.array(team.members[0], "splits", np.int64, (2, *shape)))
+            return Splits(
+                *team.link.receive_array(team.members[0], "splits", np.int64, (2, *shape))
+            )
         owner, told = np.where(chosen.columns < 0, 0, owners[chosen.columns]), []
         for at in range(len(team.members)):
             columns = np.where(owner == at, chosen.columns - (owners < at).sum(), -1)
@@ -157,31 +164,33 @@ def _route_shared(
         # The root holds every row.
         inside = lefts[:, :1].map(lambda left: np.hstack([left, -left]))
         if not team.is_centre:
-            inside.pieces[0][:, 1] += 1
+            inside.terms[0][:, 1] += 1
         for level in range(1, plan.depth):
             inside = _children(team, inside, lefts[:, level_of(level)])
-        parts.append(product(team, inside, leaves, lambda m, v: np.einsum("tlr,tlc->cr", m, v).T))
-        team.advance(rows.stop / plan.rows)
+        parts.append(
+            beaver_product(team, inside, leaves, lambda m, v: np.einsum("tlr,tlc->cr", m, v).T)
+        )
+        team.report_progress(rows.stop / plan.rows)
     return without_centre(team, np.vstack(parts))
 
 
 def _shared_lefts(
     team: Team, splits: Splits, binned: np.ndarray | None, rows: int, ring: type
-) -> Shared:
+) -> SecretShared:
     """Every member gives a part for every node, so that nobody learns whose split it is."""
     if binned is None:
         return share(team, np.zeros((*splits.columns.shape, rows), ring))
     return share(team, splits.go_left(binned, ring))
 
 
-def _children(team: Team, parents: Shared, lefts: Shared) -> Shared:
+def _children(team: Team, parents: SecretShared, lefts: SecretShared) -> SecretShared:
     def paired(left: np.ndarray, parent: np.ndarray) -> np.ndarray:
         both = np.empty((len(parent), 2 * parent.shape[1], *parent.shape[2:]), parent.dtype)
         both[:, ::2] = left
         np.subtract(parent, left, out=both[:, 1::2])
         return both
 
-    return share(team, product(team, parents, lefts)).map(paired, parents)
+    return share(team, beaver_product(team, parents, lefts)).map(paired, parents)
 
 
 def _batches(count: int, size: int) -> list[range]:

@@ -6,8 +6,8 @@ from pydantic import Field
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.data.view import Teams, View
 from kedro_privacy.federated.job import CENTRE, MOST_ROWS, Settings
-from kedro_privacy.federated.wire.keys import Stream
-from kedro_privacy.federated.wire.team import Team, fixed, routine, total
+from kedro_privacy.federated.mpc.keys import RandomStream
+from kedro_privacy.federated.mpc.team import Team, routine, secure_sum, to_fixed_point
 from kedro_privacy.tables.levels import LEAST_PEOPLE
 
 STARTS = 3
@@ -26,8 +26,8 @@ def fit(teams: Teams, view: View, settings: Settings) -> dict[str, np.ndarray]:
     """The best of a few starts. They are points near the mean, since a row would be someone's."""
     X, count, widths = view.encoded, settings.n_segments, view.widths(teams.columns)
     first = sum(widths[: teams.columns.members.index(teams.columns.me)])
-    rows = float(total(teams.rows, len(X)))
-    mean, rng = total(teams.rows, X.sum(axis=0)) / rows, np.random.default_rng(settings.seed)
+    rows = float(secure_sum(teams.rows, len(X)))
+    mean, rng = secure_sum(teams.rows, X.sum(axis=0)) / rows, np.random.default_rng(settings.seed)
     # Across rows, two tries could end one row apart, and their sums would give that row away. So
     # each has rows of its own, and only the best goes on to all of them.
     shares = 1 if teams.rows.alone else int(np.clip(rows // _ROWS_A_TRY, 1, _MOST_SHARES))
@@ -36,16 +36,16 @@ def fit(teams: Teams, view: View, settings: Settings) -> dict[str, np.ndarray]:
         offsets = rng.normal(0, 0.1, (count, sum(widths)))[:, first : first + X.shape[1]]
         found = lloyd(teams, X[start % shares :: shares], mean + offsets, settings.max_rounds)
         labels = found[2] if shares == 1 else nearest(teams.columns, X, found[0])
-        inertia = total(teams.whole, ((X - found[0][labels]) ** 2).sum())
+        inertia = secure_sum(teams.whole, ((X - found[0][labels]) ** 2).sum())
         tries.append((round(float(inertia), 3), start, found))
-        teams.whole.advance((start + 1) / max(STARTS, shares))
+        teams.whole.report_progress((start + 1) / max(STARTS, shares))
     centres, curve, labels = min(tries)[2]
     if shares > 1:
         centres, curve, labels = lloyd(teams, X, centres, settings.max_rounds)
     model = {"centres": centres, "curve": np.array(curve)}
     if view.y is not None:
         cells = np.bincount(labels * view.classes + view.y, minlength=count * view.classes)
-        counts = total(teams.rows, cells).reshape(count, -1)
+        counts = secure_sum(teams.rows, cells).reshape(count, -1)
         counts = counts + counts.sum(axis=0) / counts.sum()
         model["rates"] = counts / counts.sum(axis=1, keepdims=True)
     return model
@@ -65,13 +65,13 @@ def lloyd(
         wanted = nearest(teams.columns, X, centres)
         own = np.bincount(labels * count + wanted, minlength=(count + 1) * count)
         # By where rows are, the last line being nowhere yet, and by where they are nearest.
-        moves = total(teams.rows, own).reshape(count + 1, count)
+        moves = secure_sum(teams.rows, own).reshape(count + 1, count)
         goes = _destinations(moves, least)
         labels = goes[labels, wanted]
         sizes = np.bincount(goes.ravel(), moves.ravel(), count)[:count]
         curve.append(float(moves[goes != np.arange(count + 1)[:, None]].sum() / moves.sum()))
         full = np.flatnonzero(sizes)
-        centres[full] = total(teams.rows, (labels == full[:, None]) @ X) / sizes[full, None]
+        centres[full] = secure_sum(teams.rows, (labels == full[:, None]) @ X) / sizes[full, None]
         for empty in np.flatnonzero(sizes == 0)[:1]:
             # It takes a share of the largest cluster.
             centres[empty] = centres[sizes.argmax()] + (start[empty] - start.mean(axis=0)) / 10
@@ -102,25 +102,30 @@ def _argmin(team: Team, plan: _Distances, own: np.ndarray | None = None) -> np.n
     """The centre sees rows and clusters shuffled, and each row's sums offset and scaled anew."""
     shape = plan.rows, plan.clusters
     if own is None:
-        sums = team.add(np.zeros(shape, np.uint64), "centre")
+        sums = team.masked_sum(np.zeros(shape, np.uint64), "centre")
         found = (sums - sums[:, :1]).view(np.int64).argmin(axis=1).astype(np.uint8)
         for member in team.members:
             team.link.send(member, "nearest", found)
         return found
-    rows, clusters = team.common.order(plan.rows), team.common.order(*shape)
-    exponents = team.common.draw((plan.rows, 1), np.uint32) / 2.0**32
+    rows, clusters = (
+        team.common_stream.permutation(plan.rows),
+        team.common_stream.permutation(*shape),
+    )
+    exponents = team.common_stream.integers((plan.rows, 1), np.uint32) / 2.0**32
     scales = (2 ** (4 + (_SCALE_BITS - 4) * exponents)).astype(np.uint64)
-    part = fixed(own[rows[:, None], clusters], _BITS, _SCALE_BITS + _TIE_BITS + 1)
+    part = to_fixed_point(own[rows[:, None], clusters], _BITS, _SCALE_BITS + _TIE_BITS + 1)
     part <<= np.uint64(_TIE_BITS)
     if team.leads:
         # A tie goes to the first cluster, and the jitter keeps a common factor from showing.
-        private = Stream()
-        part = (part + clusters.astype(np.uint64)) * scales + private.draw(scales.shape, np.uint64)
-        part += private.draw(shape, np.uint64) % scales
+        private = RandomStream()
+        part = (part + clusters.astype(np.uint64)) * scales + private.integers(
+            scales.shape, np.uint64
+        )
+        part += private.integers(shape, np.uint64) % scales
     else:
         part *= scales
-    team.add(part, "centre")
-    places = team.link.array(CENTRE, "nearest", np.uint8, (plan.rows,)) % plan.clusters
+    team.masked_sum(part, "centre")
+    places = team.link.receive_array(CENTRE, "nearest", np.uint8, (plan.rows,)) % plan.clusters
     labels = np.empty(plan.rows, int)
     labels[rows] = clusters[np.arange(plan.rows), places]
     return labels

@@ -9,7 +9,7 @@ from kedro_privacy.federated.data.view import Teams, View
 from kedro_privacy.federated.job import Settings
 from kedro_privacy.federated.models import fedavg, forest, kmeans, taylor
 from kedro_privacy.federated.models.auc import auc, blind_auc
-from kedro_privacy.federated.wire.team import Team, opened, unfixed
+from kedro_privacy.federated.mpc.team import Team, from_fixed_point, reveal
 
 Weights = dict[str, np.ndarray]
 """One party's part of a model."""
@@ -41,7 +41,7 @@ class Learner:
         if self._module is kmeans:
             clusters = kmeans.nearest(team, view.encoded, model["centres"])
             return model["rates"][clusters] if "rates" in model else None, clusters
-        found = unfixed(opened(team, self._module.scores(team, model, view), "leader"))
+        found = from_fixed_point(reveal(team, self._module.scores(team, model, view), "leader"))
         return self._module.probabilities(model, found) if team.leads else None, None
 
     def worth(self, teams: Teams, train: View, test: View) -> float | None:

@@ -14,8 +14,15 @@ from kedro_privacy.core.errors import FederationError
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.data.view import Teams, View
 from kedro_privacy.federated.job import MOST_ROWS, Settings
-from kedro_privacy.federated.wire.shares import product, share
-from kedro_privacy.federated.wire.team import Size, Team, fixed, opened, routine, unfixed
+from kedro_privacy.federated.mpc.shares import beaver_product, share
+from kedro_privacy.federated.mpc.team import (
+    Size,
+    Team,
+    from_fixed_point,
+    reveal,
+    routine,
+    to_fixed_point,
+)
 
 MOST_FEATURES = 1_000
 _BITS = 16
@@ -49,13 +56,15 @@ def fit(teams: Teams, view: View, _: Settings) -> dict[str, np.ndarray]:
         for member, each in zip(team.members[1:], theirs, strict=True):
             team.link.send(member, "weights", each)
     else:
-        weights = team.link.array(team.members[0], "weights", float, (own.shape[1], view.classes))
+        weights = team.link.receive_array(
+            team.members[0], "weights", float, (own.shape[1], view.classes)
+        )
     return {"weights": weights}
 
 
 def calibrated(team: Team, model: dict[str, np.ndarray], view: View) -> dict[str, np.ndarray]:
-    """It opens the training rows' scores, so a model that is only weighed goes without."""
-    found = unfixed(opened(team, scores(team, model, view), "leader"))
+    """It reveals the training rows' scores, so a model that is only weighed goes without."""
+    found = from_fixed_point(reveal(team, scores(team, model, view), "leader"))
     if not team.leads:
         return model
     spread = found.std() or 1.0
@@ -67,7 +76,7 @@ def calibrated(team: Team, model: dict[str, np.ndarray], view: View) -> dict[str
 
 def scores(_: Team, model: dict[str, np.ndarray], view: View) -> np.ndarray:
     own = view.encoded @ model["weights"].reshape(-1, view.classes)
-    return fixed(own if view.blur is None else own + view.blur)
+    return to_fixed_point(own if view.blur is None else own + view.blur)
 
 
 def probabilities(model: dict[str, np.ndarray], found: np.ndarray) -> np.ndarray:
@@ -79,14 +88,14 @@ def _gram(team: Team, plan: _Gram, own: np.ndarray | None = None) -> np.ndarray:
     width, step = sum(plan.widths), max(_BLOCK // sum(plan.widths), 1)
     if own is not None:
         # No entry is larger than the largest on the diagonal, so that alone must fit the ring.
-        fixed((own**2).sum(axis=0), 2 * _BITS)
+        to_fixed_point((own**2).sum(axis=0), 2 * _BITS)
     part = np.zeros((width, width), np.uint64)
     for start in range(0, plan.rows, step):
         block = np.zeros((width, min(step, plan.rows - start)), np.uint64)
         if own is not None:
             first = sum(plan.widths[: team.members.index(team.me)])
-            block[first : first + own.shape[1]] = fixed(own[start : start + step].T, _BITS)
+            block[first : first + own.shape[1]] = to_fixed_point(own[start : start + step].T, _BITS)
         shared = share(team, block)
-        part += product(team, shared, shared, lambda x, y: np.einsum("ir,jr->ij", x, y))
-        team.advance(min((start + step) / plan.rows, 1))
-    return unfixed(team.add(part, "leader"), 2 * _BITS)
+        part += beaver_product(team, shared, shared, lambda x, y: np.einsum("ir,jr->ij", x, y))
+        team.report_progress(min((start + step) / plan.rows, 1))
+    return from_fixed_point(team.masked_sum(part, "leader"), 2 * _BITS)

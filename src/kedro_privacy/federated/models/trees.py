@@ -13,8 +13,8 @@ from pydantic import Field
 
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.job import MOST_CLASSES
-from kedro_privacy.federated.wire.histograms import BINS
-from kedro_privacy.federated.wire.team import Team, total
+from kedro_privacy.federated.mpc.histograms import BINS
+from kedro_privacy.federated.mpc.team import Team, secure_sum
 
 _EVERY_BIN = 2**BINS - 1
 
@@ -118,7 +118,7 @@ class WholeRows:
             for slot, column in enumerate(columns[tree].T):
                 bins = self.binned[column[node], rows]
                 found[tree, slot] = np.bincount(cells + bins, self.weights[tree], found.shape[2])
-        return total(self.team, found).reshape(trees, slots, nodes, -1, BINS).swapaxes(1, 2)
+        return secure_sum(self.team, found).reshape(trees, slots, nodes, -1, BINS).swapaxes(1, 2)
 
     def settle(self, chosen: Splits | None, shape: tuple[int, ...]) -> Splits:
         assert chosen is not None

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.job import MOST_ROWS
-from kedro_privacy.federated.wire.shares import Shared, share
-from kedro_privacy.federated.wire.team import Team, routine
+from kedro_privacy.federated.mpc.shares import SecretShared, share
+from kedro_privacy.federated.mpc.team import Team, routine
 
 BINS = 16
 _WIDE_BITS = MOST_ROWS.bit_length()
@@ -18,7 +18,7 @@ _TILE = 1 << 16
 """So many floats stay in the cache."""
 
 
-class Grid(Frozen):
+class BinLayout(Frozen):
     rows: int = Field(ge=1, le=MOST_ROWS)
     sizes: tuple[tuple[Annotated[int, Field(ge=1, le=BINS)], ...], ...]
     """For each member, how many bins each of its columns has."""
@@ -33,10 +33,10 @@ class Grid(Frozen):
         return np.repeat(np.arange(len(self.sizes)), list(map(len, self.sizes)))
 
 
-class Histograms:
+class SecureHistograms:
     """Each owner hands the other members its bins, one-hot and under a mask from the centre."""
 
-    def __init__(self, team: Team, grid: Grid, binned: np.ndarray | None) -> None:
+    def __init__(self, team: Team, grid: BinLayout, binned: np.ndarray | None) -> None:
         self._team, self._ring, self._owners = team, grid.ring, grid.owners
         self._sorted: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
         self._masked: dict[int, np.ndarray] = {}
@@ -44,35 +44,39 @@ class Histograms:
         for column, size in enumerate(size for each in grid.sizes for size in each):
             owner, shape = team.members[self._owners[column]], (size, grid.rows)
             if team.is_centre:
-                self._masked[column] = self._low(team.dealt(owner, shape, grid.ring))
+                self._masked[column] = self._low(team.dealer_mask(owner, shape, grid.ring))
             elif owner != team.me:
-                self._masked[column] = self._low(team.link.array(owner, "bins", grid.ring, shape))
+                self._masked[column] = self._low(
+                    team.link.receive_array(owner, "bins", grid.ring, shape)
+                )
             else:
                 bins = next(own)
                 order = bins.argsort(kind="stable")
                 self._sorted[column] = (order, *np.unique(bins[order], return_index=True))
-                masked = (bins == np.arange(size)[:, None]) - team.dealt(owner, shape, grid.ring)
+                masked = (bins == np.arange(size)[:, None]) - team.dealer_mask(
+                    owner, shape, grid.ring
+                )
                 for member in team.members:
                     if member != owner:
                         team.link.send(member, "bins", masked)
 
-    def open(self, weights: Shared, columns: np.ndarray) -> np.ndarray | None:
+    def reveal(self, weights: SecretShared, columns: np.ndarray) -> np.ndarray | None:
         """For the leader alone: by line of `weights`, and each of its `columns`, the bins' sums."""
         part = np.zeros((*columns.shape, BINS), self._ring)
         whole = weights.summed
         for owner, name in enumerate(self._team.members):
             # The owner takes the masked copy and its own mask. The others' masks need the product.
             if self._team.is_centre:
-                values = self._low(whole - weights.pieces[owner])
+                values = self._low(whole - weights.terms[owner])
             else:
-                values = whole if name == self._team.me else self._low(weights.pieces[1])
+                values = whole if name == self._team.me else self._low(weights.terms[1])
             for column in np.flatnonzero(self._owners == owner).tolist():
                 lines, slots = np.nonzero(columns == column)
                 summing = self._by_own_bins if name == self._team.me else self._by_masked_bins
                 part[lines, slots] = summing(values, lines, column)
         # Only the low bits are right, so the carries above them must fall off the ring.
         spare = self._ring(0 if self._ring is np.uint16 else 32 - _WIDE_BITS)
-        found = self._team.add(part << spare, "leader")
+        found = self._team.masked_sum(part << spare, "leader")
         return (found >> spare).astype(float) if self._team.leads else None
 
     def _by_own_bins(self, values: np.ndarray, lines: np.ndarray, column: int) -> np.ndarray:
@@ -101,19 +105,22 @@ class Histograms:
         return values if self._ring is np.uint16 else values & np.uint32(2**_WIDE_BITS - 1)
 
 
-class Crossing(Frozen):
-    grid: Grid
+class CrosstabPlan(Frozen):
+    grid: BinLayout
     groups: int = Field(ge=1, le=100)
 
 
 @routine
 def crossed(
-    team: Team, plan: Crossing, binned: np.ndarray | None = None, codes: np.ndarray | None = None
+    team: Team,
+    plan: CrosstabPlan,
+    binned: np.ndarray | None = None,
+    codes: np.ndarray | None = None,
 ) -> np.ndarray | None:
     """For the leader, who knows each row's group: counts by column, group and bin."""
     part = np.zeros((plan.groups, plan.grid.rows), plan.grid.ring)
     if codes is not None:
         part[codes, np.arange(len(codes))] = 1
     columns = np.tile(np.arange(len(plan.grid.owners)), (plan.groups, 1))
-    found = Histograms(team, plan.grid, binned).open(share(team, part), columns)
+    found = SecureHistograms(team, plan.grid, binned).reveal(share(team, part), columns)
     return None if found is None else found.swapaxes(0, 1)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from kedro_privacy.core.errors import FederationError
 
 
-class GivenUpError(FederationError):
+class JobAbortedError(FederationError):
     """The job ended at another role, which has the cause."""
 
 
@@ -51,4 +51,4 @@ class Mailbox:
 
     def _check(self) -> None:
         if self._closed:
-            raise GivenUpError("The job was given up.")
+            raise JobAbortedError("The job was given up.")

@@ -1,4 +1,4 @@
-"""Keys between parties, the sealing of their messages, and streams of masks."""
+"""Keys between parties, the encryption of their messages, and streams of masks."""
 
 import math
 import os
@@ -26,12 +26,12 @@ def fingerprint(public: bytes) -> str:
     return digest.finalize().hex()
 
 
-def derived(secret: bytes, *purpose: Any) -> bytes:
+def derive_key(secret: bytes, *purpose: Any) -> bytes:
     return HKDF(hashes.SHA256(), KEY_BYTES, None, digest_value(purpose).encode()).derive(secret)
 
 
 class Handshake:
-    """A lasting key says who a party is. A fresh one makes every job's secrets new."""
+    """A static key says who a party is. An ephemeral one makes every job's secrets new."""
 
     def __init__(self, identity: X25519PrivateKey) -> None:
         self._keys = identity, X25519PrivateKey.generate()
@@ -42,16 +42,16 @@ class Handshake:
         return b"".join(own.exchange(X25519PublicKey.from_public_bytes(key)) for own, key in pairs)
 
 
-class Seal:
-    """One direction between two parties. The nonce counts, so a replay or a gap fails to open."""
+class EncryptedChannel:
+    """One direction between two parties. The nonce counts, so a replay or a gap is refused."""
 
     def __init__(self, key: bytes, sender: str) -> None:
         self._cipher, self._sender, self._count = ChaCha20Poly1305(key), sender, 0
 
-    def close(self, message: bytes) -> bytes:
+    def encrypt(self, message: bytes) -> bytes:
         return self._cipher.encrypt(self._nonce(), message, None)
 
-    def open(self, message: bytes) -> bytes:
+    def decrypt(self, message: bytes) -> bytes:
         try:
             return self._cipher.decrypt(self._nonce(), message, None)
         except InvalidTag:
@@ -64,14 +64,14 @@ class Seal:
         return self._count.to_bytes(12, "big")
 
 
-class Stream:
+class RandomStream:
     """Uniform integers from AES in counter mode. Two roles with one key draw the same, in step."""
 
     def __init__(self, key: bytes | None = None) -> None:
         cipher = algorithms.AES(key or os.urandom(KEY_BYTES))
         self._cipher = Cipher(cipher, modes.CTR(bytes(16))).encryptor()
 
-    def draw(self, shape: Sequence[int], ring: Any) -> np.ndarray:
+    def integers(self, shape: Sequence[int], ring: Any) -> np.ndarray:
         size = math.prod(shape) * np.dtype(ring).itemsize
         # Older versions of cryptography want room for one more block.
         out = np.empty(size + 16, np.uint8)
@@ -79,6 +79,6 @@ class Stream:
             self._cipher.update_into(_ZEROS[: size - start], out[start:].data)
         return out[:size].view(ring).reshape(shape)
 
-    def order(self, *shape: int) -> np.ndarray:
+    def permutation(self, *shape: int) -> np.ndarray:
         """A permutation along the last axis."""
-        return self.draw(shape, np.uint64).argsort()
+        return self.integers(shape, np.uint64).argsort()

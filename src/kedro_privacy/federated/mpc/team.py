@@ -11,8 +11,8 @@ from pydantic import Field
 from kedro_privacy.core.errors import FederationError
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.job import CENTRE, MOST_PARTIES
-from kedro_privacy.federated.wire.keys import Stream
-from kedro_privacy.federated.wire.link import Link
+from kedro_privacy.federated.mpc.keys import RandomStream
+from kedro_privacy.federated.mpc.link import Link
 
 Audience = Literal["members", "leader", "centre"]
 Size = Annotated[int, Field(ge=0, le=10**8)]
@@ -55,21 +55,21 @@ class Team:
         return Team((self.me,), self.me)
 
     @property
-    def common(self) -> Stream:
+    def common_stream(self) -> RandomStream:
         """What the members can all draw, and the centre cannot."""
         return self.link.stream(self.me, *self.members)
 
-    def advance(self, share: float) -> None:
+    def report_progress(self, share: float) -> None:
         if self._link:
-            self._link.advance(share)
+            self._link.report_progress(share)
 
-    def dealt(self, member: str, shape: Sequence[int], ring: Any) -> np.ndarray:
+    def dealer_mask(self, member: str, shape: Sequence[int], ring: Any) -> np.ndarray:
         """A mask that only that member and the centre know. Both must draw it."""
         if self.alone:
             return np.zeros(shape, ring)
-        return self.link.stream(member if self.is_centre else CENTRE).draw(shape, ring)
+        return self.link.stream(member if self.is_centre else CENTRE).integers(shape, ring)
 
-    def add(self, part: np.ndarray, to: Audience) -> np.ndarray:
+    def masked_sum(self, part: np.ndarray, to: Audience) -> np.ndarray:
         """The sum of every role's part, which is used up. Only `to` gets more than noise."""
         if self.alone:
             return part
@@ -77,7 +77,7 @@ class Team:
         audience = {"members": self.members, "leader": self.members[:1], "centre": ()}[to]
         if self.is_centre:
             for member in self.members:
-                part += link.array(member, "sum", ring, shape)
+                part += link.receive_array(member, "sum", ring, shape)
             for member in audience:
                 link.send(member, "total", part)
             return part
@@ -85,19 +85,23 @@ class Team:
         if self.me not in audience:
             link.send(CENTRE, "sum", part)
             return part
-        cover = (self.common if to == "members" else Stream()).draw(shape, ring)
+        output_mask = (self.common_stream if to == "members" else RandomStream()).integers(
+            shape, ring
+        )
         if self.leads:
-            part += cover
+            part += output_mask
         link.send(CENTRE, "sum", part)
-        return np.subtract(link.array(CENTRE, "total", ring, shape), cover, out=cover)
+        return np.subtract(
+            link.receive_array(CENTRE, "total", ring, shape), output_mask, out=output_mask
+        )
 
     def _mask(self, part: np.ndarray) -> None:
         """Neighbours add and subtract the same mask, so the masks cancel only in the whole sum."""
         at = self.members.index(self.me)
         for other in self.members[at + 1 : at + 2]:
-            part += self.link.stream(other).draw(part.shape, part.dtype)
+            part += self.link.stream(other).integers(part.shape, part.dtype)
         for other in self.members[:at][-1:]:
-            part -= self.link.stream(other).draw(part.shape, part.dtype)
+            part -= self.link.stream(other).integers(part.shape, part.dtype)
 
 
 class Call(Frozen):
@@ -126,19 +130,21 @@ def routine(function: F) -> F:
     return cast(F, called)
 
 
-def fixed(values: np.ndarray, bits: int = FRACTION_BITS, room: int = 0) -> np.ndarray:
+def to_fixed_point(
+    values: np.ndarray, bits: int = FRACTION_BITS, headroom_bits: int = 0
+) -> np.ndarray:
     """Numbers in the ring of 2**64, such that all parties' sum, times 2**room, cannot wrap."""
     scaled = np.rint(np.asarray(values, float) * 2.0**bits)
-    most = 2.0 ** (63 - room) / MOST_PARTIES
-    if not (np.abs(scaled) < most).all():
+    limit = 2.0 ** (63 - headroom_bits) / MOST_PARTIES
+    if not (np.abs(scaled) < limit).all():
         raise FederationError(
             f"A value is not finite, or is too large for the masked sum, which holds up to "
-            f"{most / 2.0**bits:.0e}. Look for extreme values in the tables."
+            f"{limit / 2.0**bits:.0e}. Look for extreme values in the tables."
         )
     return scaled.astype(np.int64).view(np.uint64)
 
 
-def unfixed(values: np.ndarray, bits: int = FRACTION_BITS) -> np.ndarray:
+def from_fixed_point(values: np.ndarray, bits: int = FRACTION_BITS) -> np.ndarray:
     return values.view(f"i{values.itemsize}") / 2.0**bits
 
 
@@ -147,19 +153,21 @@ class _Sum(Frozen):
     to: Audience
 
 
-def total(team: Team, values: Any) -> np.ndarray:
+def secure_sum(team: Team, values: Any) -> np.ndarray:
     """The members' sum of some numbers, at every member."""
     values = np.asarray(values, float)
     if team.alone:
         return values
-    return unfixed(opened(team, fixed(values.ravel()), "members")).reshape(values.shape)
+    return from_fixed_point(reveal(team, to_fixed_point(values.ravel()), "members")).reshape(
+        values.shape
+    )
 
 
-def opened(team: Team, part: np.ndarray, to: Audience) -> np.ndarray:
+def reveal(team: Team, part: np.ndarray, to: Audience) -> np.ndarray:
     """The members' sum in the ring of 2**64."""
     return _sum(team, _Sum(size=part.size, to=to), part.ravel()).reshape(part.shape)
 
 
 @routine
 def _sum(team: Team, plan: _Sum, part: np.ndarray | None = None) -> np.ndarray:
-    return team.add(np.zeros(plan.size, np.uint64) if part is None else part.copy(), plan.to)
+    return team.masked_sum(np.zeros(plan.size, np.uint64) if part is None else part.copy(), plan.to)

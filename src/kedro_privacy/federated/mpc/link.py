@@ -17,15 +17,15 @@ from kedro_privacy import __version__
 from kedro_privacy.core.errors import FederationError
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.job import CENTRE, Job
-from kedro_privacy.federated.results import Cost
-from kedro_privacy.federated.wire.keys import (
+from kedro_privacy.federated.mpc.keys import (
     KEY_BYTES,
+    EncryptedChannel,
     Handshake,
-    Seal,
-    Stream,
-    derived,
+    RandomStream,
+    derive_key,
     fingerprint,
 )
+from kedro_privacy.federated.results import Cost
 
 _HEADER = 16
 _MOST_JSON = 10_000_000
@@ -40,7 +40,7 @@ class Transport(Protocol):
     def send(self, to: str, message: bytes) -> None: ...
 
     def receive(self, sender: str) -> bytes:
-        """Wait for the next message. Raise `FederationError` once the job is given up."""
+        """Wait for the next message. Raise `FederationError` once the job is aborted."""
 
 
 class _Hello(Frozen):
@@ -55,16 +55,18 @@ class Link:
         self.job, self.me, self._transport, self._progress = job, me, transport, progress
         self.others = tuple(name for name in job.parties if name != me)
         self.stage = "start"
-        self._seals: dict[tuple[str, str], Seal] = {}
+        self._channels: dict[tuple[str, str], EncryptedChannel] = {}
         self._secrets: dict[str, bytes] = {}
-        self._streams: dict[tuple[str, ...], Stream] = {}
+        self._streams: dict[tuple[str, ...], RandomStream] = {}
         self._costs: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         self._clocks = time.thread_time(), time.perf_counter()
 
-    def greet(self, identity: X25519PrivateKey, pins: Mapping[str, str]) -> None:
+    def handshake_as_party(self, identity: X25519PrivateKey, pins: Mapping[str, str]) -> None:
         """A party's first step. The keys depend on the job, so all must hold the same one."""
-        shake = Handshake(identity)
-        own = _Hello(version=__version__, keys=(shake.public[0].hex(), shake.public[1].hex()))
+        handshake = Handshake(identity)
+        own = _Hello(
+            version=__version__, keys=(handshake.public[0].hex(), handshake.public[1].hex())
+        )
         for name in (*self.others, CENTRE):
             self.send(name, "hello", own)
         for name in self.others:
@@ -72,48 +74,50 @@ class Link:
             if fingerprint(keys[0]) != pins.get(name):
                 raise FederationError(f"The sealing key given for {name!r} is not the pinned one.")
             try:
-                secret = derived(shake.secret(keys), self.job.digest())
+                secret = derive_key(handshake.secret(keys), self.job.digest())
             except ValueError:
                 raise FederationError(f"The keys given for {name!r} are not valid.") from None
             self._secrets[name] = secret
             for pair in ((self.me, name), (name, self.me)):
-                self._seals[pair] = Seal(derived(secret, "seal", pair), pair[0])
-        self._secrets[CENTRE] = bytes.fromhex(self.data(CENTRE, "masks", _Key))
+                self._channels[pair] = EncryptedChannel(derive_key(secret, "seal", pair), pair[0])
+        self._secrets[CENTRE] = bytes.fromhex(self.receive_json(CENTRE, "masks", _Key))
         # No one party can fix the parties' common key.
-        pieces = self.gather("common key", os.urandom(KEY_BYTES).hex(), _Key)
-        self._secrets[self.me] = bytes.fromhex("".join(pieces.values()))
+        contributions = self.all_gather("common key", os.urandom(KEY_BYTES).hex(), _Key)
+        self._secrets[self.me] = bytes.fromhex("".join(contributions.values()))
 
-    def welcome(self) -> None:
+    def handshake_as_centre(self) -> None:
         """The centre's first step."""
         for name in self.others:
             self._hello(name)
             self._secrets[name] = os.urandom(KEY_BYTES)
             self.send(name, "masks", self._secrets[name].hex())
 
-    def stream(self, shared_with: str, *purpose: str) -> Stream:
+    def stream(self, shared_with: str, *purpose: str) -> RandomStream:
         """Masks that one other role can draw too; with one's own name, all the parties can."""
         name = (shared_with, *purpose)
         if name not in self._streams:
-            self._streams[name] = Stream(derived(self._secrets[shared_with], "stream", purpose))
+            self._streams[name] = RandomStream(
+                derive_key(self._secrets[shared_with], "stream", purpose)
+            )
         return self._streams[name]
 
     def send(self, to: str, topic: str, value: Any) -> None:
         raw = isinstance(value, np.ndarray)
         body = np.ascontiguousarray(value).ravel().data if raw else to_json(value)
         message = b"".join((topic.encode().ljust(_HEADER), body))
-        if seal := self._seals.get((self.me, to)):
-            message = seal.close(message)
+        if channel := self._channels.get((self.me, to)):
+            message = channel.encrypt(message)
         self._costs[self.stage]["sent"] += len(message)
         self._transport.send(to, message)
 
-    def array(self, sender: str, topic: str, kind: Any, shape: Sequence[int]) -> np.ndarray:
+    def receive_array(self, sender: str, topic: str, kind: Any, shape: Sequence[int]) -> np.ndarray:
         """Read-only. The receiver says what it expects, so a message cannot choose its own type."""
         body = self._receive(sender, topic)
         if len(body) != math.prod(shape) * np.dtype(kind).itemsize:
             raise self._unexpected(sender, topic)
         return np.frombuffer(body, kind).reshape(shape)
 
-    def data(self, sender: str, topic: str, kind: Any) -> Any:
+    def receive_json(self, sender: str, topic: str, kind: Any) -> Any:
         body = self._receive(sender, topic)
         try:
             if len(body) <= _MOST_JSON:
@@ -122,40 +126,43 @@ class Link:
             pass
         raise self._unexpected(sender, topic)
 
-    def gather(self, topic: str, value: Any, kind: Any) -> dict[str, Any]:
+    def all_gather(self, topic: str, value: Any, kind: Any) -> dict[str, Any]:
         """Every party's value, at every party."""
         for name in self.others:
             self.send(name, topic, value)
-        return {n: value if n == self.me else self.data(n, topic, kind) for n in self.job.parties}
+        return {
+            n: value if n == self.me else self.receive_json(n, topic, kind)
+            for n in self.job.parties
+        }
 
-    def announce(self, topic: str, value: Any, kind: Any) -> Any:
+    def broadcast(self, topic: str, value: Any, kind: Any) -> Any:
         """The leader's value, at every party."""
         if self.me != self.job.leader:
-            return self.data(self.job.leader, topic, kind)
+            return self.receive_json(self.job.leader, topic, kind)
         for name in self.others:
             self.send(name, topic, value)
         return value
 
-    def begin(self, stage: str) -> None:
+    def begin_stage(self, stage: str) -> None:
         before, self._clocks = self._clocks, (time.thread_time(), time.perf_counter())
-        self.charge(self._clocks[0] - before[0])
+        self.add_cpu_time(self._clocks[0] - before[0])
         self._costs[self.stage]["elapsed"] += self._clocks[1] - before[1]
         self.stage = stage
-        self.advance(0)
+        self.report_progress(0)
 
-    def advance(self, share: float) -> None:
+    def report_progress(self, share: float) -> None:
         if self._progress:
             self._progress(self.stage, share)
 
-    def tell(self, sentence: str) -> None:
+    def show_message(self, sentence: str) -> None:
         if self._progress:
             self._progress(sentence, None)
 
-    def charge(self, seconds: float) -> None:
+    def add_cpu_time(self, seconds: float) -> None:
         self._costs[self.stage]["computing"] += seconds
 
     def costs(self) -> dict[str, Cost]:
-        self.begin(self.stage)
+        self.begin_stage(self.stage)
         return {stage: Cost.model_validate(each) for stage, each in self._costs.items()}
 
     def _receive(self, sender: str, topic: str) -> memoryview:
@@ -163,14 +170,14 @@ class Link:
         message = self._transport.receive(sender)
         self._costs[self.stage]["waiting"] += time.perf_counter() - start
         self._costs[self.stage]["received"] += len(message)
-        if seal := self._seals.get((sender, self.me)):
-            message = seal.open(message)
+        if channel := self._channels.get((sender, self.me)):
+            message = channel.decrypt(message)
         if message[:_HEADER] != topic.encode().ljust(_HEADER):
             raise self._unexpected(sender, topic)
         return memoryview(message)[_HEADER:]
 
     def _hello(self, name: str) -> _Hello:
-        hello = self.data(name, "hello", _Hello)
+        hello = self.receive_json(name, "hello", _Hello)
         if hello.version != __version__:
             raise FederationError(
                 f"{name!r} runs kedro-privacy {hello.version}, and {self.me!r} runs {__version__}. "

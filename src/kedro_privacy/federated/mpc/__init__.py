@@ -1,0 +1,1 @@
+"""Secure multi-party computation: encrypted messages, masked sums and Beaver products."""

@@ -1,1 +1,0 @@
-"""How roles talk: sealed messages, masked sums and Beaver products."""
