@@ -14,7 +14,7 @@ from kedro_privacy.audit.robustness import RobustnessCurve
 from kedro_privacy.contracts.rules import Rules
 from kedro_privacy.evidence.policy import Policy
 from kedro_privacy.federated.hosts.kit import Federation
-from kedro_privacy.federated.hosts.terms import Terms
+from kedro_privacy.federated.hosts.site_config import SiteConfig
 from kedro_privacy.federated.results import PortraitReport
 from kedro_privacy.ldp.guarantee import Guarantee
 from kedro_privacy.ldp.results import Draw
@@ -93,7 +93,7 @@ def interface():
     for place, kind in {
         "policy": Policy,
         "contract": Rules,
-        "site": Terms,
+        "site": SiteConfig,
         "kits": Federation,
     }.items():
         yield from keys(place, kind)

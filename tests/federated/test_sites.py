@@ -9,12 +9,12 @@ import pytest
 import yaml
 
 from kedro_privacy import FederatedPortrait, PrivacyError, __version__
-from kedro_privacy.federated.hosts import post
-from kedro_privacy.federated.hosts.attending import Attendance, Request
-from kedro_privacy.federated.hosts.job_files import is_ours, job_files
+from kedro_privacy.federated.hosts import chunking
+from kedro_privacy.federated.hosts.job_files import is_portrait_app, job_files
 from kedro_privacy.federated.hosts.kit import Kit
 from kedro_privacy.federated.hosts.relaying import Relay
-from kedro_privacy.federated.hosts.terms import template
+from kedro_privacy.federated.hosts.site_config import template
+from kedro_privacy.federated.hosts.site_worker import Request, SiteWorker
 from samples import by_columns, customers
 
 OPTIONS = {"label": "churn", "n_estimators": 3, "max_depth": 3, "random_state": 0}
@@ -35,7 +35,7 @@ class Site:
         path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | terms))
 
     def begin(self, text, version):
-        self.job = self.job or Attendance(self.kit, text, version, lambda *_: self.table())
+        self.job = self.job or SiteWorker(self.kit, text, version, lambda *_: self.table())
 
     def __getattr__(self, name):
         return getattr(self.job, name)
@@ -59,7 +59,7 @@ def job_of(**options):
 
 def run(sites, job, asked=True, version=__version__, patience=60):
     if asked:
-        (folder := sites["bank"].kit.run(job.run)).mkdir(parents=True, exist_ok=True)
+        (folder := sites["bank"].kit.run_folder(job.run)).mkdir(parents=True, exist_ok=True)
         (folder / "request.json").write_text(
             Request(job=job.digest(), table=None).model_dump_json()
         )
@@ -69,13 +69,13 @@ def run(sites, job, asked=True, version=__version__, patience=60):
 
 
 def test_sites_reach_the_embedded_result_on_their_allowed_columns(sites, monkeypatch):
-    monkeypatch.setattr(post, "MOST_BYTES", 1_000)
+    monkeypatch.setattr(chunking, "MOST_BYTES", 1_000)
     sites["shop"].table = lambda: TABLES["shop"].assign(secret=TABLES["bank"]["churn"])
     sites["telco"].table = lambda: TABLES["telco"].rename(columns={"id": "number"})
     sites["telco"].allow(id_column="number")
     job = job_of()
     assert run(sites, job) is None
-    ours = FederatedPortrait.load(sites["shop"].kit.run(job.run))
+    ours = FederatedPortrait.load(sites["shop"].kit.run_folder(job.run))
     theirs = FederatedPortrait(**OPTIONS).fit(TABLES).report_
     assert (ours.report_.score, ours.report_.shares) == (theirs.score, theirs.shares)
     assert list(ours._parts) == ["shop"]
@@ -116,7 +116,7 @@ def test_an_error_that_quotes_data_stays_at_its_site(sites):
     sites["shop"].table = lambda: float("Zebulon")
     error = run(sites, job := job_of())
     assert "'shop' failed" in error and "Zebulon" not in error
-    assert "Zebulon" in (sites["shop"].kit.run(job.run) / "error.txt").read_text()
+    assert "Zebulon" in (sites["shop"].kit.run_folder(job.run) / "error.txt").read_text()
 
 
 def test_a_site_that_hangs_is_named(sites):
@@ -136,7 +136,7 @@ def test_a_dead_site_is_not_called_slow_while_its_call_times_out(sites):
 
 def test_a_blank_configuration_says_what_to_fill_in(tmp_path):
     with pytest.raises(PrivacyError, match=r"line \d+: project: this key is required"):
-        _ = Site(tmp_path / "bank").kit.terms
+        _ = Site(tmp_path / "bank").kit.site_config
 
 
 def test_scoring_keeps_to_the_terms_as_they_are_now(sites):
@@ -158,6 +158,8 @@ def test_scoring_keeps_to_the_terms_as_they_are_now(sites):
 def test_a_job_may_hold_only_our_two_files_as_we_write_them():
     files = job_files(job_of())
     app = {name[4:]: json.dumps(each).encode() for name, each in files.items() if "/" in name}
-    assert is_ours(app)
-    assert not is_ours(app | {"config/comm_config.json": b"{}"})
-    assert not is_ours({name: text.replace(b"KedroSite", b"Other") for name, text in app.items()})
+    assert is_portrait_app(app)
+    assert not is_portrait_app(app | {"config/comm_config.json": b"{}"})
+    assert not is_portrait_app(
+        {name: text.replace(b"KedroSite", b"Other") for name, text in app.items()}
+    )

@@ -25,7 +25,7 @@ from kedro_privacy.evidence.policy import load_policy
 from kedro_privacy.evidence.record import Study, load_evidence
 from kedro_privacy.evidence.verification import verify
 from kedro_privacy.federated.hosts.kit import Federation
-from kedro_privacy.federated.hosts.terms import Terms
+from kedro_privacy.federated.hosts.site_config import SiteConfig
 from kedro_privacy.ldp.archive import drawn_before
 from kedro_privacy.ldp.archive import folder as kept_in
 from kedro_privacy.report.html import html
@@ -81,7 +81,7 @@ def test_the_typed_files_open_whole():
     assert schema["age"].cuts == (40,) and schema["joined"].draft and schema["joined"].missing
     assert schema["region"].other == "elsewhere" and schema["sex"].categories == ("F", "M")
     assert digest_contract(DataContract(V1 / "contract.yml")).startswith("68e74d909350cb5a")
-    for kind, name in ((Terms, "site.yml"), (Federation, "federation.yml")):
+    for kind, name in ((SiteConfig, "site.yml"), (Federation, "federation.yml")):
         assert holds(plain(kind.model_validate(read_data(V1 / name))), read_data(V1 / name))
 
 

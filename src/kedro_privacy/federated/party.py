@@ -1,4 +1,4 @@
-"""What one party brings to a job, and its terms."""
+"""What one party brings to a job, and the limits that it sets."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

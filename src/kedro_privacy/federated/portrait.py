@@ -253,8 +253,8 @@ class FederatedPortrait(BaseEstimator):
                     + (f"{listed(leaders)} do." if leaders else f"none does.{hint}")
                 )
         parties = tuple(dict.fromkeys([*leaders, *names]))
-        terms = {"run": uuid.uuid4().hex, "parties": parties, "settings": settings}
-        return validated(Job, terms, "FederatedPortrait")
+        fields = {"run": uuid.uuid4().hex, "parties": parties, "settings": settings}
+        return validated(Job, fields, "FederatedPortrait")
 
     def _settings(self, parties: tuple[str, ...]) -> Settings:
         given = {

@@ -27,9 +27,9 @@ def key(kit: Path) -> int:
 
 def site(kit: Path) -> int:
     found = Kit.at(kit)
-    terms = found.terms
-    if not (found.project(terms) / "pyproject.toml").is_file():
-        raise ConfigError(f"site.yml: project: {terms.project} is not a Kedro project's folder.")
+    config = found.site_config
+    if not (found.project(config) / "pyproject.toml").is_file():
+        raise ConfigError(f"site.yml: project: {config.project} is not a Kedro project's folder.")
     say(f"Starting {found.name}, whose fingerprint is {found.fingerprint()}")
     provisioning.start(found)
 
@@ -44,7 +44,7 @@ def centre(kit: Path) -> int:
 def status(kit: Path) -> int:
     found = Kit.at(kit)
     with connected(found) as console:
-        answering = console.answering()
+        answering = console.responsive_sites()
         say(f"{CENTRE}: up, with {len(console.session.get_system_info().job_info)} job(s) running")
     for name in found.federation.sites:
         say(f"{name}: {'connected' if name in answering else 'not connected'}")

@@ -7,15 +7,15 @@ from kedro.framework.startup import bootstrap_project
 from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.federated.hosts.flare import Site
 from kedro_privacy.federated.hosts.kit import Kit
-from kedro_privacy.federated.hosts.terms import Terms
+from kedro_privacy.federated.hosts.site_config import SiteConfig
 from kedro_privacy.plugin.project import opened
 
 
 class KedroSite(Site):
-    def load(self, kit: Kit, terms: Terms, dataset: str) -> Any:
-        root = kit.project(terms)
+    def load(self, kit: Kit, config: SiteConfig, dataset: str) -> Any:
+        root = kit.project(config)
         bootstrap_project(root)
-        with opened(root, terms.env, graph=False) as project:
+        with opened(root, config.env, graph=False) as project:
             if dataset not in project.catalog:
                 raise ConfigError(f"site.yml names {dataset!r}, which is not in the catalog.")
             return project.load(dataset)

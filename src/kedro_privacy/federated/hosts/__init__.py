@@ -1,1 +1,1 @@
-"""The runtime between hosts: kits, each site's terms, and the adapter to NVFlare."""
+"""The runtime between hosts: kits, each site's configuration, and the adapter to NVFlare."""

@@ -23,7 +23,7 @@ class Console:
     def __init__(self, session: Any) -> None:
         self.session = session
 
-    def answering(self) -> set[str]:
+    def responsive_sites(self) -> set[str]:
         """The sites that answer now. The centre goes on listing a dead one for minutes."""
         silent, found = imported("nvflare.fuel.flare_api.api_spec", "nvflare").NoConnection, set()
         listed = self.session.get_system_info().client_info

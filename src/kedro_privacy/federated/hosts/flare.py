@@ -6,10 +6,10 @@ from typing import Any
 
 from nvflare.collab import collab
 
-from kedro_privacy.federated.hosts.attending import Attendance
 from kedro_privacy.federated.hosts.kit import Kit
 from kedro_privacy.federated.hosts.relaying import Relay
-from kedro_privacy.federated.hosts.terms import Terms
+from kedro_privacy.federated.hosts.site_config import SiteConfig
+from kedro_privacy.federated.hosts.site_worker import SiteWorker
 from kedro_privacy.federated.job import Job
 
 
@@ -30,29 +30,29 @@ class Centre:
 class Site:
     """It takes no argument, so a job can point it at no file or class."""
 
-    _attendance: Attendance | None = None
+    _worker: SiteWorker | None = None
 
-    def load(self, kit: Kit, terms: Terms, dataset: str) -> Any:
+    def load(self, kit: Kit, config: SiteConfig, dataset: str) -> Any:
         raise NotImplementedError
 
     @collab.publish
     def begin(self, job: str, version: str) -> None:
-        if self._attendance is None:
-            self._attendance = Attendance(_kit(), job, version, self.load)
+        if self._worker is None:
+            self._worker = SiteWorker(_kit(), job, version, self.load)
 
     @collab.publish
     def deliver(self, pieces: list[Any]) -> None:
-        if self._attendance:
-            self._attendance.deliver(pieces)
+        if self._worker:
+            self._worker.deliver(pieces)
 
     @collab.publish
     def collect(self) -> Any:
-        return self._attendance and self._attendance.collect()
+        return self._worker and self._worker.collect()
 
     @collab.publish
     def end(self, error: str | None) -> None:
-        if self._attendance:
-            self._attendance.end(error)
+        if self._worker:
+            self._worker.end(error)
 
 
 def _kit() -> Kit:

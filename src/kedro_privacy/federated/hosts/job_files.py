@@ -29,7 +29,7 @@ def job_files(job: Job) -> dict[str, Any]:
     return {"meta.json": meta} | {f"app/{name}": content for name, content in app.items()}
 
 
-def is_ours(files: Mapping[str, bytes]) -> bool:
+def is_portrait_app(files: Mapping[str, bytes]) -> bool:
     """Whether an app's files are just those, for some job and version.
 
     NVFlare looks for its own settings anywhere in a workspace, and imports what they name. So any

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, StrictInt, field_validator
 from kedro_privacy.core.documents import Document, Number, read_data, validated
 from kedro_privacy.core.errors import ConfigError, did_you_mean
 from kedro_privacy.core.files import scratch_name
-from kedro_privacy.federated.hosts.terms import LISTED, SiteName, Terms
+from kedro_privacy.federated.hosts.site_config import LISTED, SiteConfig, SiteName
 from kedro_privacy.federated.job import CENTRE
 from kedro_privacy.federated.mpc.keys import fingerprint
 
@@ -78,8 +78,8 @@ class Kit:
     def is_centre(self) -> bool:
         return self.name == CENTRE
 
-    def project(self, terms: Terms) -> Path:
-        return (self.folder / Path(terms.project).expanduser()).resolve()
+    def project(self, config: SiteConfig) -> Path:
+        return (self.folder / Path(config.project).expanduser()).resolve()
 
     @property
     def federation(self) -> Federation:
@@ -87,15 +87,15 @@ class Kit:
         return validated(Federation, read_data(path), path)
 
     @property
-    def terms(self) -> Terms:
+    def site_config(self) -> SiteConfig:
         self._require_site()
         path = self.folder / "site.yml"
-        terms, sites = validated(Terms, read_data(path), path), self.federation.sites
-        for name in terms.partners.keys() - set(sites):
+        config, sites = validated(SiteConfig, read_data(path), path), self.federation.sites
+        for name in config.partners.keys() - set(sites):
             raise ConfigError(f"{path}: partners: {name!r} is no site.{did_you_mean(name, sites)}")
-        return terms
+        return config
 
-    def run(self, run: str) -> Path:
+    def run_folder(self, run: str) -> Path:
         """Where a job's model part, scores and errors stay."""
         return self.folder / "runs" / run
 

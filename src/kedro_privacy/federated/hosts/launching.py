@@ -11,14 +11,14 @@ from kedro_privacy.core.errors import ConfigError, FederationError, listed
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.federated import parts
 from kedro_privacy.federated.data.intake import tidied
-from kedro_privacy.federated.hosts.attending import ERROR, REQUEST, SCORES, STATE, Request, State
 from kedro_privacy.federated.hosts.console import Console, connected
 from kedro_privacy.federated.hosts.kit import Kit
+from kedro_privacy.federated.hosts.site_worker import ERROR, REQUEST, SCORES, STATE, Request, State
 from kedro_privacy.federated.job import Job
 from kedro_privacy.federated.mpc.link import Progress
 
 START_SECONDS = 120
-_POLL, _ASK = 0.05, 3.0
+_POLL_SECONDS, _STATUS_SECONDS = 0.05, 3.0
 
 
 class Launcher:
@@ -37,20 +37,20 @@ class Launcher:
     def _run(self, job: Job, table: Any, progress: Progress) -> Path:
         if job.leader != self.name:
             raise ConfigError(f"Only {job.leader!r}, which led the training, can start a batch.")
-        self._kit.terms.check(self.name, job)
+        self._kit.site_config.check(self.name, job)
         folder, digest = (
-            self._kit.run(job.run),
+            self._kit.run_folder(job.run),
             None if table is None else digest_table(tidied(table)),
         )
         progress("connect", 0)
         with connected(self._kit) as console:
-            if absent := set(job.parties) - console.answering():
+            if absent := set(job.parties) - console.responsive_sites():
                 raise FederationError(f"{listed(sorted(absent))} is not connected to the centre.")
             request = Request(job=job.digest(), table=digest)
             write_atomically(folder / REQUEST, request.model_dump_json())
             job_id = console.submit(job)
             try:
-                error = self._follow(console, job, job_id, progress)
+                error = self._wait_for_end(console, job, job_id, progress)
             except BaseException:
                 console.abort(job_id)
                 raise
@@ -61,9 +61,11 @@ class Launcher:
         own = (folder / ERROR).read_text() if (folder / ERROR).exists() else ""
         raise FederationError(error if own.strip() in error else f"At {self.name!r}: {own.strip()}")
 
-    def _follow(self, console: Console, job: Job, job_id: str, progress: Progress) -> str | None:
+    def _wait_for_end(
+        self, console: Console, job: Job, job_id: str, progress: Progress
+    ) -> str | None:
         """The site rewrites its state twice a second, for as long as the centre calls on it."""
-        path, said = self._kit.run(job.run) / STATE, None
+        path, said = self._kit.run_folder(job.run) / STATE, None
         deadline = asked = time.monotonic()
         deadline, stamp, over = deadline + START_SECONDS, 0, False
         while True:
@@ -77,12 +79,12 @@ class Launcher:
                 asked = time.monotonic()
                 deadline = asked + self._kit.federation.timeout + 5
             elif over or time.monotonic() > deadline:
-                absent = set(job.parties) - console.answering()
+                absent = set(job.parties) - console.responsive_sites()
                 who = listed(sorted(absent or ([self.name] if stamp else job.parties)))
                 raise FederationError(
                     f"The job {'broke off' if stamp else 'did not start'}. Read engine/log.txt "
                     f"at the centre, and at {who}."
                 )
-            elif time.monotonic() > asked + _ASK:
+            elif time.monotonic() > asked + _STATUS_SECONDS:
                 asked, over = time.monotonic(), console.finished(job_id)
-            time.sleep(_POLL)
+            time.sleep(_POLL_SECONDS)

@@ -16,7 +16,7 @@ from kedro_privacy.core.extras import imported
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.federated.hosts.job_files import CENTRE_CLASS, CONTROLLER, EXECUTOR, SITE_CLASS
 from kedro_privacy.federated.hosts.kit import Federation, Kit
-from kedro_privacy.federated.hosts.terms import template
+from kedro_privacy.federated.hosts.site_config import template
 from kedro_privacy.federated.job import CENTRE
 
 _VETTING = "kedro_privacy.federated.hosts.vetting"

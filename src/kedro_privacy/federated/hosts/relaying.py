@@ -8,12 +8,12 @@ from typing import Any
 
 from kedro_privacy.core.errors import FederationError, listed
 from kedro_privacy.federated.centre import serve
-from kedro_privacy.federated.hosts.post import Assembler, Outbox
+from kedro_privacy.federated.hosts.chunking import Assembler, Outbox
 from kedro_privacy.federated.job import CENTRE, Job
 from kedro_privacy.federated.mpc.link import Link
 from kedro_privacy.federated.mpc.mailbox import JobAbortedError, Mailbox
 
-_TICK = 0.05
+_WATCH_SECONDS = 0.05
 
 
 class Relay:
@@ -35,7 +35,7 @@ class Relay:
         for name in self._job.parties:
             self._spawn(name, self._collect, name, text, version)
         while len(self._done) < len(self._job.parties) and not self._errors:
-            time.sleep(_TICK)
+            time.sleep(_WATCH_SECONDS)
             self._watch()
         error = self._errors[0][1] if self._errors else None
         self._over.set()
@@ -43,13 +43,13 @@ class Relay:
         # The leader goes first, since its launcher waits and a dead site takes long to call.
         for name in self._job.parties:
             with suppress(Exception):
-                if (name, _silent(name)) not in self._errors:
+                if (name, _no_answer_message(name)) not in self._errors:
                     self._sites[name].begin(text, version)
                     self._sites[name].end(error)
         return error
 
     def _spawn(self, role: str, work: Callable[..., None], *arguments: str) -> None:
-        def guarded() -> None:
+        def record_errors() -> None:
             try:
                 work(*arguments)
             except JobAbortedError:
@@ -58,10 +58,10 @@ class Relay:
                 self._errors.append((role, str(error)))
             except Exception:
                 self._errors.append(
-                    (role, "The centre failed." if role == CENTRE else _silent(role))
+                    (role, "The centre failed." if role == CENTRE else _no_answer_message(role))
                 )
 
-        threading.Thread(target=guarded, daemon=True).start()
+        threading.Thread(target=record_errors, daemon=True).start()
 
     def _collect(self, name: str, text: str, version: str) -> None:
         site, assembler, steps = self._sites[name], Assembler(), None
@@ -87,8 +87,8 @@ class Relay:
 
     def _deliver(self, name: str) -> None:
         while not self._over.is_set():
-            if pieces := self._outboxes[name].take(1):
-                self._sites[name].deliver(pieces)
+            if chunks := self._outboxes[name].take(1):
+                self._sites[name].deliver(chunks)
 
     def _watch(self) -> None:
         idle = {name: seconds for name, seconds in self._idle.items() if name not in self._done}
@@ -99,5 +99,5 @@ class Relay:
             self._errors.append((CENTRE, f"{who} made no progress for {self._patience:g} s. {fix}"))
 
 
-def _silent(name: str) -> str:
+def _no_answer_message(name: str) -> str:
     return f"{name!r} stopped answering, so the job was ended. Start that site, and run again."

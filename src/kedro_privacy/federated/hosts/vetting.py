@@ -9,7 +9,7 @@ from nvflare.apis.app_validation import AppValidator
 from nvflare.apis.fl_component import FLComponent
 from nvflare.private.fed.utils.app_deployer import AppDeployer
 
-from kedro_privacy.federated.hosts.job_files import is_ours
+from kedro_privacy.federated.hosts.job_files import is_portrait_app
 
 REFUSAL = "This job holds files or settings that a portrait does not need."
 _MOST_BYTES = 1_000_000
@@ -30,7 +30,7 @@ class Deployer(AppDeployer, FLComponent):
         archive = zipfile.ZipFile(io.BytesIO(app_data))
         files = [each for each in archive.infolist() if not each.is_dir()]
         small = sum(each.file_size for each in files) <= _MOST_BYTES
-        if not (small and is_ours({each.filename: archive.read(each) for each in files})):
+        if not (small and is_portrait_app({each.filename: archive.read(each) for each in files})):
             return REFUSAL
         return super().deploy(workspace, job_id, job_meta, app_name, app_data, fl_ctx)
 
@@ -41,4 +41,4 @@ class Validator(AppValidator):
     def validate(self, app_folder: str) -> tuple[str, dict[str, Any]]:
         paths = (each for each in Path(app_folder).rglob("*") if not each.is_dir())
         files = {each.relative_to(app_folder).as_posix(): each.read_bytes() for each in paths}
-        return "" if is_ours(files) else REFUSAL, {}
+        return "" if is_portrait_app(files) else REFUSAL, {}

@@ -17,9 +17,9 @@ from kedro_privacy.core.files import locked, write_atomically
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated import parts
 from kedro_privacy.federated.data.intake import tidied
+from kedro_privacy.federated.hosts.chunking import Assembler, Chunk, Outbox
 from kedro_privacy.federated.hosts.kit import Kit
-from kedro_privacy.federated.hosts.post import Assembler, Outbox, Piece
-from kedro_privacy.federated.hosts.terms import Terms
+from kedro_privacy.federated.hosts.site_config import SiteConfig
 from kedro_privacy.federated.job import Job
 from kedro_privacy.federated.mpc.link import Link
 from kedro_privacy.federated.mpc.mailbox import JobAbortedError, Mailbox
@@ -28,8 +28,8 @@ from kedro_privacy.federated.predicting import predict
 from kedro_privacy.federated.training import Training
 
 REQUEST, STATE, SCORES, ERROR = "request.json", "state.json", "scores.parquet", "error.txt"
-BEAT = 0.5
-Load = Callable[[Kit, Terms, str], Any]
+HEARTBEAT_SECONDS = 0.5
+Load = Callable[[Kit, SiteConfig, str], Any]
 """Reads a dataset from the site's catalog."""
 
 
@@ -52,7 +52,7 @@ class State(Frozen):
     error: str | None = None
 
 
-class Attendance:
+class SiteWorker:
     """The job runs in a thread. The centre brings and fetches its messages."""
 
     def __init__(self, kit: Kit, text: str, version: str, load: Load) -> None:
@@ -64,19 +64,21 @@ class Attendance:
         self._leads = self._done = False
         self._error: str | None = None
         self._lock = threading.Lock()
-        threading.Thread(target=self._guarded, args=(text, version), daemon=True).start()
+        threading.Thread(
+            target=self._run_and_record_errors, args=(text, version), daemon=True
+        ).start()
 
-    def deliver(self, pieces: list[Piece]) -> None:
-        for sender, message in self._assembler.messages(pieces):
+    def deliver(self, chunks: list[Chunk]) -> None:
+        for sender, message in self._assembler.messages(chunks):
             self._mailbox.deliver(sender, message)
             self._steps += 1
 
     def collect(self) -> dict[str, Any]:
-        pieces, done = self._outbox.take(BEAT), self._done
-        if time.monotonic() - self._written > BEAT / 2:
-            self._note()
+        chunks, done = self._outbox.take(HEARTBEAT_SECONDS), self._done
+        if time.monotonic() - self._written > HEARTBEAT_SECONDS / 2:
+            self._write_state()
         return {
-            "pieces": pieces,
+            "pieces": chunks,
             "done": done and not self._outbox,
             "error": self._error,
             "waiting": self._mailbox.awaited is not None,
@@ -85,26 +87,26 @@ class Attendance:
 
     def end(self, error: str | None) -> None:
         self._mailbox.close()
-        self._note(ended=True, error=error)
+        self._write_state(ended=True, error=error)
 
-    def _guarded(self, text: str, version: str) -> None:
+    def _run_and_record_errors(self, text: str, version: str) -> None:
         try:
-            self._attend(text, version)
+            self._run_job(text, version)
             self._done = True
         except JobAbortedError:
             pass
         except BaseException as error:
-            kept = self._kit.run(self._job.run if self._job else "unreadable") / ERROR
+            error_file = self._kit.run_folder(self._job.run if self._job else "unreadable") / ERROR
             own = isinstance(error, PrivacyError)
             with suppress(OSError):
-                write_atomically(kept, f"{error}\n" if own else traceback.format_exc())
+                write_atomically(error_file, f"{error}\n" if own else traceback.format_exc())
             # Only our own refusals are written to be shown to others.
-            vague = f"{self._name!r} failed. The cause is in its own folder, under runs/."
-            self._error = str(error) if isinstance(error, FederationError) else vague
+            public_message = f"{self._name!r} failed. The cause is in its own folder, under runs/."
+            self._error = str(error) if isinstance(error, FederationError) else public_message
         finally:
             self._outbox.wake()
 
-    def _attend(self, text: str, version: str) -> None:
+    def _run_job(self, text: str, version: str) -> None:
         if version != __version__:
             raise FederationError(
                 f"{self._name!r} runs kedro-privacy {__version__}, and the job is from another "
@@ -112,22 +114,22 @@ class Attendance:
             )
         self._job = job = Job.model_validate_json(text)
         request = self._request(job) if job.leader == self._name else None
-        terms = self._kit.terms
-        terms.check(self._name, job)
+        config = self._kit.site_config
+        config.check(self._name, job)
         link = Link(self._mailbox, job, self._name, self._progress)
         link.handshake_as_party(
-            self._kit.identity(), {n: pin for n, pin in terms.partners.items() if pin}
+            self._kit.identity(), {n: pin for n, pin in config.partners.items() if pin}
         )
-        party = self._party(job, terms, request)
+        party = self._party(job, config, request)
         # Whatever a site can refuse on its own costs nobody a run.
         own, _ = party.customers(job)
         if not job.fitted:
             party.require(len(own), job, f"at {self._name!r}")
         part = self._part(job, party) if job.fitted else None
-        self._check_budget(job, terms, spend=False)
+        self._check_budget(job, config, spend=False)
         link.all_gather("ready", True, bool)
-        self._check_budget(job, terms, spend=True)
-        folder = self._kit.run(job.run)
+        self._check_budget(job, config, spend=True)
+        folder = self._kit.run_folder(job.run)
         if part is None:
             manifest, part = Training(link, party, "nvflare").run()
             parts.save(folder, manifest, {self._name: part})
@@ -137,7 +139,7 @@ class Attendance:
             write_atomically(folder / SCORES, found.to_parquet(index=True))
 
     def _request(self, job: Job) -> Request:
-        path = self._kit.run(job.run) / REQUEST
+        path = self._kit.run_folder(job.run) / REQUEST
         if not path.exists() or (request := parts.read(path, Request)).job != job.digest():
             raise FederationError(
                 f"{self._name!r} did not ask for this job, or has run it already."
@@ -146,31 +148,31 @@ class Attendance:
         self._leads = True
         return request
 
-    def _party(self, job: Job, terms: Terms, request: Request | None) -> Party:
-        name = str(terms.batch if job.fitted else terms.dataset)
-        whole = tidied(self._load(self._kit, terms, name))
+    def _party(self, job: Job, config: SiteConfig, request: Request | None) -> Party:
+        name = str(config.batch if job.fitted else config.dataset)
+        whole = tidied(self._load(self._kit, config, name))
         if request and request.table not in (None, digest_table(whole)):
             raise FederationError(
                 f"The table given for {self._name!r} is not the one that its site reads. Correct "
                 f"`{'batch' if job.fitted else 'dataset'}` in its site.yml."
             )
         contract = None
-        if terms.contract:
-            contract = DataContract(self._kit.project(terms) / terms.contract)
+        if config.contract:
+            contract = DataContract(self._kit.project(config) / config.contract)
         labelled = not job.fitted and (self._leads or not job.settings.vertical)
         label = job.settings.label if labelled else None
         return Party(
             self._name,
             whole,
             contract,
-            terms.min_batch if job.fitted else terms.min_customers,
-            terms.acknowledge,
-            id_column=terms.id_column,
-            columns=_allowed(whole, terms, label),
+            config.min_batch if job.fitted else config.min_customers,
+            config.acknowledge,
+            id_column=config.id_column,
+            columns=_allowed_columns(whole, config, label),
         )
 
     def _part(self, job: Job, party: Party) -> parts.Part:
-        folder = self._kit.run(str(job.fitted))
+        folder = self._kit.run_folder(str(job.fitted))
         if (folder / parts.MANIFEST).exists():
             manifest, held = parts.load(folder)
             part = held.get(self._name)
@@ -180,36 +182,38 @@ class Attendance:
                 return part
         raise FederationError(f"{self._name!r} has no part of this model. Train it again.")
 
-    def _check_budget(self, job: Job, terms: Terms, spend: bool) -> None:
+    def _check_budget(self, job: Job, config: SiteConfig, spend: bool) -> None:
         """One line a run. Its id is there too, so that no job runs twice."""
-        kind, most = ("batches", terms.max_batches) if job.fitted else ("runs", terms.max_runs)
+        kind, limit = ("batches", config.max_batches) if job.fitted else ("runs", config.max_runs)
         path = self._kit.folder / "budget.log"
         with locked(path), path.open("a+", encoding="ascii") as log:
             log.seek(0)
             words = log.read().split()
             if job.run in words:
                 raise FederationError(f"{self._name!r} has run this job already.")
-            if words.count(kind) >= most:
+            if words.count(kind) >= limit:
                 raise FederationError(f"{self._name!r} has used up its max_{kind}.")
             if spend:
                 log.write(f"{kind} {job.run}\n")
 
     def _progress(self, text: str, share: float | None) -> None:
         self._steps += 1
-        news = {"said": text} if share is None else {"stage": text, "share": share}
+        changes = {"said": text} if share is None else {"stage": text, "share": share}
         with self._lock:
-            self._state = self._state.model_copy(update=news)
+            self._state = self._state.model_copy(update=changes)
 
-    def _note(self, **news: Any) -> None:
+    def _write_state(self, **changes: Any) -> None:
         with self._lock:
-            self._state, self._written = self._state.model_copy(update=news), time.monotonic()
+            self._state, self._written = self._state.model_copy(update=changes), time.monotonic()
             if self._job and self._leads:
                 write_atomically(
-                    self._kit.run(self._job.run) / STATE, self._state.model_dump_json()
+                    self._kit.run_folder(self._job.run) / STATE, self._state.model_dump_json()
                 )
 
 
-def _allowed(table: pd.DataFrame, terms: Terms, label: str | None) -> tuple[str, ...]:
-    if absent := [name for name in terms.columns if name not in table.columns]:
+def _allowed_columns(table: pd.DataFrame, config: SiteConfig, label: str | None) -> tuple[str, ...]:
+    if absent := [name for name in config.columns if name not in table.columns]:
         raise DataError(f"site.yml lists {listed(absent)} under `columns`, which the table lacks.")
-    return tuple(name for name in table.columns if name in (*terms.columns, terms.id_column, label))
+    return tuple(
+        name for name in table.columns if name in (*config.columns, config.id_column, label)
+    )

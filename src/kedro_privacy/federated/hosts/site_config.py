@@ -36,7 +36,7 @@ SiteName = Annotated[str, AfterValidator(_site_name)]
 Count = Annotated[StrictInt, Field(ge=0)]
 
 
-class Terms(Document):
+class SiteConfig(Document):
     version: Literal[1] = 1
     project: Name
     env: Name | None = None
@@ -63,12 +63,12 @@ class Terms(Document):
     def check(self, name: str, job: Job) -> None:
         """Refusals reach the other parties, so they repeat only what the job itself says."""
         settings, forest = job.settings, job.settings.model == "forest"
-        strangers = [n for n in job.parties if n != name and not self.partners.get(n)]
+        unpinned = [n for n in job.parties if n != name and not self.partners.get(n)]
         shown = set(settings.profile_columns.get(name, ())) - set(self.profile_columns)
         labelled = settings.label and (job.leader == name or not settings.vertical)
         leaves = settings.n_estimators * 2**settings.max_depth
         faults = {
-            f"partners: it has pinned no key for {listed(strangers)}": strangers,
+            f"partners: it has pinned no key for {listed(unpinned)}": unpinned,
             f"models: it does not allow {settings.model}": settings.model not in self.models,
             f"partitions: it does not allow {settings.partition}": (
                 settings.partition not in self.partitions

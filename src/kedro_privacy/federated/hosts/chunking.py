@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 
 MOST_BYTES = 4_000_000
-Piece = tuple[str, bytes, bool]
+Chunk = tuple[str, bytes, bool]
 """The role at the other end, some bytes, and whether they end a message."""
 
 
@@ -23,19 +23,19 @@ class Outbox:
         with self._changed:
             self._changed.notify_all()
 
-    def take(self, seconds: float) -> list[Piece]:
+    def take(self, seconds: float) -> list[Chunk]:
         """One call's worth, as soon as there is any; or nothing, after so long."""
-        pieces, room = [], MOST_BYTES
+        chunks, room = [], MOST_BYTES
         with self._changed:
             if not self._waiting:
                 self._changed.wait(seconds)
             while self._waiting and room > 0:
                 peer, message = self._waiting.popleft()
-                pieces.append((peer, bytes(message[:room]), len(message) <= room))
+                chunks.append((peer, bytes(message[:room]), len(message) <= room))
                 if len(message) > room:
                     self._waiting.appendleft((peer, message[room:]))
                 room -= len(message)
-        return pieces
+        return chunks
 
     def __bool__(self) -> bool:
         return bool(self._waiting)
@@ -43,10 +43,10 @@ class Outbox:
 
 class Assembler:
     def __init__(self) -> None:
-        self._begun: dict[str, list[bytes]] = defaultdict(list)
+        self._incomplete: dict[str, list[bytes]] = defaultdict(list)
 
-    def messages(self, pieces: list[Piece]) -> Iterator[tuple[str, bytes]]:
-        for peer, piece, last in pieces:
-            self._begun[peer].append(piece)
+    def messages(self, chunks: list[Chunk]) -> Iterator[tuple[str, bytes]]:
+        for peer, chunk, last in chunks:
+            self._incomplete[peer].append(chunk)
             if last:
-                yield peer, b"".join(self._begun.pop(peer))
+                yield peer, b"".join(self._incomplete.pop(peer))
