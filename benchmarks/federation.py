@@ -13,8 +13,8 @@ import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
 from kedro_privacy import FederatedPortrait
-from kedro_privacy.federated.data.columns import fitted_columns
-from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.data.columns import fit_columns
+from kedro_privacy.federated.data.party_data import PartyData, Teams
 from kedro_privacy.federated.models import forest
 from kedro_privacy.federated.mpc.team import Team
 
@@ -92,8 +92,8 @@ def cost() -> None:
         sent = sum(each["train"].sent for each in costs)
         X, y, team = data.iloc[:rows, :-1], data["y"][:rows].to_numpy(), Team(("all",), "all")
         start = time.process_time()
-        view = View.of("all", X, fitted_columns(team, X), y, 2)
-        forest.fit(Teams(team, team), view, portrait._manifest.job.settings)
+        party_data = PartyData.of("all", X, fit_columns(team, X), y, 2)
+        forest.fit(Teams(team, team), party_data, portrait._manifest.job.settings)
         own, start = time.process_time() - start, time.process_time()
         RandomForestClassifier(30, max_depth=6, min_samples_leaf=20).fit(X, y)
         peer = time.process_time() - start

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 from kedro_privacy import DataContract, FederatedPortrait, PrivacyError, PrivacyWarning
-from kedro_privacy.federated.data.intake import spellings
+from kedro_privacy.federated.data.intake import canonical_text
 from samples import by_columns, by_rows, customers, mutated
 
 SMALL = {"label": "churn", "n_estimators": 10, "max_depth": 4, "min_leaf": 10, "random_state": 0}
@@ -115,7 +115,7 @@ def test_spelling_order_and_empty_rows_change_nothing():
 
 
 def test_letter_case_matters_in_ids_unless_it_is_folded():
-    assert spellings(pd.Series([7.0, "7.0", "A7", " ", 7.5]), False).tolist() == [
+    assert canonical_text(pd.Series([7.0, "7.0", "A7", " ", 7.5]), False).tolist() == [
         *("7", "7", "A7", None, "7.5")
     ]
     tables = by_columns(customers(200))

@@ -12,13 +12,18 @@ from kedro_privacy import FederatedPortrait, PrivacyError
 from kedro_privacy.federated import embedded
 from kedro_privacy.federated.centre import stop_centre
 from kedro_privacy.federated.data.alignment import aligned_rows
-from kedro_privacy.federated.data.columns import fitted_columns
-from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.data.columns import fit_columns
+from kedro_privacy.federated.data.party_data import PartyData, Teams
 from kedro_privacy.federated.incentives import shapley
 from kedro_privacy.federated.models import fedavg, forest, kmeans, taylor
 from kedro_privacy.federated.models.auc import auc, blind_auc
 from kedro_privacy.federated.models.learner import Learner
-from kedro_privacy.federated.models.trees import Growth, WholeRows, grow, routed
+from kedro_privacy.federated.models.trees import (
+    ForestPlan,
+    HorizontalSource,
+    forest_probabilities,
+    grow,
+)
 from kedro_privacy.federated.mpc.team import Team, secure_sum, to_fixed_point
 from samples import customers
 
@@ -43,19 +48,19 @@ def together(parties, work):
     return list(embedded.run(job_of(parties), program).values())
 
 
-def view_of(table, names, me="a", labelled=True, team=ALONE):
+def data_of(table, names, me="a", labelled=True, team=ALONE):
     y = table["churn"].to_numpy() if labelled else None
-    return View.of(me, table, fitted_columns(team, table[names]), y, 3)
+    return PartyData.of(me, table, fit_columns(team, table[names]), y, 3)
 
 
 def own_columns(table, team, at):
     names = np.array_split(FEATURES, len(team.members))[at].tolist()
-    return view_of(table, names, team.me, at == 0).joined(team)
+    return data_of(table, names, team.me, at == 0).joined(team)
 
 
-def growth(view, trees, depth):
-    ordered = tuple(view.ordered(ALONE).tolist())
-    return Growth(trees=trees, depth=depth, classes=3, least_leaf=20, ordered=ordered, seed=0)
+def growth(data, trees, depth):
+    ordered = tuple(data.ordered(ALONE).tolist())
+    return ForestPlan(trees=trees, depth=depth, classes=3, least_leaf=20, ordered=ordered, seed=0)
 
 
 @pytest.mark.parametrize("parties", ["ab", "abc", "abcd"])
@@ -74,32 +79,34 @@ def test_the_shared_forest_grows_the_pooled_growers_trees(parties, rows, trees):
     learner = Learner(settings.model_copy(update={"model": "forest"}))
 
     def work(team, at):
-        view = own_columns(table, team, at)
-        model = forest.fit(Teams.of(team, True), view, settings)
-        return view, model, learner.predict(team, model, view.take(np.arange(200)))[0]
+        data = own_columns(table, team, at)
+        model = forest.fit(Teams.of(team, True), data, settings)
+        return data, model, learner.predict(team, model, data.take(np.arange(200)))[0]
 
-    views, models, scores = zip(*together(parties, work), strict=True)
-    draws, pooled = rows // (len(parties) - 1), view_of(table, FEATURES)
-    weights = sum(forest.bootstrap(view.binned, range(trees), draws, 0) for view in views[1:])
-    source = WholeRows(ALONE, pooled.binned, pooled.y, 3, weights)
+    datasets, models, scores = zip(*together(parties, work), strict=True)
+    draws, pooled = rows // (len(parties) - 1), data_of(table, FEATURES)
+    weights = sum(forest.bootstrap(data.binned, range(trees), draws, 0) for data in datasets[1:])
+    source = HorizontalSource(ALONE, pooled.binned, pooled.y, 3, weights)
     expected = grow(source, growth(pooled, trees, 4), range(trees))
     columns, first = np.full(expected["columns"].shape, -1), 0
-    for view, model in zip(views, models, strict=True):
+    for data, model in zip(datasets, models, strict=True):
         columns[model["columns"] >= 0] = first + model["columns"][model["columns"] >= 0]
-        first += len(view.columns)
+        first += len(data.columns)
     assert (columns >= 0).mean() > 0.6 and (columns == expected["columns"]).all()
     assert (sum(model["lefts"] for model in models) == expected["lefts"]).all()
     assert (models[0]["leaves"] == expected["leaves"]).all()
-    np.testing.assert_allclose(scores[0], routed(expected, pooled.binned[:, :200]), atol=2e-4)
+    np.testing.assert_allclose(
+        scores[0], forest_probabilities(expected, pooled.binned[:, :200]), atol=2e-4
+    )
     assert not any("leaves" in model for model in models[1:]) and scores[1] is None
 
 
 def test_the_grower_splits_as_scikit_learns_tree_does():
-    view = view_of(customers(2_000, 3), ["debt"])
-    source = WholeRows(ALONE, view.binned, view.y, 3, np.ones((1, len(view))))
-    ours = routed(grow(source, growth(view, 1, 3), range(1)), view.binned)
-    theirs = DecisionTreeClassifier(max_depth=3, min_samples_leaf=20).fit(view.binned.T, view.y)
-    np.testing.assert_allclose(ours, theirs.predict_proba(view.binned.T))
+    data = data_of(customers(2_000, 3), ["debt"])
+    source = HorizontalSource(ALONE, data.binned, data.y, 3, np.ones((1, len(data))))
+    ours = forest_probabilities(grow(source, growth(data, 1, 3), range(1)), data.binned)
+    theirs = DecisionTreeClassifier(max_depth=3, min_samples_leaf=20).fit(data.binned.T, data.y)
+    np.testing.assert_allclose(ours, theirs.predict_proba(data.binned.T))
 
 
 def test_across_rows_the_columns_and_the_trees_are_the_pooled_ones():
@@ -107,9 +114,9 @@ def test_across_rows_the_columns_and_the_trees_are_the_pooled_ones():
     weights = np.random.default_rng(0).poisson(1, (3, 900))
 
     def work(team, rows):
-        view = view_of(table.iloc[rows], FEATURES, team=team)
-        source = WholeRows(team, view.binned, view.y, 3, weights[:, rows])
-        return [c.cuts for c in view.columns], grow(source, growth(view, 3, 4), range(3))
+        data = data_of(table.iloc[rows], FEATURES, team=team)
+        source = HorizontalSource(team, data.binned, data.y, 3, weights[:, rows])
+        return [c.cuts for c in data.columns], grow(source, growth(data, 3, 4), range(3))
 
     ours, theirs = together("abc", lambda team, k: work(team, cuts[k]))[1], work(ALONE, slice(None))
     np.testing.assert_equal(ours, theirs)
@@ -152,7 +159,10 @@ def test_one_full_batch_fedavg_step_is_the_central_one(hidden):
 
     slope = np.array([loss(start + h) - loss(start - h) for h in 1e-6 * np.eye(len(start))]) / 2e-6
     found = together(
-        "abc", lambda t, k: fedavg.averaged(t, X[rows[k]], y[rows[k]], sizes, start, 0.5, 1, 1, rng)
+        "abc",
+        lambda t, k: fedavg.federated_average(
+            t, X[rows[k]], y[rows[k]], sizes, start, 0.5, 1, 1, rng
+        ),
     )
     np.testing.assert_allclose(found[1][0], start - 0.5 * slope, atol=1e-6)
 
@@ -160,7 +170,7 @@ def test_one_full_batch_fedavg_step_is_the_central_one(hidden):
 def test_the_logistic_weights_are_the_pooled_ridges():
     table = customers(500, 3)
     found = together("abc", lambda t, k: taylor.fit(Teams.of(t, True), own_columns(table, t, k), 0))
-    pooled = view_of(table, FEATURES)
+    pooled = data_of(table, FEATURES)
     X = np.column_stack([np.ones(500), pooled.encoded])
     theirs = Ridge(fit_intercept=False).fit(X, np.eye(3)[pooled.y]).coef_.T[1:]
     np.testing.assert_allclose(np.vstack([each["weights"] for each in found]), theirs, atol=1e-4)

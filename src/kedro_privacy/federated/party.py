@@ -7,7 +7,7 @@ from typing import Any
 from kedro_privacy.contracts.contract import DataContract, check, digest_contract
 from kedro_privacy.contracts.results import ContractResult, require
 from kedro_privacy.core.errors import FederationError
-from kedro_privacy.federated.data.intake import Customers, customers, tidied
+from kedro_privacy.federated.data.intake import Customers, customers, tidy_table
 from kedro_privacy.federated.job import EXPOSURES, Exposure, Job
 
 
@@ -25,9 +25,9 @@ class Party:
 
     def customers(self, job: Job) -> tuple[Customers, ContractResult | None]:
         """A contract is about the training table, which has labels and a least size."""
-        settings, table, result = job.settings, tidied(self.table), None
+        settings, table, result = job.settings, tidy_table(self.table), None
         for exposure in job.exposures:
-            self.accept(exposure)
+            self.require_acknowledged(exposure)
         if not job.fitted:
             own = None if self.contract is None else digest_contract(self.contract)
             if settings.contracts.get(self.name, own) != own:
@@ -43,7 +43,7 @@ class Party:
         )
         return customers(table, id_column, label, settings.fold_case), result
 
-    def require(self, count: int, job: Job, where: str) -> None:
+    def require_min_customers(self, count: int, job: Job, where: str) -> None:
         least = max(self.least_customers, 0 if job.fitted else job.settings.min_customers)
         if count < least:
             raise FederationError(
@@ -51,7 +51,7 @@ class Party:
                 f"{self.name!r} accepts. Totals over so few would say too much about each."
             )
 
-    def accept(self, exposure: Exposure) -> None:
+    def require_acknowledged(self, exposure: Exposure) -> None:
         if exposure not in self.acknowledged:
             raise FederationError(
                 f"{EXPOSURES[exposure]} To go ahead, {self.name!r} must list {exposure!r} under "

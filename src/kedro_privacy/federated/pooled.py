@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from kedro_privacy.core.results import Interval
-from kedro_privacy.federated.data.view import View
+from kedro_privacy.federated.data.party_data import PartyData
 from kedro_privacy.federated.job import Settings
 from kedro_privacy.federated.models.auc import auc
 from kedro_privacy.federated.models.fedavg import HIDDEN
@@ -39,13 +39,13 @@ def pooled_score(settings: Settings, parties: Sequence[Prepared]) -> Interval | 
     return auc(Team(("",), ""), scores, y[test]).interval
 
 
-def _features(data: Prepared, settings: Settings) -> np.ndarray:
-    view: View = data.kept if settings.model == "kmeans" else data.usable
+def _features(prepared: Prepared, settings: Settings) -> np.ndarray:
+    data: PartyData = prepared.kept if settings.model == "kmeans" else prepared.usable
     if settings.model != "forest":
-        return view.encoded
-    pairs = zip(view.columns, view.values, strict=True)
+        return data.encoded
+    pairs = zip(data.columns, data.values, strict=True)
     parts = (values if column.ordered else column.encoded(values) for column, values in pairs)
-    return np.column_stack([np.empty((len(view), 0)), *parts])
+    return np.column_stack([np.empty((len(data), 0)), *parts])
 
 
 def _model(settings: Settings) -> Any:

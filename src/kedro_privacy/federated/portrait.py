@@ -21,13 +21,13 @@ from kedro_privacy.core.files import locked
 from kedro_privacy.core.work import Work
 from kedro_privacy.federated import embedded, parts
 from kedro_privacy.federated.data.alignment import psi
-from kedro_privacy.federated.data.intake import tidied
+from kedro_privacy.federated.data.intake import tidy_table
 from kedro_privacy.federated.job import EXPOSURES, LEAST_LEAF, Job, Settings
 from kedro_privacy.federated.mpc.link import Link, Progress
 from kedro_privacy.federated.parts import Manifest, Part
 from kedro_privacy.federated.party import Party
 from kedro_privacy.federated.pooled import pooled_score
-from kedro_privacy.federated.predicting import locally, predict
+from kedro_privacy.federated.predicting import predict, predict_locally
 from kedro_privacy.federated.results import PortraitReport
 from kedro_privacy.federated.traffic import estimated_bytes
 from kedro_privacy.federated.training import Training
@@ -166,7 +166,10 @@ class FederatedPortrait(BaseEstimator):
             raise ConfigError(f"The model's part for {listed(absent)} is not here. Set `site`.")
         members = {name: Party(name, given[name]) for name in needed}
         if not vertical:
-            own = (locally(p.customers(job)[0], self._parts[name]) for name, p in members.items())
+            own = (
+                predict_locally(p.customers(job)[0], self._parts[name])
+                for name, p in members.items()
+            )
             return pd.concat(own)
         with self._progress() as progress:
             found = embedded.run(
@@ -244,7 +247,7 @@ class FederatedPortrait(BaseEstimator):
             if leaders[0] not in names:
                 raise ConfigError(f"`site` is the kit of {leaders[0]!r}, which is not a party.")
         elif settings.vertical and settings.label:
-            columns = {name: tidied(tables[name]).columns for name in names}
+            columns = {name: tidy_table(tables[name]).columns for name in names}
             leaders = tuple(name for name in names if settings.label in columns[name])
             if len(leaders) != 1:
                 hint = did_you_mean(settings.label, (c for own in columns.values() for c in own))
@@ -294,11 +297,11 @@ class FederatedPortrait(BaseEstimator):
             own = tables[link.me], contracts.get(link.me)
             party = Party(link.me, *own, acknowledged=(*accepted, "few_columns"))
             training = Training(link, party, "embedded")
-            return *training.run(), training.data
+            return *training.run(), training.prepared
 
-        manifests, own, data = zip(*embedded.run(job, train, progress).values(), strict=True)
+        manifests, own, prepared = zip(*embedded.run(job, train, progress).values(), strict=True)
         report = manifests[0].report
-        more = {"pooled": pooled_score(job.settings, data), "notes": (_EMBEDDED, *report.notes)}
+        more = {"pooled": pooled_score(job.settings, prepared), "notes": (_EMBEDDED, *report.notes)}
         manifest = manifests[0].model_copy(update={"report": report.model_copy(update=more)})
         return manifest, dict(zip(job.parties, own, strict=True))
 

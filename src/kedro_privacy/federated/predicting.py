@@ -12,7 +12,7 @@ from kedro_privacy.federated.centre import stop_centre
 from kedro_privacy.federated.data.alignment import aligned_rows
 from kedro_privacy.federated.data.blurring import blur
 from kedro_privacy.federated.data.intake import Customers
-from kedro_privacy.federated.data.view import View
+from kedro_privacy.federated.data.party_data import PartyData
 from kedro_privacy.federated.job import MOST_ROWS
 from kedro_privacy.federated.models.learner import Learner
 from kedro_privacy.federated.mpc.link import Link
@@ -27,62 +27,66 @@ _LEAST_TO_TELL = 20
 def predict(link: Link, party: Party, part: Part) -> pd.DataFrame | None:
     """The portraits of this party's customers. In a vertical job only the leader gets them."""
     job, (own, _) = link.job, party.customers(link.job)
-    found = jointly(link, party, own, part) if job.settings.vertical else locally(own, part)
+    found = (
+        predict_jointly(link, party, own, part)
+        if job.settings.vertical
+        else predict_locally(own, part)
+    )
     if link.me == job.leader:
         stop_centre(link)
     return found
 
 
-def locally(own: Customers, part: Part) -> pd.DataFrame:
-    team, view = Team((part.party,), part.party), _view(own, part)
-    scores, clusters = Learner(part.job.settings).predict(team, part.model, view)
+def predict_locally(own: Customers, part: Part) -> pd.DataFrame:
+    team, data = Team((part.party,), part.party), _party_data(own, part)
+    scores, clusters = Learner(part.job.settings).predict(team, part.model, data)
     return _portraits(
         own, part, scores, segments_of(scores, clusters, part.model.get("edges")), True
     )
 
 
-def jointly(link: Link, party: Party, own: Customers, part: Part) -> pd.DataFrame | None:
-    job, view, learner = link.job, _view(own, part), Learner(part.job.settings)
+def predict_jointly(link: Link, party: Party, own: Customers, part: Part) -> pd.DataFrame | None:
+    job, data, learner = link.job, _party_data(own, part), Learner(part.job.settings)
     sizes = link.all_gather("offer", len(own), Annotated[int, Field(ge=0, le=MOST_ROWS)])
     # A partner with no column in the model need not learn who is scored.
     team = Team.of(link, [n for n in job.parties if n == job.leader or part.shapes[n]])
     if link.me not in team.members:
         return None
     if not team.leads:
-        view = replace(view, blur=blur(part.secret, own.keys, part.class_count))
+        data = replace(data, blur=blur(part.secret, own.keys, part.class_count))
     link.begin_stage("align")
     rows = np.arange(len(own))
     if not team.alone:
         rows = aligned_rows(team, own.keys, [sizes[name] for name in team.members])
     if len(rows):
-        party.require(len(rows), job, "of this batch in common")
+        party.require_min_customers(len(rows), job, "of this batch in common")
     link.begin_stage("predict")
-    joint = learner.predict(team, part.model, view.take(rows)) if len(rows) else None
+    joint = learner.predict(team, part.model, data.take(rows)) if len(rows) else None
     if not team.leads:
         return None
-    scores, numbers = None, np.full(len(own), -1)
+    scores, segments = None, np.full(len(own), -1)
     if part.local is not None:
-        scores = learner.predict(team.solo, part.local, view)[0]
+        scores = learner.predict(team.solo, part.local, data)[0]
     if joint:
-        numbers[rows] = segments_of(*joint, part.model.get("edges"))
+        segments[rows] = segments_of(*joint, part.model.get("edges"))
         if scores is not None:
             scores[rows] = joint[0]
-    return _portraits(own, part, scores, numbers, numbers >= 0)
+    return _portraits(own, part, scores, segments, segments >= 0)
 
 
-def _view(own: Customers, part: Part) -> View:
-    view = View.of(part.party, own.table, part.columns, None, part.class_count)
-    for column, values in zip(view.columns, view.values, strict=True):
+def _party_data(own: Customers, part: Part) -> PartyData:
+    data = PartyData.of(part.party, own.table, part.columns, None, part.class_count)
+    for column, values in zip(data.columns, data.values, strict=True):
         known = values[~np.isnan(values)]
         if column.rest < 0.5 and len(known) >= _LEAST_TO_TELL and (known == column.size - 2).all():
             raise DataError(
                 f"No value of {column.name!r} is a category from training. Code it as it was then."
             )
-    return replace(view, shapes=part.shapes)
+    return replace(data, shapes=part.shapes)
 
 
 def _portraits(
-    own: Customers, part: Part, scores: Any, numbers: np.ndarray, matched: Any
+    own: Customers, part: Part, scores: Any, segments: np.ndarray, matched: Any
 ) -> pd.DataFrame:
     table = pd.DataFrame(scores, own.ids, [f"p({name})" for name in part.classes], dtype=float)
-    return table.assign(segment=pd.arrays.IntegerArray(numbers, numbers < 0), matched=matched)
+    return table.assign(segment=pd.arrays.IntegerArray(segments, segments < 0), matched=matched)

@@ -11,10 +11,10 @@ from kedro_privacy.core.errors import DataError, FederationError, did_you_mean
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.data.alignment import aligned_rows
 from kedro_privacy.federated.data.blurring import blur, secret_of
-from kedro_privacy.federated.data.cleaning import complete_rows, held_out, screened
-from kedro_privacy.federated.data.columns import fitted_columns
-from kedro_privacy.federated.data.intake import Customers, classes_in, spellings
-from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.data.cleaning import complete_rows, is_held_out, screen_columns
+from kedro_privacy.federated.data.columns import fit_columns
+from kedro_privacy.federated.data.intake import Customers, canonical_text, classes_in
+from kedro_privacy.federated.data.party_data import PartyData, Teams
 from kedro_privacy.federated.job import MOST_CLASSES, MOST_ROWS, Settings
 from kedro_privacy.federated.mpc.link import Link
 from kedro_privacy.federated.mpc.team import Team, secure_sum
@@ -25,7 +25,7 @@ from kedro_privacy.federated.traffic import estimated_bytes
 _LEAST_OF_A_CLASS = 5
 
 
-class _Offer(Frozen):
+class _TableSize(Frozen):
     rows: int = Field(ge=0, le=MOST_ROWS)
     columns: int = Field(ge=0, le=1000)
     classes: int = Field(ge=0, le=MOST_CLASSES)
@@ -33,9 +33,9 @@ class _Offer(Frozen):
 
 @dataclass(frozen=True)
 class Prepared:
-    usable: View
+    usable: PartyData
     """All the rows, with every column that tells any customers apart."""
-    kept: View
+    kept: PartyData
     """The same after screening."""
     test: np.ndarray
     """Whether each row is held out."""
@@ -43,7 +43,7 @@ class Prepared:
     parties: tuple[PartyFigures, ...]
     estimated_bytes: int
     secret: str
-    unmatched: View | None
+    unmatched: PartyData | None
     """The label holder's customers whom a partner lacks. Alone it would train on them too."""
 
 
@@ -56,9 +56,12 @@ def prepare(link: Link, party: Party) -> Prepared:
             hint = did_you_mean(name, everyone.table.columns)
             raise DataError(f"profile_columns names {name!r}, which is not a feature.{hint}")
     classes = _classes(teams.rows, everyone)
-    offer = _Offer(rows=len(everyone), columns=everyone.table.shape[1], classes=len(classes))
-    offers = link.all_gather("offer", offer, _Offer)
-    class_count, sizes = offers[job.leader].classes, [(o.rows, o.columns) for o in offers.values()]
+    own_size = _TableSize(rows=len(everyone), columns=everyone.table.shape[1], classes=len(classes))
+    table_sizes = link.all_gather("offer", own_size, _TableSize)
+    class_count, sizes = (
+        table_sizes[job.leader].classes,
+        [(o.rows, o.columns) for o in table_sizes.values()],
+    )
     traffic = estimated_bytes(settings, sizes, max(class_count, 2))
 
     link.begin_stage("align")
@@ -71,31 +74,33 @@ def prepare(link: Link, party: Party) -> Prepared:
                 f"The parties have no customer in common. Check that {settings.id_column!r} is the "
                 f"same kind of id everywhere{', or set fold_case=True' * (not settings.fold_case)}."
             )
-    party.require(len(rows), job, "in common" if settings.vertical else f"at {link.me!r}")
+    party.require_min_customers(
+        len(rows), job, "in common" if settings.vertical else f"at {link.me!r}"
+    )
 
     link.begin_stage("clean")
     rows = rows[complete_rows(teams.columns, everyone.table.iloc[rows], settings.max_missing)]
-    party.require(len(rows), job, "left after `max_missing`")
+    party.require_min_customers(len(rows), job, "left after `max_missing`")
     own = everyone.take(rows)
-    test = held_out(own.keys, settings.seed, settings.test_size)
+    test = is_held_out(own.keys, settings.seed, settings.test_size)
     if test.all() or not test.any():
         raise FederationError("No customer fell among the held-out ones. Raise `test_size`.")
-    columns = fitted_columns(teams.rows, own.table[~test])
-    usable = View.of(link.me, own.table, columns, _codes(own, classes), class_count)
+    columns = fit_columns(teams.rows, own.table[~test])
+    usable = PartyData.of(link.me, own.table, columns, _codes(own, classes), class_count)
     if usable.y is not None:
         _require_classes(teams.rows, usable.y[~test], class_count)
     secret = secret_of(usable.binned, settings.seed)
     if settings.vertical and link.me != job.leader:
         usable = replace(usable, blur=blur(secret, own.keys, class_count))
-    kept = _screened(teams, usable, test, settings)
+    kept = _after_screening(teams, usable, test, settings)
     unmatched = None
     if settings.vertical and own.labels is not None:
         rest = everyone.take(np.setdiff1d(np.arange(len(everyone)), rows))
-        unmatched = View.of(link.me, rest.table, columns, _codes(rest, classes), class_count)
+        unmatched = PartyData.of(link.me, rest.table, columns, _codes(rest, classes), class_count)
     figures = PartyFigures(
         name=link.me,
         customers=len(everyone),
-        columns=offer.columns,
+        columns=own_size.columns,
         kept=len(kept.columns),
         completeness=round(1 - np.isnan(kept.values).sum() / max(kept.values.size, 1), 3),
         contract=contract,
@@ -108,13 +113,15 @@ def prepare(link: Link, party: Party) -> Prepared:
     return Prepared(usable, kept, test, classes, parties, traffic, secret, unmatched)
 
 
-def _screened(teams: Teams, usable: View, test: np.ndarray, settings: Settings) -> View:
-    def joined(view: View) -> View:
-        return view.joined(teams.columns) if settings.vertical else view
+def _after_screening(
+    teams: Teams, usable: PartyData, test: np.ndarray, settings: Settings
+) -> PartyData:
+    def joined(data: PartyData) -> PartyData:
+        return data.joined(teams.columns) if settings.vertical else data
 
     if not (settings.label and settings.min_information):
         return joined(usable)
-    wanted = screened(teams, joined(usable).take(~test), settings.min_information)
+    wanted = screen_columns(teams, joined(usable).take(~test), settings.min_information)
     return joined(usable.keep(teams.columns.me, wanted))
 
 
@@ -133,7 +140,7 @@ def _classes(team: Team, own: Customers) -> list[Any]:
 def _codes(own: Customers, classes: list[Any]) -> np.ndarray | None:
     if own.labels is None:
         return None
-    return pd.Index(spellings(pd.Series(classes))).get_indexer(spellings(own.labels))
+    return pd.Index(canonical_text(pd.Series(classes))).get_indexer(canonical_text(own.labels))
 
 
 def _require_classes(team: Team, y: np.ndarray, count: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from kedro_privacy.core.intervals import wilson
 from kedro_privacy.federated.data.columns import Column, quantiles
-from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.data.party_data import PartyData, Teams
 from kedro_privacy.federated.mpc.team import Team, secure_sum
 from kedro_privacy.federated.results import Segment, Trait
 from kedro_privacy.tables.levels import LEAST_PEOPLE
@@ -33,7 +33,11 @@ def segments_of(scores: Any, clusters: Any, edges: np.ndarray | None) -> np.ndar
 
 
 def profiles(
-    teams: Teams, shared: View, numbers: np.ndarray | None, count: int, classes: Sequence[Any]
+    teams: Teams,
+    shared: PartyData,
+    segment_numbers: np.ndarray | None,
+    count: int,
+    classes: Sequence[Any],
 ) -> tuple[Segment, ...]:
     """For the leader. `shared` holds the columns whose owners agree to show them."""
     team = teams.columns
@@ -52,11 +56,14 @@ def profiles(
             owned = [(n, c) for n, each in zip(team.members, told, strict=True) for c in each]
         else:
             team.link.send(team.members[0], "columns", plain)
-    counts = teams.counts(shared, numbers, count) if len(shared.ordered(team)) else ()
-    if numbers is None or counts is None:
+    counts = teams.counts(shared, segment_numbers, count) if len(shared.ordered(team)) else ()
+    if segment_numbers is None or counts is None:
         return ()
-    y, kinds = np.zeros(len(numbers), int) if shared.y is None else shared.y, max(len(classes), 1)
-    cells = np.bincount(numbers * kinds + y, minlength=count * kinds)
+    y, kinds = (
+        np.zeros(len(segment_numbers), int) if shared.y is None else shared.y,
+        max(len(classes), 1),
+    )
+    cells = np.bincount(segment_numbers * kinds + y, minlength=count * kinds)
     outcomes, found = secure_sum(teams.rows, cells).reshape(count, kinds), []
     for number, by_class in enumerate(outcomes):
         if (size := int(by_class.sum())) < LEAST_PEOPLE:
@@ -100,5 +107,5 @@ def _conditions(column: Column) -> Iterator[tuple[str, slice]]:
     for at, name in enumerate(column.categories, 1):
         yield f"is {name}", slice(at, at + 1)
     for at, cut in enumerate(column.cuts, 2):
-        yield f"up to {column.shown(cut)}", slice(1, at)
-        yield f"over {column.shown(cut)}", slice(at, None)
+        yield f"up to {column.format_cut(cut)}", slice(1, at)
+        yield f"over {column.format_cut(cut)}", slice(at, None)

@@ -21,22 +21,22 @@ def estimated_bytes(settings: Settings, sizes: Sequence[tuple[int, int]], classe
     """
     rows, columns = zip(*sizes, strict=True)
     parties = list(map(str, range(len(sizes))))
-    weighed = [
+    evaluated = [
         c for c in coalitions(parties) if c and c != tuple(parties) and settings.contributions
     ]
     if not settings.vertical:
-        fitting = _across_rows(settings, columns[0], classes) * (1 + len(weighed))
+        fitting = _horizontal_numbers(settings, columns[0], classes) * (1 + len(evaluated))
         return round(2 * len(sizes) * 8 * (fitting + columns[0] * 5 * 32 * BINS))
-    teams = [team for team in (parties, *weighed) if "0" in team and len(team) > 1]
+    teams = [team for team in (parties, *evaluated) if "0" in team and len(team) > 1]
     training = sum(
-        _across_columns(settings, min(rows), [columns[int(k)] for k in team], classes)
+        _vertical_bytes(settings, min(rows), [columns[int(k)] for k in team], classes)
         for team in teams
     )
     screening = (len(sizes) - 1) * sum(columns) * BINS * min(rows) * 2
     return round(POINT_BYTES * len(sizes) * sum(rows) + screening + training)
 
 
-def _across_rows(settings: Settings, columns: int, classes: int) -> int:
+def _horizontal_numbers(settings: Settings, columns: int, classes: int) -> int:
     rounds = min(settings.max_rounds, _USUAL_ROUNDS)
     cells = settings.n_estimators * 2**settings.max_depth * math.isqrt(columns) * classes * BINS
     return {
@@ -47,7 +47,7 @@ def _across_rows(settings: Settings, columns: int, classes: int) -> int:
     }[settings.model]
 
 
-def _across_columns(settings: Settings, rows: int, columns: Sequence[int], classes: int) -> float:
+def _vertical_bytes(settings: Settings, rows: int, columns: Sequence[int], classes: int) -> float:
     members, train = len(columns), rows * (1 - settings.test_size)
     if settings.model == "kmeans":
         rounds = STARTS * min(settings.max_rounds, _USUAL_ROUNDS)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kedro_privacy.federated.centre import stop_centre
-from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.data.party_data import PartyData, Teams
 from kedro_privacy.federated.disclosure import disclosures
 from kedro_privacy.federated.incentives import Coalition, coalitions, contributions, shapley
 from kedro_privacy.federated.job import CENTRE, EXPOSURES
@@ -34,19 +34,22 @@ class Training:
         self._leads = self.link.me == self._job.leader
         self._everyone = Teams.of(Team.of(self.link), self._settings.vertical)
         self._exposures = self._job.exposures
-        self.data = prepare(self.link, self.party)
+        self.prepared = prepare(self.link, self.party)
 
     def run(self) -> tuple[Manifest, Part]:
-        link, data, learner = self.link, self.data, self._learner
-        self._train, self._test = data.kept.take(~data.test), data.kept.take(data.test)
-        members = self._useful(self._job.parties)
+        link, prepared, learner = self.link, self.prepared, self._learner
+        self._train, self._test = (
+            prepared.kept.take(~prepared.test),
+            prepared.kept.take(prepared.test),
+        )
+        members = self._active_members(self._job.parties)
         self._check_columns(members)
         teams = Teams.of(Team.of(link, members), self._settings.vertical)
         link.begin_stage("train")
         model = learner.fit(teams, self._train) if link.me in members else {}
 
         link.begin_stage("evaluate")
-        scores = clusters = edges = numbers = score = None
+        scores = clusters = edges = segment_numbers = score = None
         if link.me in members:
             scores, clusters = learner.predict(teams.columns, model, self._test)
         count = self._settings.n_segments
@@ -56,10 +59,12 @@ class Training:
                 edges = band_edges(teams.rows, scores, count)
             count = count if clusters is not None or edges is not None else self._test.classes
         if self._leads or not self._settings.vertical:
-            numbers = segments_of(scores, clusters, edges)
+            segment_numbers = segments_of(scores, clusters, edges)
         count = link.broadcast("segments", count, int)
-        segments = profiles(self._everyone, self._shown(), numbers, count, data.classes)
-        local, alone, gain = self._alone(scores) if self._leads else (None, None, None)
+        segments = profiles(
+            self._everyone, self._profile_data(), segment_numbers, count, prepared.classes
+        )
+        local, alone, gain = self._leader_baseline(scores) if self._leads else (None, None, None)
         sizes = secure_sum(self._everyone.rows, [len(self._train), len(self._test)]).astype(int)
 
         link.begin_stage("contribute")
@@ -68,13 +73,13 @@ class Training:
         part = Part(
             party=link.me,
             job=self._job,
-            columns=data.kept.columns,
-            shapes=data.kept.shapes,
-            class_count=data.kept.classes,
-            classes=tuple(data.classes),
+            columns=prepared.kept.columns,
+            shapes=prepared.kept.shapes,
+            class_count=prepared.kept.classes,
+            classes=tuple(prepared.classes),
             model=model if edges is None else model | {"edges": edges},
             local=local if self._settings.vertical else None,
-            secret=data.secret,
+            secret=prepared.secret,
         )
         digests = link.all_gather("digest", part.digest(), str)
         costs = link.all_gather("costs", link.costs(), dict[str, Cost])
@@ -100,7 +105,7 @@ class Training:
                 converged=not iterates or len(curve) < self._settings.max_rounds,
                 segments=segments,
                 disclosures=disclosures(self._job),
-                estimated_bytes=data.estimated_bytes,
+                estimated_bytes=prepared.estimated_bytes,
                 costs=costs | {CENTRE: stop_centre(link)},
                 exposures=tuple(self._exposures),
                 notes=self._notes(),
@@ -108,98 +113,101 @@ class Training:
         report = link.broadcast("report", report, PortraitReport)
         return Manifest(job=self._job, report=report, parts=digests), part
 
-    def _useful(self, parties: Coalition) -> Coalition:
+    def _active_members(self, parties: Coalition) -> Coalition:
         """A partner whose columns were all screened out takes no further part."""
-        kept = {each.name for each in self.data.parties if each.kept} | {self._job.leader}
+        kept = {each.name for each in self.prepared.parties if each.kept} | {self._job.leader}
         return tuple(name for name in parties if name in kept)
 
     def _check_columns(self, members: Coalition) -> None:
-        settings, view = self._settings, self._train
+        settings, data = self._settings, self._train
         if settings.vertical and settings.model != "kmeans":
-            partners = sum(len(view.shapes[name]) for name in members[1:])
-            if 0 < partners < view.classes + 1:
+            partners = sum(len(data.shapes[name]) for name in members[1:])
+            if 0 < partners < data.classes + 1:
                 if self.link.me in members[1:]:
-                    self.party.accept("few_columns")
+                    self.party.require_acknowledged("few_columns")
                 self._exposures.append("few_columns")
 
     def _notes(self) -> tuple[str, ...]:
-        bare = "Segments have no traits, as no party agreed to any `profile_columns`."
+        no_traits = "Segments have no traits, as no party agreed to any `profile_columns`."
         return (
             *map(EXPOSURES.__getitem__, self._exposures),
-            *[bare] * (not self._settings.profile_columns),
+            *[no_traits] * (not self._settings.profile_columns),
         )
 
-    def _shown(self) -> View:
+    def _profile_data(self) -> PartyData:
         """The held-out rows, with the columns that may appear in profiles."""
-        lists, view = self._settings.profile_columns, self.data.usable
+        lists, data = self._settings.profile_columns, self.prepared.usable
         owners = [self.link.me] if self._settings.vertical else self._job.parties
-        wanted = [all(c.name in lists.get(name, ()) for name in owners) for c in view.columns]
-        shown = view.keep(self.link.me, wanted).take(self.data.test)
+        wanted = [all(c.name in lists.get(name, ()) for name in owners) for c in data.columns]
+        shown = data.keep(self.link.me, wanted).take(self.prepared.test)
         return shown.joined(self._everyone.columns) if self._settings.vertical else shown
 
-    def _alone(self, scores: Any) -> tuple[Weights | None, Any, Any]:
+    def _leader_baseline(self, scores: Any) -> tuple[Weights | None, Any, Any]:
         """The leader's own model, its AUC, and what the joint model adds to that.
 
         The AUC is the better of two, with screening and without, so that neither earns credit.
         """
-        data, solo = self.data, self._everyone.whole.solo
-        whole, test = data.usable.take(~data.test), data.usable.take(data.test)
+        prepared, solo = self.prepared, self._everyone.whole.solo
+        whole, test = prepared.usable.take(~prepared.test), prepared.usable.take(prepared.test)
         if whole.y is None:
             return None, None, None
-        if (rest := data.unmatched) is not None:
+        if (rest := prepared.unmatched) is not None:
             values, y = np.hstack([whole.values, rest.values]), np.append(whole.y, np.array(rest.y))
             whole = replace(whole, values=values, y=y)
-        kept, models, areas = tuple(c in data.kept.columns for c in whole.columns), [], []
+        kept, models, areas = tuple(c in prepared.kept.columns for c in whole.columns), [], []
         for wanted in dict.fromkeys([kept, (True,) * len(kept)]):
             models.append(self._learner.fit(Teams(solo, solo), whole.keep(solo.me, wanted)))
             found, _ = self._learner.predict(solo, models[-1], test.keep(solo.me, wanted))
             areas.append(auc(solo, found, test.y))
         own, joint = max(areas, key=lambda each: each.interval.estimate), auc(solo, scores, test.y)
         models[0].pop("curve")
-        unaided = len(self._useful(self._job.parties)) == 1
-        return models[0], own.interval, joint.over(joint if unaided else own)
+        unaided = len(self._active_members(self._job.parties)) == 1
+        return models[0], own.interval, joint.gain_over(joint if unaided else own)
 
     def _contributions(self, scores: Any, joint: float) -> tuple[PartyFigures, ...]:
-        parties, names, vertical = self.data.parties, self._job.parties, self._settings.vertical
+        parties, names, vertical = self.prepared.parties, self._job.parties, self._settings.vertical
         if not self._settings.contributions:
             return parties
-        worths: dict[Coalition, float | None] = {(): 0.5, self._useful(names): joint}
+        aucs: dict[Coalition, float | None] = {(): 0.5, self._active_members(names): joint}
 
         def needed(members: Coalition) -> Coalition:
             if not vertical:
                 return members
-            return self._useful(members) if self._job.leader in members else ()
+            return self._active_members(members) if self._job.leader in members else ()
 
-        every = [c for c in dict.fromkeys(map(needed, coalitions(names))) if c not in worths]
+        every = [c for c in dict.fromkeys(map(needed, coalitions(names))) if c not in aucs]
         for number, members in enumerate(every, 1):
             self.link.show_message(
                 f"Weighing coalition {number} of {len(every)}: {', '.join(members)}."
             )
-            worths[members] = self._worth(members)
-        fits = [1.0] * len(names) if vertical else self._fits(scores)
+            aucs[members] = self._coalition_auc(members)
+        agreements = [1.0] * len(names) if vertical else self._label_agreements(scores)
         if not self._leads:
             return parties
-        known = {k: 0.5 if v is None or math.isnan(v) else v for k, v in worths.items()}
+        known = {k: 0.5 if v is None or math.isnan(v) else v for k, v in aucs.items()}
         values = shapley(names, lambda members: known[needed(members)])
         whole = parties[0].customers if vertical else max(each.customers for each in parties)
         found = contributions(
             values,
             [min(each.customers / whole, 1) for each in parties],
-            [each.completeness * fit for each, fit in zip(parties, fits, strict=True)],
+            [
+                each.completeness * agreement
+                for each, agreement in zip(parties, agreements, strict=True)
+            ],
         )
         pairs = zip(parties, found, strict=True)
         return tuple(party.model_copy(update={"contribution": own}) for party, own in pairs)
 
-    def _worth(self, members: Coalition) -> float | None:
+    def _coalition_auc(self, members: Coalition) -> float | None:
         inside = self.link.me in members
         if not self._settings.vertical:
             # The others bring no rows, but the model is still tried on theirs.
             train = self._train if inside else self._train.take(np.arange(0))
-            return self._learner.worth(self._everyone, train, self._test)
+            return self._learner.coalition_auc(self._everyone, train, self._test)
         teams = Teams.of(Team.of(self.link, members), True)
-        return self._learner.worth(teams, self._train, self._test) if inside else None
+        return self._learner.coalition_auc(teams, self._train, self._test) if inside else None
 
-    def _fits(self, scores: Any) -> list[float]:
+    def _label_agreements(self, scores: Any) -> list[float]:
         """How well each party's labels follow the joint model, against the party's that do best.
 
         A model of random labels can score well by luck, so its Shapley value alone would earn.

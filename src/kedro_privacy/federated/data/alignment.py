@@ -24,7 +24,7 @@ POINT_BYTES = 33
 _CHUNK = 1_000
 
 
-class Lists(Frozen):
+class _ListSizes(Frozen):
     sizes: tuple[Annotated[int, Field(ge=0, le=MOST_ROWS)], ...]
 
 
@@ -32,7 +32,7 @@ def aligned_rows(team: Team, keys: np.ndarray, sizes: Sequence[int]) -> np.ndarr
     """This party's rows that everyone has, in an order that everyone shares."""
     # The order of a table could tell the centre something about which rows overlap.
     order = RandomStream().permutation(len(keys))
-    rows = order[_intersect(team, Lists(sizes=tuple(sizes)), keys[order].tolist())]
+    rows = order[_intersect(team, _ListSizes(sizes=tuple(sizes)), keys[order].tolist())]
     return rows[keys[rows].argsort()]
 
 
@@ -41,7 +41,7 @@ def psi() -> Any:
 
 
 @routine
-def _intersect(team: Team, plan: Lists, keys: list[str] | None = None) -> Any:
+def _intersect(team: Team, plan: _ListSizes, keys: list[str] | None = None) -> Any:
     link, members = team.link, team.members
     if keys is None:
         lists = [

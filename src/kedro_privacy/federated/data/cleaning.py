@@ -5,7 +5,7 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.data.party_data import PartyData, Teams
 from kedro_privacy.federated.mpc.keys import RandomStream
 from kedro_privacy.federated.mpc.team import Team, reveal
 
@@ -17,19 +17,19 @@ def complete_rows(team: Team, table: pd.DataFrame, max_missing: float) -> np.nda
     return np.flatnonzero(reveal(team, flags, "members") == 0)
 
 
-def held_out(keys: np.ndarray, seed: int, share: float) -> np.ndarray:
+def is_held_out(keys: np.ndarray, seed: int, share: float) -> np.ndarray:
     """By id, so that a customer of two parties is on the same side at both."""
     digests = (hashlib.sha256(f"{seed}:{key}".encode()).digest()[:4] for key in keys)
     return np.frombuffer(b"".join(digests), ">u4") < share * 2**32
 
 
-def screened(teams: Teams, view: View, least: float) -> list[bool]:
+def screen_columns(teams: Teams, data: PartyData, least: float) -> list[bool]:
     """For each of this party's columns, whether it tells enough about the label."""
-    team, counts = teams.columns, teams.counts(view, view.y, view.classes)
+    team, counts = teams.columns, teams.counts(data, data.y, data.classes)
     if counts is None:
         return team.link.receive_json(team.members[0], "kept", list[bool])
     kept = np.array([is_informative(each, least) for each in counts], bool)
-    owners = np.repeat(team.members, [len(view.shapes[name]) for name in team.members])
+    owners = np.repeat(team.members, [len(data.shapes[name]) for name in team.members])
     for name in team.members[1:]:
         team.link.send(name, "kept", kept[owners == name].tolist())
     return kept[owners == team.me].tolist()

@@ -9,7 +9,7 @@ import pandas as pd
 
 from kedro_privacy.core.errors import DataError, listed
 from kedro_privacy.core.results import Frozen
-from kedro_privacy.federated.data.intake import spellings
+from kedro_privacy.federated.data.intake import canonical_text
 from kedro_privacy.federated.mpc.histograms import BINS
 from kedro_privacy.federated.mpc.team import Team, secure_sum
 from kedro_privacy.tables.levels import LEAST_PEOPLE
@@ -20,7 +20,7 @@ _BOOLEANS = {"true": "1", "false": "0"}
 _MOST_OFFERED = 100
 _LARGEST = 0x7F7FFFFF
 """The bits of the largest 32-bit float. Such bits are in the order of their values."""
-_WAYS, _ROUNDS = 32, 5
+_SEARCH_BRANCHES, _SEARCH_ROUNDS = 32, 5
 _REACH = 4
 """Linear models and k-means see a number as at most this many spreads from its median."""
 
@@ -56,7 +56,7 @@ class Column(Frozen):
         """Numbers, or places among the categories, with NaN for missing."""
         if self.ordered:
             return _numbers(column, self.kind)
-        texts = spellings(column)
+        texts = canonical_text(column)
         places = pd.Index(self.categories, object).get_indexer(texts)
         return np.where(pd.isna(texts), np.nan, places % (len(self.categories) + 1))
 
@@ -71,13 +71,13 @@ class Column(Frozen):
             known = values[:, None] == np.arange(len(self.categories))
         return np.column_stack([known, *[np.isnan(values)] * self.gaps]).astype(float)
 
-    def shown(self, cut: float) -> str:
+    def format_cut(self, cut: float) -> str:
         if self.kind == "date":
             return str(np.datetime64(math.floor(cut), "D"))
         return f"{cut:.12g}"
 
 
-def fitted_columns(team: Team, table: pd.DataFrame) -> tuple[Column, ...]:
+def fit_columns(team: Team, table: pd.DataFrame) -> tuple[Column, ...]:
     """Those that tell any customers apart, in the leader's order."""
     kinds = _agreed_kinds(team, table)
     numeric = [name for name, kind in kinds.items() if kind != "category"]
@@ -87,7 +87,7 @@ def fitted_columns(team: Team, table: pd.DataFrame) -> tuple[Column, ...]:
     for name, own, cuts in zip(numeric, known, quantiles(team, known, BINS - 2), strict=True):
         found[name] = _number(team, name, kinds[name], own, cuts, len(table))
     for name in (name for name in kinds if name not in found):
-        found[name] = _category(team, name, pd.Series(spellings(table[name])))
+        found[name] = _category(team, name, pd.Series(canonical_text(table[name])))
     return tuple(column for name in kinds if (column := found[name]))
 
 
@@ -97,9 +97,9 @@ def quantiles(team: Team, ordered: list[np.ndarray], parts: int) -> list[list[fl
         return []
     wanted = secure_sum(team, list(map(len, ordered)))[:, None] * np.arange(1, parts) / parts
     low, step = np.full(wanted.shape, -_LARGEST - 1.0), 2.0 * _LARGEST + 2
-    for _ in range(_ROUNDS):
-        step /= _WAYS
-        edges = _value(low[..., None] + step * np.arange(1, _WAYS))
+    for _ in range(_SEARCH_ROUNDS):
+        step /= _SEARCH_BRANCHES
+        edges = _value(low[..., None] + step * np.arange(1, _SEARCH_BRANCHES))
         under = [own.searchsorted(at, "right") for own, at in zip(ordered, edges, strict=True)]
         low += step * (secure_sum(team, under) < wanted[..., None]).sum(axis=2)
     return [_rounded(_value(each), _value(each + step)) for each in map(np.unique, low)]
@@ -196,7 +196,7 @@ def _kind(column: pd.Series) -> Kind | None:
         return None if column.isna().all() else "date" if column.dtype.kind == "M" else "number"
     if not all(map(pd.api.types.is_scalar, column)):
         raise DataError(f"{column.name!r} holds lists or other objects. Expand it into columns.")
-    texts = pd.Series(spellings(column)).dropna().drop_duplicates()
+    texts = pd.Series(canonical_text(column)).dropna().drop_duplicates()
     if not len(texts):
         return None
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -218,7 +218,7 @@ def _numbers(column: pd.Series, kind: Kind) -> np.ndarray:
         column = column / pd.Timedelta(days=1)
     cells = column
     if column.dtype.kind not in "biufM":
-        cells = pd.Series(spellings(column), dtype=object).replace(_BOOLEANS).str.upper()
+        cells = pd.Series(canonical_text(column), dtype=object).replace(_BOOLEANS).str.upper()
     elif (column.dtype.kind == "M") != (kind == "date") and column.notna().any():
         raise DataError(f"{column.name!r} held {kind}s in training, and now does not.")
     if kind == "date":

@@ -34,7 +34,7 @@ class Customers:
         return Customers(self.ids[rows], self.keys[rows], self.table.iloc[rows], labels)
 
 
-def tidied(data: Any) -> pd.DataFrame:
+def tidy_table(data: Any) -> pd.DataFrame:
     """With text for column names, a named index as a column, and no empty rows."""
     table = as_frame(data, "The table")
     if len(table) > MOST_ROWS:
@@ -58,15 +58,15 @@ def customers(table: pd.DataFrame, id_column: str, label: str | None, fold_case:
     rest = table.drop(columns=list(filter(None, (id_column, label))))
     if label is None:
         return Customers(pd.Index(table[id_column]), keys, rest, None)
-    known = ~pd.isna(spellings(table[label]))
+    known = ~pd.isna(canonical_text(table[label]))
     found = Customers(pd.Index(table[id_column]), keys, rest, table[label])
     return found.take(np.flatnonzero(known))
 
 
-def spellings(column: pd.Series, fold_case: bool = True) -> np.ndarray:
+def canonical_text(column: pd.Series, fold_case: bool = True) -> np.ndarray:
     """One text for 7, 7.0, "7.0", "007" and " 7 "; None for a blank."""
     codes, distinct = pd.factorize(column)
-    return np.array([*(_spelt(cell, fold_case) for cell in distinct), None], object)[codes]
+    return np.array([*(_canonical_cell(cell, fold_case) for cell in distinct), None], object)[codes]
 
 
 def classes_in(labels: pd.Series) -> list[Any]:
@@ -84,7 +84,7 @@ def classes_in(labels: pd.Series) -> list[Any]:
 
 
 def _keys(ids: pd.Series, fold_case: bool) -> np.ndarray:
-    keys = spellings(ids, fold_case)
+    keys = canonical_text(ids, fold_case)
     if missing := pd.isna(keys).sum():
         raise DataError(f"{ids.name!r} is missing in {missing:,} row(s). Drop them, or give ids.")
     if ids.dtype.kind == "f":
@@ -102,7 +102,7 @@ def _keys(ids: pd.Series, fold_case: bool) -> np.ndarray:
     return keys
 
 
-def _spelt(cell: Any, fold_case: bool) -> str | None:
+def _canonical_cell(cell: Any, fold_case: bool) -> str | None:
     if isinstance(cell, float | np.floating | Decimal) and float(cell).is_integer():
         return str(int(cell))
     text = unicodedata.normalize("NFC", str(cell)).strip()

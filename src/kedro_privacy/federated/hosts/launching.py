@@ -10,7 +10,7 @@ from kedro_privacy.core.digests import digest_table
 from kedro_privacy.core.errors import ConfigError, FederationError, listed
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.federated import parts
-from kedro_privacy.federated.data.intake import tidied
+from kedro_privacy.federated.data.intake import tidy_table
 from kedro_privacy.federated.hosts.console import Console, connected
 from kedro_privacy.federated.hosts.kit import Kit
 from kedro_privacy.federated.hosts.site_worker import ERROR, REQUEST, SCORES, STATE, Request, State
@@ -40,7 +40,7 @@ class Launcher:
         self._kit.site_config.check(self.name, job)
         folder, digest = (
             self._kit.run_folder(job.run),
-            None if table is None else digest_table(tidied(table)),
+            None if table is None else digest_table(tidy_table(table)),
         )
         progress("connect", 0)
         with connected(self._kit) as console:

@@ -16,7 +16,7 @@ from kedro_privacy.core.errors import DataError, FederationError, PrivacyError, 
 from kedro_privacy.core.files import locked, write_atomically
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated import parts
-from kedro_privacy.federated.data.intake import tidied
+from kedro_privacy.federated.data.intake import tidy_table
 from kedro_privacy.federated.hosts.chunking import Assembler, Chunk, Outbox
 from kedro_privacy.federated.hosts.kit import Kit
 from kedro_privacy.federated.hosts.site_config import SiteConfig
@@ -124,7 +124,7 @@ class SiteWorker:
         # Whatever a site can refuse on its own costs nobody a run.
         own, _ = party.customers(job)
         if not job.fitted:
-            party.require(len(own), job, f"at {self._name!r}")
+            party.require_min_customers(len(own), job, f"at {self._name!r}")
         part = self._part(job, party) if job.fitted else None
         self._check_budget(job, config, spend=False)
         link.all_gather("ready", True, bool)
@@ -150,7 +150,7 @@ class SiteWorker:
 
     def _party(self, job: Job, config: SiteConfig, request: Request | None) -> Party:
         name = str(config.batch if job.fitted else config.dataset)
-        whole = tidied(self._load(self._kit, config, name))
+        whole = tidy_table(self._load(self._kit, config, name))
         if request and request.table not in (None, digest_table(whole)):
             raise FederationError(
                 f"The table given for {self._name!r} is not the one that its site reads. Correct "
@@ -178,7 +178,7 @@ class SiteWorker:
             part = held.get(self._name)
             if part and (part.job.parties, part.job.settings) == (job.parties, job.settings):
                 if "few_columns" in manifest.report.exposures and part.columns and not self._leads:
-                    party.accept("few_columns")
+                    party.require_acknowledged("few_columns")
                 return part
         raise FederationError(f"{self._name!r} has no part of this model. Train it again.")
 

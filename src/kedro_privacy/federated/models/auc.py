@@ -21,7 +21,7 @@ class Auc(NamedTuple):
     influence: np.ndarray
     """How much each of this party's rows moves it."""
 
-    def over(self, other: "Auc") -> Interval:
+    def gain_over(self, other: "Auc") -> Interval:
         """The gain on another model, on the same rows of one party."""
         change = self.influence - other.influence
         estimate = self.interval.estimate - other.interval.estimate
@@ -45,8 +45,8 @@ def auc(team: Team, scores: np.ndarray, y: Any) -> Auc:
             continue
         under = (counts.cumsum(axis=1) - counts / 2) / sizes[:, None]
         areas.append(area := counts[0] @ under[1] / sizes[0])
-        pulls = (under[1] - area) / sizes[0], (1 - under[0] - area) / sizes[1]
-        influence += np.where(inside, pulls[0][places], pulls[1][places])
+        placements = (under[1] - area) / sizes[0], (1 - under[0] - area) / sizes[1]
+        influence += np.where(inside, placements[0][places], placements[1][places])
         least = min(least, sizes.min())
     if not areas:
         return Auc(Interval(estimate=math.nan, low=0, high=1), influence)
@@ -59,13 +59,15 @@ def auc(team: Team, scores: np.ndarray, y: Any) -> Auc:
 def _interval(estimate: float, variance: Any, lowest: float) -> Interval:
     if math.isnan(estimate):
         return Interval(estimate=estimate, low=lowest, high=1)
-    reach = z_for(ALPHA) * math.sqrt(variance)
+    half_width = z_for(ALPHA) * math.sqrt(variance)
     return Interval(
-        estimate=estimate, low=max(estimate - reach, lowest), high=min(estimate + reach, 1)
+        estimate=estimate,
+        low=max(estimate - half_width, lowest),
+        high=min(estimate + half_width, 1),
     )
 
 
-class _Scored(Frozen):
+class _ScoresShape(Frozen):
     rows: int = Field(ge=1, le=MOST_ROWS)
     classes: int = Field(ge=2, le=MOST_CLASSES)
 
@@ -73,12 +75,12 @@ class _Scored(Frozen):
 def blind_auc(team: Team, part: np.ndarray, y: np.ndarray | None) -> float | None:
     """For the leader. Only the centre sees the scores and labels, and it sees them shuffled."""
     labels = np.zeros(len(part), np.uint64) if y is None else y.astype(np.uint64)
-    plan = _Scored(rows=len(part), classes=part.shape[1])
+    plan = _ScoresShape(rows=len(part), classes=part.shape[1])
     return _blind_auc(team, plan, np.column_stack([part, labels]))
 
 
 @routine
-def _blind_auc(team: Team, plan: _Scored, own: np.ndarray | None = None) -> float | None:
+def _blind_auc(team: Team, plan: _ScoresShape, own: np.ndarray | None = None) -> float | None:
     if own is not None:
         team.masked_sum(own[team.common_stream.permutation(plan.rows)], "centre")
         return team.link.receive_json(CENTRE, "auc", float) if team.leads else None

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.data.party_data import PartyData, Teams
 from kedro_privacy.federated.job import Settings
 from kedro_privacy.federated.mpc.team import Team, secure_sum, to_fixed_point
 
@@ -19,19 +19,19 @@ _DECAY = 1e-4
 _PATIENCE, _TOLERANCE = 5, 1e-3
 
 
-def fit(teams: Teams, view: View, settings: Settings) -> dict[str, np.ndarray]:
-    assert view.y is not None
-    X, rng = view.encoded, np.random.default_rng(settings.seed)
-    sizes = np.array([X.shape[1], *[HIDDEN] * (settings.model == "mlp"), view.classes])
+def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarray]:
+    assert data.y is not None
+    X, rng = data.encoded, np.random.default_rng(settings.seed)
+    sizes = np.array([X.shape[1], *[HIDDEN] * (settings.model == "mlp"), data.classes])
     start = np.zeros(sum((a + 1) * b for a, b in pairwise(sizes)))
     for layer in _layers(start, sizes) if len(sizes) > 2 else ():
         layer[:-1] = rng.normal(0, len(layer) ** -0.5, layer[:-1].shape)
     # About one pass over all the rows a round: more would learn a small table by heart.
     steps = int(np.clip(secure_sum(teams.rows, len(X)) / _BATCH, 3, _STEPS))
-    weights, curve = averaged(
+    weights, curve = federated_average(
         teams.rows,
         X,
-        view.y,
+        data.y,
         sizes,
         start,
         min(0.3, 8 / X.shape[1]),
@@ -42,7 +42,7 @@ def fit(teams: Teams, view: View, settings: Settings) -> dict[str, np.ndarray]:
     return {"sizes": sizes, "weights": weights, "curve": np.array(curve)}
 
 
-def averaged(
+def federated_average(
     team: Team,
     X: np.ndarray,
     y: np.ndarray,
@@ -87,8 +87,8 @@ def gradient(weights: np.ndarray, sizes: np.ndarray, X: np.ndarray, y: np.ndarra
     return found
 
 
-def scores(_: Team, model: dict[str, np.ndarray], view: View) -> np.ndarray:
-    return to_fixed_point(_outputs(model["weights"], model["sizes"], view.encoded)[-1])
+def scores(_: Team, model: dict[str, np.ndarray], data: PartyData) -> np.ndarray:
+    return to_fixed_point(_outputs(model["weights"], model["sizes"], data.encoded)[-1])
 
 
 def probabilities(_: dict[str, np.ndarray], found: np.ndarray) -> np.ndarray:

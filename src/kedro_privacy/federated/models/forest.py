@@ -7,64 +7,73 @@ from pydantic import Field
 
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.data.blurring import secret_of
-from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.data.party_data import PartyData, Teams
 from kedro_privacy.federated.job import MOST_CLASSES, MOST_ROWS, Settings
-from kedro_privacy.federated.models.trees import Growth, Splits, WholeRows, grow, level_of, routed
+from kedro_privacy.federated.models.trees import (
+    ForestPlan,
+    HorizontalSource,
+    Splits,
+    forest_probabilities,
+    grow,
+    level_of,
+)
 from kedro_privacy.federated.mpc.histograms import BinLayout, SecureHistograms
 from kedro_privacy.federated.mpc.shares import SecretShared, beaver_product, share, without_centre
 from kedro_privacy.federated.mpc.team import Team, routine, to_fixed_point
 
 _BATCH = 1 << 23
 """The most secret numbers in one array, where a single tree allows."""
-_WHOLE_VOTE = 31_000
+_VOTE_SCALE = 31_000
 """With every partner's blur it still fits 16 signed bits."""
 _SCORE_SHIFT = np.uint64(48)
 
 
-class _Planting(Frozen):
+class _GrowingPlan(Frozen):
     grid: BinLayout
-    growth: Growth
+    growth: ForestPlan
 
 
-class _Routing(Frozen):
+class _RoutingPlan(Frozen):
     rows: int = Field(ge=1, le=MOST_ROWS)
     trees: int = Field(ge=1, le=500)
     depth: int = Field(ge=1, le=10)
     classes: int = Field(ge=2, le=MOST_CLASSES)
 
 
-def fit(teams: Teams, view: View, settings: Settings) -> dict[str, np.ndarray]:
+def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarray]:
     team = teams.columns
-    growth = Growth(
+    forest_plan = ForestPlan(
         trees=settings.n_estimators,
         depth=settings.max_depth,
-        classes=view.classes,
+        classes=data.classes,
         least_leaf=settings.min_leaf,
-        ordered=tuple(view.ordered(team).tolist()),
+        ordered=tuple(data.ordered(team).tolist()),
         seed=settings.seed,
     )
     if not team.alone:
-        forest = _grow_shared(team, _Planting(grid=view.grid(team), growth=growth), view)
+        forest = _grow_shared(team, _GrowingPlan(grid=data.grid(team), growth=forest_plan), data)
     else:
-        assert view.y is not None
+        assert data.y is not None
         batches = []
-        for trees in _batches(growth.trees, _BATCH // 2**growth.depth // len(growth.ordered) // 16):
-            weights = bootstrap(view.binned, trees, len(view), growth.seed)
-            source = WholeRows(teams.rows, view.binned, view.y, view.classes, weights)
-            batches.append(grow(source, growth, trees))
+        for trees in _batches(
+            forest_plan.trees, _BATCH // 2**forest_plan.depth // len(forest_plan.ordered) // 16
+        ):
+            weights = bootstrap(data.binned, trees, len(data), forest_plan.seed)
+            source = HorizontalSource(teams.rows, data.binned, data.y, data.classes, weights)
+            batches.append(grow(source, forest_plan, trees))
         forest = _joined(batches)
     return forest | ({"curve": forest["curve"].mean(axis=0)} if "curve" in forest else {})
 
 
-def scores(team: Team, forest: dict[str, np.ndarray], view: View) -> np.ndarray:
+def scores(team: Team, forest: dict[str, np.ndarray], data: PartyData) -> np.ndarray:
     """This member's part of the class scores, in the ring of 2**64."""
     if team.alone:
-        return to_fixed_point(routed(forest, view.binned))
+        return to_fixed_point(forest_probabilities(forest, data.binned))
     trees, nodes = forest["columns"].shape
-    plan = _Routing(rows=len(view), trees=trees, depth=nodes.bit_length(), classes=view.classes)
-    votes = _route_shared(team, plan, forest, view)
-    if view.blur is not None:
-        votes += np.rint(view.blur * _WHOLE_VOTE).astype(np.int16).view(np.uint16)
+    plan = _RoutingPlan(rows=len(data), trees=trees, depth=nodes.bit_length(), classes=data.classes)
+    votes = _route_shared(team, plan, forest, data)
+    if data.blur is not None:
+        votes += np.rint(data.blur * _VOTE_SCALE).astype(np.int16).view(np.uint16)
     return votes.astype(np.uint64) << _SCORE_SHIFT
 
 
@@ -84,27 +93,31 @@ def bootstrap(binned: np.ndarray, trees: range, draws: int, seed: int) -> np.nda
 
 
 @routine
-def _grow_shared(team: Team, plan: _Planting, view: View | None = None) -> dict[str, np.ndarray]:
-    grid, growth = plan.grid, plan.growth
-    binned = None if view is None else view.binned
+def _grow_shared(
+    team: Team, plan: _GrowingPlan, data: PartyData | None = None
+) -> dict[str, np.ndarray]:
+    grid, forest_plan = plan.grid, plan.growth
+    binned = None if data is None else data.binned
     histograms, batches = SecureHistograms(team, grid, binned), []
-    classes = np.zeros((growth.classes, grid.rows), grid.ring)
-    if view is not None and team.leads:
-        classes[view.y, np.arange(grid.rows)] = 1
+    classes = np.zeros((forest_plan.classes, grid.rows), grid.ring)
+    if data is not None and team.leads:
+        classes[data.y, np.arange(grid.rows)] = 1
     labels = share(team, classes)
-    per_tree = grid.rows * growth.classes * 2 ** (growth.depth - 1)
-    for trees in _batches(growth.trees, _BATCH // per_tree):
+    per_tree = grid.rows * forest_plan.classes * 2 ** (forest_plan.depth - 1)
+    for trees in _batches(forest_plan.trees, _BATCH // per_tree):
         drawn = np.zeros((len(trees), 1, 1, grid.rows), grid.ring)
         if binned is not None and not team.leads:
             draws = grid.rows // (len(team.members) - 1)
-            drawn[:, 0, 0] = bootstrap(binned, trees, draws, growth.seed)
+            drawn[:, 0, 0] = bootstrap(binned, trees, draws, forest_plan.seed)
         weights = share(team, beaver_product(team, share(team, drawn), labels))
-        batches.append(grow(_SharedRows(team, grid, histograms, binned, weights), growth, trees))
-        team.report_progress(trees.stop / growth.trees)
+        batches.append(
+            grow(_VerticalSource(team, grid, histograms, binned, weights), forest_plan, trees)
+        )
+        team.report_progress(trees.stop / forest_plan.trees)
     return _joined(batches)
 
 
-class _SharedRows:
+class _VerticalSource:
     """Each row's weight by tree, node and class stays secret. The leader sees its sums by bin."""
 
     def __init__(
@@ -126,7 +139,7 @@ class _SharedRows:
             return None
         return found.reshape(trees, nodes, classes, *found.shape[1:]).swapaxes(2, 3)
 
-    def settle(self, chosen: Splits | None, shape: tuple[int, ...]) -> Splits:
+    def distribute_splits(self, chosen: Splits | None, shape: tuple[int, ...]) -> Splits:
         """Each member gets the splits on its own columns, numbered among those."""
         team, owners = self._team, self._grid.owners
         if team.is_centre:
@@ -150,16 +163,16 @@ class _SharedRows:
 
 @routine
 def _route_shared(
-    team: Team, plan: _Routing, forest: Any = None, view: View | None = None
+    team: Team, plan: _RoutingPlan, forest: Any = None, data: PartyData | None = None
 ) -> np.ndarray:
     blank = np.zeros((plan.trees, 2**plan.depth - 1), int)
     splits = Splits(forest["columns"], forest["lefts"]) if forest else Splits(blank, blank)
     votes = np.zeros((plan.trees, 2**plan.depth, plan.classes), np.uint16)
     if team.leads:
-        votes[:] = np.rint(forest["leaves"] * (_WHOLE_VOTE // plan.trees))
+        votes[:] = np.rint(forest["leaves"] * (_VOTE_SCALE // plan.trees))
     leaves, parts = share(team, votes), []
     for rows in _batches(plan.rows, _BATCH // (plan.trees * 2**plan.depth)):
-        binned = None if view is None else view.binned[:, rows.start : rows.stop]
+        binned = None if data is None else data.binned[:, rows.start : rows.stop]
         lefts = _shared_lefts(team, splits, binned, len(rows), np.uint16)
         # The root holds every row.
         inside = lefts[:, :1].map(lambda left: np.hstack([left, -left]))

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from kedro_privacy.core.results import Frozen
-from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.data.party_data import PartyData, Teams
 from kedro_privacy.federated.job import CENTRE, MOST_ROWS, Settings
 from kedro_privacy.federated.mpc.keys import RandomStream
 from kedro_privacy.federated.mpc.team import Team, routine, secure_sum, to_fixed_point
@@ -12,7 +12,7 @@ from kedro_privacy.tables.levels import LEAST_PEOPLE
 
 STARTS = 3
 _ROWS_A_TRY, _MOST_SHARES = 500, 9
-_SETTLED = 1e-3
+_TOLERANCE = 1e-3
 """It stops once no more than this share of the rows change cluster."""
 _BITS, _SCALE_BITS, _TIE_BITS = 16, 16, 5
 
@@ -22,29 +22,29 @@ class _Distances(Frozen):
     clusters: int = Field(ge=2, le=2**_TIE_BITS)
 
 
-def fit(teams: Teams, view: View, settings: Settings) -> dict[str, np.ndarray]:
+def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarray]:
     """The best of a few starts. They are points near the mean, since a row would be someone's."""
-    X, count, widths = view.encoded, settings.n_segments, view.widths(teams.columns)
+    X, count, widths = data.encoded, settings.n_segments, data.widths(teams.columns)
     first = sum(widths[: teams.columns.members.index(teams.columns.me)])
     rows = float(secure_sum(teams.rows, len(X)))
     mean, rng = secure_sum(teams.rows, X.sum(axis=0)) / rows, np.random.default_rng(settings.seed)
-    # Across rows, two tries could end one row apart, and their sums would give that row away. So
-    # each has rows of its own, and only the best goes on to all of them.
-    shares = 1 if teams.rows.alone else int(np.clip(rows // _ROWS_A_TRY, 1, _MOST_SHARES))
-    tries = []
-    for start in range(STARTS if teams.rows.alone else max(shares - 1, 1)):
+    # Across rows, two starts could end one row apart, and their sums would give that row away.
+    # So each has rows of its own, and only the best goes on to all of them.
+    subsets = 1 if teams.rows.alone else int(np.clip(rows // _ROWS_A_TRY, 1, _MOST_SHARES))
+    restarts = []
+    for start in range(STARTS if teams.rows.alone else max(subsets - 1, 1)):
         offsets = rng.normal(0, 0.1, (count, sum(widths)))[:, first : first + X.shape[1]]
-        found = lloyd(teams, X[start % shares :: shares], mean + offsets, settings.max_rounds)
-        labels = found[2] if shares == 1 else nearest(teams.columns, X, found[0])
+        found = lloyd(teams, X[start % subsets :: subsets], mean + offsets, settings.max_rounds)
+        labels = found[2] if subsets == 1 else nearest(teams.columns, X, found[0])
         inertia = secure_sum(teams.whole, ((X - found[0][labels]) ** 2).sum())
-        tries.append((round(float(inertia), 3), start, found))
-        teams.whole.report_progress((start + 1) / max(STARTS, shares))
-    centres, curve, labels = min(tries)[2]
-    if shares > 1:
+        restarts.append((round(float(inertia), 3), start, found))
+        teams.whole.report_progress((start + 1) / max(STARTS, subsets))
+    centres, curve, labels = min(restarts)[2]
+    if subsets > 1:
         centres, curve, labels = lloyd(teams, X, centres, settings.max_rounds)
     model = {"centres": centres, "curve": np.array(curve)}
-    if view.y is not None:
-        cells = np.bincount(labels * view.classes + view.y, minlength=count * view.classes)
+    if data.y is not None:
+        cells = np.bincount(labels * data.classes + data.y, minlength=count * data.classes)
         counts = secure_sum(teams.rows, cells).reshape(count, -1)
         counts = counts + counts.sum(axis=0) / counts.sum()
         model["rates"] = counts / counts.sum(axis=1, keepdims=True)
@@ -75,7 +75,7 @@ def lloyd(
         for empty in np.flatnonzero(sizes == 0)[:1]:
             # It takes a share of the largest cluster.
             centres[empty] = centres[sizes.argmax()] + (start[empty] - start.mean(axis=0)) / 10
-        if curve[-1] <= _SETTLED:
+        if curve[-1] <= _TOLERANCE:
             break
     return centres, curve, labels
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.data.party_data import PartyData, Teams
 from kedro_privacy.federated.job import Settings
 from kedro_privacy.federated.models import fedavg, forest, kmeans, taylor
 from kedro_privacy.federated.models.auc import auc, blind_auc
@@ -27,25 +27,25 @@ class Learner:
             "kmeans": "Share of rows that change segment",
         }.get(self.settings.model, "Training loss")
 
-    def fit(self, teams: Teams, view: View) -> Weights:
-        if not len(view.ordered(teams.columns)):
-            counts = np.ones(1) if view.y is None else np.bincount(view.y, minlength=view.classes)
+    def fit(self, teams: Teams, data: PartyData) -> Weights:
+        if not len(data.ordered(teams.columns)):
+            counts = np.ones(1) if data.y is None else np.bincount(data.y, minlength=data.classes)
             return {"prior": counts / counts.sum(), "curve": np.empty(0)}
-        model = self._module.fit(teams, view, self.settings)
-        return taylor.calibrated(teams.columns, model, view) if self._module is taylor else model
+        model = self._module.fit(teams, data, self.settings)
+        return taylor.calibrated(teams.columns, model, data) if self._module is taylor else model
 
-    def predict(self, team: Team, model: Weights, view: View) -> tuple[Any, Any]:
+    def predict(self, team: Team, model: Weights, data: PartyData) -> tuple[Any, Any]:
         """For the leader of those who hold the columns: probabilities, and k-means' clusters."""
         if "prior" in model:
-            return np.tile(model["prior"], (len(view), 1)), None
+            return np.tile(model["prior"], (len(data), 1)), None
         if self._module is kmeans:
-            clusters = kmeans.nearest(team, view.encoded, model["centres"])
+            clusters = kmeans.nearest(team, data.encoded, model["centres"])
             return model["rates"][clusters] if "rates" in model else None, clusters
-        found = from_fixed_point(reveal(team, self._module.scores(team, model, view), "leader"))
+        found = from_fixed_point(reveal(team, self._module.scores(team, model, data), "leader"))
         return self._module.probabilities(model, found) if team.leads else None, None
 
-    def worth(self, teams: Teams, train: View, test: View) -> float | None:
-        """For the leader, the held-out AUC of a model that is trained only to be weighed.
+    def coalition_auc(self, teams: Teams, train: PartyData, test: PartyData) -> float | None:
+        """For the leader, the held-out AUC of a model that is trained only for the parties' shares.
 
         Row by row, several coalitions' scores would show the leader each partner's part.
         """

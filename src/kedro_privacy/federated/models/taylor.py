@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 
 from kedro_privacy.core.errors import FederationError
 from kedro_privacy.core.results import Frozen
-from kedro_privacy.federated.data.view import Teams, View
+from kedro_privacy.federated.data.party_data import PartyData, Teams
 from kedro_privacy.federated.job import MOST_ROWS, Settings
 from kedro_privacy.federated.mpc.shares import beaver_product, share
 from kedro_privacy.federated.mpc.team import (
@@ -36,47 +36,47 @@ class _Gram(Frozen):
     widths: tuple[Size, ...]
 
 
-def fit(teams: Teams, view: View, _: Settings) -> dict[str, np.ndarray]:
-    team, own, widths = teams.columns, view.encoded, view.widths(teams.columns)
+def fit(teams: Teams, data: PartyData, _: Settings) -> dict[str, np.ndarray]:
+    team, own, widths = teams.columns, data.encoded, data.widths(teams.columns)
     if sum(widths) > MOST_FEATURES:
         raise FederationError(f"A logistic model takes {MOST_FEATURES:,} one-hot features at most.")
-    ahead = view.classes + 1
-    if not team.leads and len(view) < _ROWS_A_FEATURE * (sum(widths) - own.shape[1] + ahead):
+    ahead = data.classes + 1
+    if not team.leads and len(data) < _ROWS_A_FEATURE * (sum(widths) - own.shape[1] + ahead):
         raise FederationError(
             f"With under {_ROWS_A_FEATURE} training rows for each of the others' features, the "
             f"covariances could be solved for the values of {team.me!r}. Use fewer columns."
         )
-    if view.y is not None:
-        own = np.column_stack([np.eye(view.classes)[view.y], np.ones(len(view)), own])
-    gram = _gram(team, _Gram(rows=len(view), widths=(widths[0] + ahead, *widths[1:])), own)
+    if data.y is not None:
+        own = np.column_stack([np.eye(data.classes)[data.y], np.ones(len(data)), own])
+    gram = _gram(team, _Gram(rows=len(data), widths=(widths[0] + ahead, *widths[1:])), own)
     if team.leads:
-        features = gram[view.classes :, view.classes :] + _RIDGE * np.eye(sum(widths) + 1)
-        solved = np.linalg.solve(features, gram[view.classes :, : view.classes])[1:]
+        features = gram[data.classes :, data.classes :] + _RIDGE * np.eye(sum(widths) + 1)
+        solved = np.linalg.solve(features, gram[data.classes :, : data.classes])[1:]
         weights, *theirs = np.split(solved, np.cumsum(widths)[:-1])
         for member, each in zip(team.members[1:], theirs, strict=True):
             team.link.send(member, "weights", each)
     else:
         weights = team.link.receive_array(
-            team.members[0], "weights", float, (own.shape[1], view.classes)
+            team.members[0], "weights", float, (own.shape[1], data.classes)
         )
     return {"weights": weights}
 
 
-def calibrated(team: Team, model: dict[str, np.ndarray], view: View) -> dict[str, np.ndarray]:
-    """It reveals the training rows' scores, so a model that is only weighed goes without."""
-    found = from_fixed_point(reveal(team, scores(team, model, view), "leader"))
+def calibrated(team: Team, model: dict[str, np.ndarray], data: PartyData) -> dict[str, np.ndarray]:
+    """It reveals the training rows' scores, so a coalition's model goes without."""
+    found = from_fixed_point(reveal(team, scores(team, model, data), "leader"))
     if not team.leads:
         return model
     spread = found.std() or 1.0
-    curve = LogisticRegression(C=100, max_iter=1000).fit(found / spread, view.y)
+    curve = LogisticRegression(C=100, max_iter=1000).fit(found / spread, data.y)
     link = np.vstack([curve.coef_.T / spread, curve.intercept_])
-    model = model | {"link": np.hstack([0 * link, link]) if view.classes == 2 else link}
-    return model | {"curve": np.array([log_loss(view.y, probabilities(model, found))])}
+    model = model | {"link": np.hstack([0 * link, link]) if data.classes == 2 else link}
+    return model | {"curve": np.array([log_loss(data.y, probabilities(model, found))])}
 
 
-def scores(_: Team, model: dict[str, np.ndarray], view: View) -> np.ndarray:
-    own = view.encoded @ model["weights"].reshape(-1, view.classes)
-    return to_fixed_point(own if view.blur is None else own + view.blur)
+def scores(_: Team, model: dict[str, np.ndarray], data: PartyData) -> np.ndarray:
+    own = data.encoded @ model["weights"].reshape(-1, data.classes)
+    return to_fixed_point(own if data.blur is None else own + data.blur)
 
 
 def probabilities(model: dict[str, np.ndarray], found: np.ndarray) -> np.ndarray:

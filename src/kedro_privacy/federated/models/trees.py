@@ -19,7 +19,7 @@ from kedro_privacy.federated.mpc.team import Team, secure_sum
 _EVERY_BIN = 2**BINS - 1
 
 
-class Growth(Frozen):
+class ForestPlan(Frozen):
     trees: int = Field(ge=1, le=500)
     depth: int = Field(ge=1, le=10)
     classes: int = Field(ge=2, le=MOST_CLASSES)
@@ -51,17 +51,17 @@ class Splits(NamedTuple):
         return found
 
 
-class Source(Protocol):
+class HistogramSource(Protocol):
     def counts(self, columns: np.ndarray) -> np.ndarray | None:
         """By tree, node, column, class and bin. None at a role that is not to see them."""
 
-    def settle(self, chosen: Splits | None, shape: tuple[int, ...]) -> Splits:
+    def distribute_splits(self, chosen: Splits | None, shape: tuple[int, ...]) -> Splits:
         """What this role is to know of the level's splits."""
 
     def descend(self, splits: Splits) -> None: ...
 
 
-def grow(source: Source, plan: Growth, trees: range) -> dict[str, np.ndarray]:
+def grow(source: HistogramSource, plan: ForestPlan, trees: range) -> dict[str, np.ndarray]:
     """The splits; and where the counts are seen, the leaves' classes and each level's impurity."""
     candidates = np.array([plan.candidates(tree) for tree in trees])
     levels, impurities, leaves = [], [], None
@@ -70,7 +70,7 @@ def grow(source: Source, plan: Growth, trees: range) -> dict[str, np.ndarray]:
         if (counts := source.counts(columns)) is not None:
             chosen, leaves = _best(counts, columns, plan)
             impurities.append(1 - _purity(leaves).sum(axis=1) / leaves.sum(axis=(1, 2)).clip(1))
-        levels.append(source.settle(chosen, columns.shape[:2]))
+        levels.append(source.distribute_splits(chosen, columns.shape[:2]))
         if level + 1 < plan.depth:
             source.descend(levels[-1])
     found = dict(zip(Splits._fields, map(np.hstack, zip(*levels, strict=True)), strict=True))
@@ -84,7 +84,7 @@ def level_of(level: int) -> slice:
     return slice(2**level - 1, 2 ** (level + 1) - 1)
 
 
-def routed(forest: dict[str, np.ndarray], binned: np.ndarray) -> np.ndarray:
+def forest_probabilities(forest: dict[str, np.ndarray], binned: np.ndarray) -> np.ndarray:
     """The class probabilities of a forest whose splits are all here."""
     found = np.zeros((binned.shape[1], forest["leaves"].shape[2]))
     rows = np.arange(binned.shape[1])
@@ -97,7 +97,7 @@ def routed(forest: dict[str, np.ndarray], binned: np.ndarray) -> np.ndarray:
 
 
 @dataclass
-class WholeRows:
+class HorizontalSource:
     """Counts from a team whose members each hold all the columns of their own rows."""
 
     team: Team
@@ -120,7 +120,7 @@ class WholeRows:
                 found[tree, slot] = np.bincount(cells + bins, self.weights[tree], found.shape[2])
         return secure_sum(self.team, found).reshape(trees, slots, nodes, -1, BINS).swapaxes(1, 2)
 
-    def settle(self, chosen: Splits | None, shape: tuple[int, ...]) -> Splits:
+    def distribute_splits(self, chosen: Splits | None, shape: tuple[int, ...]) -> Splits:
         assert chosen is not None
         return chosen
 
@@ -130,7 +130,7 @@ class WholeRows:
             node += node + 1 - (lefts[node] >> self.binned[columns[node], rows] & 1)
 
 
-def _best(counts: np.ndarray, columns: np.ndarray, plan: Growth) -> tuple[Splits, np.ndarray]:
+def _best(counts: np.ndarray, columns: np.ndarray, plan: ForestPlan) -> tuple[Splits, np.ndarray]:
     """Each node's split of least Gini impurity, and its two children's counts by class."""
     shape, slots = columns.shape[:2], columns.shape[2]
     counts, columns = counts.reshape(-1, *counts.shape[2:]), columns.reshape(-1, slots)

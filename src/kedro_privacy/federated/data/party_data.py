@@ -1,0 +1,103 @@
+"""One party's rows as a model takes them, beside the shapes of everyone's columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.core.errors import DataError, listed
+from kedro_privacy.federated.data.columns import Column
+from kedro_privacy.federated.data.view import Shape, Shapes, shapes_of
+from kedro_privacy.federated.mpc.histograms import BINS, BinLayout, CrosstabPlan, crossed
+from kedro_privacy.federated.mpc.team import Team, secure_sum
+
+
+@dataclass(frozen=True)
+class PartyData:
+    columns: tuple[Column, ...]
+    values: np.ndarray
+    """By column, then row."""
+    y: np.ndarray | None
+    classes: int
+    shapes: Shapes
+    blur: np.ndarray | None = None
+    """At a partner, what it adds to each row's scores."""
+
+    @classmethod
+    def of(
+        cls,
+        me: str,
+        table: pd.DataFrame,
+        columns: Sequence[Column],
+        y: np.ndarray | None,
+        classes: int,
+    ) -> "PartyData":
+        if absent := [each.name for each in columns if each.name not in table.columns]:
+            raise DataError(f"The table lacks {listed(absent)}, which the model was trained on.")
+        values = np.reshape([c.read(table[c.name]) for c in columns], (len(columns), len(table)))
+        return cls(tuple(columns), values, y, classes, {me: shapes_of(columns)})
+
+    def __len__(self) -> int:
+        return int(self.values.shape[1])
+
+    def take(self, rows: np.ndarray) -> "PartyData":
+        y, blur = (None if each is None else each[rows] for each in (self.y, self.blur))
+        return replace(self, values=self.values[:, rows], y=y, blur=blur)
+
+    def keep(self, me: str, wanted: Sequence[bool]) -> "PartyData":
+        columns = tuple(each for each, kept in zip(self.columns, wanted, strict=True) if kept)
+        values = self.values[np.array(wanted, bool)]
+        return replace(self, columns=columns, values=values, shapes={me: shapes_of(columns)})
+
+    def joined(self, team: Team) -> "PartyData":
+        """With the shapes of every party's columns."""
+        shapes = team.link.all_gather("shapes", self.shapes[team.me], tuple[Shape, ...])
+        return replace(self, shapes=shapes)
+
+    @cached_property
+    def binned(self) -> np.ndarray:
+        bins = [c.binned(values) for c, values in zip(self.columns, self.values, strict=True)]
+        return np.array(bins, np.uint8).reshape(self.values.shape)
+
+    @cached_property
+    def encoded(self) -> np.ndarray:
+        """By row, then feature."""
+        parts = (c.encoded(values) for c, values in zip(self.columns, self.values, strict=True))
+        return np.hstack([np.empty((len(self), 0)), *parts])
+
+    def grid(self, team: Team) -> BinLayout:
+        sizes = tuple(tuple(each.size for each in self.shapes[name]) for name in team.members)
+        return BinLayout(rows=len(self), sizes=sizes)
+
+    def widths(self, team: Team) -> tuple[int, ...]:
+        return tuple(sum(each.width for each in self.shapes[name]) for name in team.members)
+
+    def ordered(self, team: Team) -> np.ndarray:
+        return np.array([s.ordered for name in team.members for s in self.shapes[name]], bool)
+
+
+@dataclass(frozen=True)
+class Teams:
+    """Who holds the other columns of these rows, and who the other rows. One is a team of one."""
+
+    columns: Team
+    rows: Team
+
+    @classmethod
+    def of(cls, team: Team, vertical: bool) -> "Teams":
+        return cls(team, team.solo) if vertical else cls(team.solo, team)
+
+    @property
+    def whole(self) -> Team:
+        return self.rows if self.columns.alone else self.columns
+
+    def counts(self, data: PartyData, codes: np.ndarray | None, groups: int) -> np.ndarray | None:
+        """By column, group and bin, for whoever knows the rows' groups."""
+        if not self.columns.alone:
+            plan = CrosstabPlan(grid=data.grid(self.columns), groups=groups)
+            return crossed(self.columns, plan, data.binned, codes)
+        assert codes is not None
+        own = [np.bincount(codes * BINS + bins, minlength=groups * BINS) for bins in data.binned]
+        return secure_sum(self.rows, own).reshape(-1, groups, BINS)
