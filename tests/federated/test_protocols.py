@@ -129,7 +129,7 @@ def test_kmeans_matches_scikit_learns_from_the_same_start(vertical):
 
     def work(team, at):
         own = np.s_[:, 2 * at : 2 * at + 2] if vertical else np.s_[200 * at : 200 * at + 200, :]
-        return kmeans.lloyd(Teams.of(team, vertical), X[own], start[:, own[1]], 300, least=1)[0]
+        return kmeans.lloyd(Teams.of(team, vertical), X[own], start[:, own[1]], 300, min_rows=1)[0]
 
     found = together("abc", work)
     np.testing.assert_allclose(np.hstack(found) if vertical else found[2], theirs, atol=1e-6)
@@ -144,7 +144,7 @@ def test_across_rows_a_lone_outlier_never_becomes_a_centre():
 
         return together("ab", work)[0]
 
-    assert 500 in centres(least=1).round() and centres().max() < 50
+    assert 500 in centres(min_rows=1).round() and centres().max() < 50
 
 
 @pytest.mark.parametrize("hidden", [[], [5]])
@@ -219,9 +219,9 @@ def test_across_rows_no_two_opened_sums_differ_by_a_single_row(monkeypatch):
         seen.extend(found[:, 2:].round() if team.leads and found.ndim == 2 else ())
         return found
 
-    def smallest_difference(least):
+    def smallest_difference(min_rows):
         seen.clear()
-        together("ab", lambda t, k: kmeans.lloyd(Teams.of(t, False), X[k::2], X[:4], 50, least))
+        together("ab", lambda t, k: kmeans.lloyd(Teams.of(t, False), X[k::2], X[:4], 50, min_rows))
         sizes = np.abs(np.array(seen)[:, None] - seen).sum(axis=2)
         return sizes[sizes > 0].min()
 

@@ -69,7 +69,7 @@ def run(sites, job, asked=True, version=__version__, patience=60):
 
 
 def test_sites_reach_the_embedded_result_on_their_allowed_columns(sites, monkeypatch):
-    monkeypatch.setattr(chunking, "MOST_BYTES", 1_000)
+    monkeypatch.setattr(chunking, "MAX_BYTES", 1_000)
     sites["shop"].table = lambda: TABLES["shop"].assign(secret=TABLES["bank"]["churn"])
     sites["telco"].table = lambda: TABLES["telco"].rename(columns={"id": "number"})
     sites["telco"].allow(id_column="number")

@@ -9,11 +9,11 @@ from kedro_privacy.core.documents import Document, Name, Names, Number
 from kedro_privacy.core.errors import listed
 
 CENTRE = "centre"
-MOST_PARTIES = 4
-MOST_ROWS = 1_000_000
-MOST_COLUMNS = 200
-MOST_CLASSES = 20
-LEAST_LEAF = 20
+MAX_PARTIES = 4
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 200
+MAX_CLASSES = 20
+MIN_LEAF = 20
 
 Model = Literal["forest", "logistic", "mlp", "kmeans"]
 Partition = Literal["vertical", "horizontal"]
@@ -79,8 +79,8 @@ class Job(Document):
 
     @model_validator(mode="after")
     def _possible(self) -> "Job":
-        if not 2 <= len(set(self.parties)) == len(self.parties) <= MOST_PARTIES:
-            raise ValueError(f"a portrait takes 2 to {MOST_PARTIES} different parties")
+        if not 2 <= len(set(self.parties)) == len(self.parties) <= MAX_PARTIES:
+            raise ValueError(f"a portrait takes 2 to {MAX_PARTIES} different parties")
         if CENTRE in self.parties:
             raise ValueError(f"no party may be called {CENTRE!r}")
         named = {*self.settings.profile_columns, *self.settings.contracts}

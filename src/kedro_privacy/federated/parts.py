@@ -19,7 +19,7 @@ from kedro_privacy.federated.job import Job
 from kedro_privacy.federated.results import PortraitReport
 
 FORMAT_VERSION = 1
-MOST_BYTES = 500_000_000
+MAX_BYTES = 500_000_000
 MANIFEST = "portrait.json"
 T = TypeVar("T", bound=Frozen)
 
@@ -93,8 +93,8 @@ def load(folder: Path) -> tuple[Manifest, dict[str, Part]]:
 
 def read(path: Path, kind: type[T]) -> T:
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise EvidenceError(f"{path} is over the limit of {MOST_BYTES:,} bytes.")
+        if path.stat().st_size > MAX_BYTES:
+            raise EvidenceError(f"{path} is over the limit of {MAX_BYTES:,} bytes.")
         data = json.loads(path.read_bytes())
         if data["version"] > FORMAT_VERSION:
             raise EvidenceError(f"{path} is in a newer format. Upgrade kedro-privacy.")

@@ -16,7 +16,7 @@ class Party:
     name: str
     table: Any
     contract: DataContract | None = None
-    least_customers: int = 0
+    min_customers: int = 0
     acknowledged: Collection[str] = ()
     id_column: str | None = None
     """Its own name for the id, whatever a job says."""
@@ -44,10 +44,10 @@ class Party:
         return customers(table, id_column, label, settings.fold_case), result
 
     def require_min_customers(self, count: int, job: Job, where: str) -> None:
-        least = max(self.least_customers, 0 if job.fitted else job.settings.min_customers)
-        if count < least:
+        minimum = max(self.min_customers, 0 if job.fitted else job.settings.min_customers)
+        if count < minimum:
             raise FederationError(
-                f"There are {count:,} customers {where}, under the least of {least:,} that "
+                f"There are {count:,} customers {where}, under the least of {minimum:,} that "
                 f"{self.name!r} accepts. Totals over so few would say too much about each."
             )
 

@@ -22,7 +22,7 @@ from kedro_privacy.core.work import Work
 from kedro_privacy.federated import embedded, parts
 from kedro_privacy.federated.data.alignment import psi
 from kedro_privacy.federated.data.intake import tidy_table
-from kedro_privacy.federated.job import EXPOSURES, LEAST_LEAF, Job, Settings
+from kedro_privacy.federated.job import EXPOSURES, MIN_LEAF, Job, Settings
 from kedro_privacy.federated.mpc.link import Link, Progress
 from kedro_privacy.federated.parts import Manifest, Part
 from kedro_privacy.federated.party import Party
@@ -96,7 +96,7 @@ class FederatedPortrait(BaseEstimator):
         label: str | None = None,
         n_estimators: int = 30,
         max_depth: int = 6,
-        min_leaf: int = LEAST_LEAF,
+        min_leaf: int = MIN_LEAF,
         n_segments: int = 5,
         max_rounds: int = 100,
         test_size: float = 0.25,

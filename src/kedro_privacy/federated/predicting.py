@@ -13,7 +13,7 @@ from kedro_privacy.federated.data.alignment import aligned_rows
 from kedro_privacy.federated.data.blurring import blur
 from kedro_privacy.federated.data.intake import Customers
 from kedro_privacy.federated.data.party_data import PartyData
-from kedro_privacy.federated.job import MOST_ROWS
+from kedro_privacy.federated.job import MAX_ROWS
 from kedro_privacy.federated.models.learner import Learner
 from kedro_privacy.federated.mpc.link import Link
 from kedro_privacy.federated.mpc.team import Team
@@ -21,7 +21,7 @@ from kedro_privacy.federated.parts import Part
 from kedro_privacy.federated.party import Party
 from kedro_privacy.federated.segments import segments_of
 
-_LEAST_TO_TELL = 20
+_MIN_VALUES_TO_CHECK = 20
 
 
 def predict(link: Link, party: Party, part: Part) -> pd.DataFrame | None:
@@ -47,7 +47,7 @@ def predict_locally(own: Customers, part: Part) -> pd.DataFrame:
 
 def predict_jointly(link: Link, party: Party, own: Customers, part: Part) -> pd.DataFrame | None:
     job, data, learner = link.job, _party_data(own, part), Learner(part.job.settings)
-    sizes = link.all_gather("offer", len(own), Annotated[int, Field(ge=0, le=MOST_ROWS)])
+    sizes = link.all_gather("offer", len(own), Annotated[int, Field(ge=0, le=MAX_ROWS)])
     # A partner with no column in the model need not learn who is scored.
     team = Team.of(link, [n for n in job.parties if n == job.leader or part.shapes[n]])
     if link.me not in team.members:
@@ -78,7 +78,11 @@ def _party_data(own: Customers, part: Part) -> PartyData:
     data = PartyData.of(part.party, own.table, part.columns, None, part.class_count)
     for column, values in zip(data.columns, data.values, strict=True):
         known = values[~np.isnan(values)]
-        if column.rest < 0.5 and len(known) >= _LEAST_TO_TELL and (known == column.size - 2).all():
+        if (
+            column.rest < 0.5
+            and len(known) >= _MIN_VALUES_TO_CHECK
+            and (known == column.size - 2).all()
+        ):
             raise DataError(
                 f"No value of {column.name!r} is a category from training. Code it as it was then."
             )

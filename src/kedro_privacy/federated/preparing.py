@@ -15,20 +15,20 @@ from kedro_privacy.federated.data.cleaning import complete_rows, is_held_out, sc
 from kedro_privacy.federated.data.columns import fit_columns
 from kedro_privacy.federated.data.intake import Customers, canonical_text, classes_in
 from kedro_privacy.federated.data.party_data import PartyData, Teams
-from kedro_privacy.federated.job import MOST_CLASSES, MOST_ROWS, Settings
+from kedro_privacy.federated.job import MAX_CLASSES, MAX_ROWS, Settings
 from kedro_privacy.federated.mpc.link import Link
 from kedro_privacy.federated.mpc.team import Team, secure_sum
 from kedro_privacy.federated.party import Party
 from kedro_privacy.federated.results import PartyFigures
 from kedro_privacy.federated.traffic import estimated_bytes
 
-_LEAST_OF_A_CLASS = 5
+_MIN_CLASS_SIZE = 5
 
 
 class _TableSize(Frozen):
-    rows: int = Field(ge=0, le=MOST_ROWS)
+    rows: int = Field(ge=0, le=MAX_ROWS)
     columns: int = Field(ge=0, le=1000)
-    classes: int = Field(ge=0, le=MOST_CLASSES)
+    classes: int = Field(ge=0, le=MAX_CLASSES)
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ def _codes(own: Customers, classes: list[Any]) -> np.ndarray | None:
 
 
 def _require_classes(team: Team, y: np.ndarray, count: int) -> None:
-    if secure_sum(team, np.bincount(y, minlength=count)).min() < _LEAST_OF_A_CLASS:
+    if secure_sum(team, np.bincount(y, minlength=count)).min() < _MIN_CLASS_SIZE:
         raise DataError(
-            f"A class has under {_LEAST_OF_A_CLASS} training customers. Merge it into another."
+            f"A class has under {_MIN_CLASS_SIZE} training customers. Merge it into another."
         )

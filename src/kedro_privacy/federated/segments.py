@@ -12,9 +12,9 @@ from kedro_privacy.federated.mpc.team import Team, secure_sum
 from kedro_privacy.federated.results import Segment, Trait
 from kedro_privacy.tables.levels import LEAST_PEOPLE
 
-_MOST_TRAITS = 3
-_LEAST_CONTRAST = 0.1
-_LEAST_Z = 3.5
+_MAX_TRAITS = 3
+_MIN_CONTRAST = 0.1
+_MIN_Z = 3.5
 """Each segment is tried on many conditions, so one must stand well clear of chance."""
 
 
@@ -78,7 +78,7 @@ def profiles(
                 customers=size,
                 share=size / outcomes.sum(),
                 outcomes={str(classes[k]): wilson(by_class[k] / size, size) for k in shown},
-                traits=tuple(strongest[:_MOST_TRAITS]),
+                traits=tuple(strongest[:_MAX_TRAITS]),
             )
         )
     return tuple(found)
@@ -88,12 +88,12 @@ def _trait(party: str | None, column: Column, counts: np.ndarray, number: int) -
     inside, outside = counts[number], counts.sum(axis=0) - counts[number]
     if outside.sum() < LEAST_PEOPLE:
         return None
-    best, contrast = None, _LEAST_CONTRAST
+    best, contrast = None, _MIN_CONTRAST
     for condition, bins in _conditions(column):
         one, other = (each[bins].sum() / each.sum() for each in (inside, outside))
         both = counts[:, bins].sum() / counts.sum()
         chance = (both * (1 - both) * (1 / inside.sum() + 1 / outside.sum())) ** 0.5
-        if one - other > max(contrast, _LEAST_Z * chance) and inside[bins].sum() >= LEAST_PEOPLE:
+        if one - other > max(contrast, _MIN_Z * chance) and inside[bins].sum() >= LEAST_PEOPLE:
             best, contrast = (condition, round(one, 2), round(other, 2)), one - other
     if best is None:
         return None

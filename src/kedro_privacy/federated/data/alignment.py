@@ -16,7 +16,7 @@ from pydantic import Field
 from kedro_privacy.core.errors import FederationError
 from kedro_privacy.core.extras import imported
 from kedro_privacy.core.results import Frozen
-from kedro_privacy.federated.job import CENTRE, MOST_ROWS
+from kedro_privacy.federated.job import CENTRE, MAX_ROWS
 from kedro_privacy.federated.mpc.keys import RandomStream
 from kedro_privacy.federated.mpc.team import Team, routine
 
@@ -25,7 +25,7 @@ _CHUNK = 1_000
 
 
 class _ListSizes(Frozen):
-    sizes: tuple[Annotated[int, Field(ge=0, le=MOST_ROWS)], ...]
+    sizes: tuple[Annotated[int, Field(ge=0, le=MAX_ROWS)], ...]
 
 
 def aligned_rows(team: Team, keys: np.ndarray, sizes: Sequence[int]) -> np.ndarray:

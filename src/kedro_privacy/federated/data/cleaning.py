@@ -23,20 +23,20 @@ def is_held_out(keys: np.ndarray, seed: int, share: float) -> np.ndarray:
     return np.frombuffer(b"".join(digests), ">u4") < share * 2**32
 
 
-def screen_columns(teams: Teams, data: PartyData, least: float) -> list[bool]:
+def screen_columns(teams: Teams, data: PartyData, min_information: float) -> list[bool]:
     """For each of this party's columns, whether it tells enough about the label."""
     team, counts = teams.columns, teams.counts(data, data.y, data.classes)
     if counts is None:
         return team.link.receive_json(team.members[0], "kept", list[bool])
-    kept = np.array([is_informative(each, least) for each in counts], bool)
+    kept = np.array([is_informative(each, min_information) for each in counts], bool)
     owners = np.repeat(team.members, [len(data.shapes[name]) for name in team.members])
     for name in team.members[1:]:
         team.link.send(name, "kept", kept[owners == name].tolist())
     return kept[owners == team.me].tolist()
 
 
-def is_informative(counts: np.ndarray, least: float) -> bool:
-    """Whether any class's information value beats chance's by `least`, and by two deviations."""
+def is_informative(counts: np.ndarray, min_information: float) -> bool:
+    """Whether a class's information value beats chance's by the minimum, and by two deviations."""
     counts = counts[:, counts.sum(axis=0) > 0]
     freedom = counts.shape[1] - 1
     for inside in counts[counts.sum(axis=1) > 0]:
@@ -44,6 +44,6 @@ def is_informative(counts: np.ndarray, least: float) -> bool:
         one, other = ((each + 0.5) / (each + 0.5).sum() for each in (inside, outside))
         unit = 1 / inside.sum() + 1 / max(outside.sum(), 1)
         excess = (one - other) @ np.log(one / other) - freedom * unit
-        if freedom and excess >= max(least, 2 * (2 * freedom) ** 0.5 * unit):
+        if freedom and excess >= max(min_information, 2 * (2 * freedom) ** 0.5 * unit):
             return True
     return False

@@ -17,11 +17,11 @@ from kedro_privacy.tables.misreads import number_problem
 
 Kind = Literal["number", "date", "category"]
 _BOOLEANS = {"true": "1", "false": "0"}
-_MOST_OFFERED = 100
+_MAX_OFFERED_CATEGORIES = 100
 _LARGEST = 0x7F7FFFFF
 """The bits of the largest 32-bit float. Such bits are in the order of their values."""
 _SEARCH_BRANCHES, _SEARCH_ROUNDS = 32, 5
-_REACH = 4
+_MAX_SPREADS = 4
 """Linear models and k-means see a number as at most this many spreads from its median."""
 
 
@@ -139,14 +139,14 @@ def _number(
         return Column(name=name, kind=kind, gaps=True) if gaps else None
     middle = cuts[int(np.searchsorted(under, present / 2).clip(max=len(cuts) - 1))]
     spread = cuts[-1] - cuts[0]
-    near = ((own - middle) / spread).clip(-_REACH, _REACH)
+    near = ((own - middle) / spread).clip(-_MAX_SPREADS, _MAX_SPREADS)
     mean, square = secure_sum(team, [near.sum(), near @ near]) / present
     return Column(
         name=name,
         kind=kind,
         cuts=tuple(useful),
         gaps=gaps,
-        bounds=(middle - _REACH * spread, middle + _REACH * spread),
+        bounds=(middle - _MAX_SPREADS * spread, middle + _MAX_SPREADS * spread),
         mean=middle + mean * spread,
         scale=math.sqrt(max(square - mean**2, 1e-8)) * spread,
     )
@@ -154,7 +154,7 @@ def _number(
 
 def _category(team: Team, name: str, texts: pd.Series) -> Column | None:
     counts = texts.value_counts()
-    offered = counts.index[counts >= LEAST_PEOPLE][:_MOST_OFFERED].tolist()
+    offered = counts.index[counts >= LEAST_PEOPLE][:_MAX_OFFERED_CATEGORIES].tolist()
     if not team.alone:
         lists = team.link.all_gather("categories", sorted(offered), list[str]).values()
         offered = [each for theirs in lists for each in theirs]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.core.errors import DataError, did_you_mean
-from kedro_privacy.federated.job import MOST_CLASSES, MOST_COLUMNS, MOST_ROWS
+from kedro_privacy.federated.job import MAX_CLASSES, MAX_COLUMNS, MAX_ROWS
 from kedro_privacy.tables.misreads import label_problem, layout_problem
 from kedro_privacy.tables.task import as_frame
 
@@ -37,8 +37,8 @@ class Customers:
 def tidy_table(data: Any) -> pd.DataFrame:
     """With text for column names, a named index as a column, and no empty rows."""
     table = as_frame(data, "The table")
-    if len(table) > MOST_ROWS:
-        raise DataError(f"The table has over {MOST_ROWS:,} rows, which is the limit.")
+    if len(table) > MAX_ROWS:
+        raise DataError(f"The table has over {MAX_ROWS:,} rows, which is the limit.")
     if problem := layout_problem(table):
         raise DataError(f"The table {problem}")
     named = [name for name in table.index.names if name is not None and name not in table.columns]
@@ -52,8 +52,8 @@ def customers(table: pd.DataFrame, id_column: str, label: str | None, fold_case:
     for name in filter(None, (id_column, label)):
         if name not in table.columns:
             raise DataError(f"The table has no column {name!r}.{did_you_mean(name, table.columns)}")
-    if table.shape[1] > MOST_COLUMNS + 2:
-        raise DataError(f"The table has over {MOST_COLUMNS} columns, which is the limit.")
+    if table.shape[1] > MAX_COLUMNS + 2:
+        raise DataError(f"The table has over {MAX_COLUMNS} columns, which is the limit.")
     keys = _keys(table[id_column], fold_case)
     rest = table.drop(columns=list(filter(None, (id_column, label))))
     if label is None:
@@ -74,8 +74,8 @@ def classes_in(labels: pd.Series) -> list[Any]:
     distinct = pd.Series(labels.unique().tolist())
     if distinct.dtype.kind == "f" and not (distinct % 1).any():
         distinct = distinct.astype(int)
-    if len(distinct) > MOST_CLASSES or distinct.dtype.kind in "fmM":
-        raise DataError(f"The label must have at most {MOST_CLASSES} classes. Cut it into some.")
+    if len(distinct) > MAX_CLASSES or distinct.dtype.kind in "fmM":
+        raise DataError(f"The label must have at most {MAX_CLASSES} classes. Cut it into some.")
     if problem := label_problem(distinct):
         raise DataError(f"The label cannot be used as it is: {problem}.")
     if len({type(each) for each in distinct.tolist()}) > 1:

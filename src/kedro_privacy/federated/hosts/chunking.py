@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
-MOST_BYTES = 4_000_000
+MAX_BYTES = 4_000_000
 Chunk = tuple[str, bytes, bool]
 """The role at the other end, some bytes, and whether they end a message."""
 
@@ -25,7 +25,7 @@ class Outbox:
 
     def take(self, seconds: float) -> list[Chunk]:
         """One call's worth, as soon as there is any; or nothing, after so long."""
-        chunks, room = [], MOST_BYTES
+        chunks, room = [], MAX_BYTES
         with self._changed:
             if not self._waiting:
                 self._changed.wait(seconds)

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
 from kedro_privacy.core.documents import Document, Name
 from kedro_privacy.core.errors import FederationError, listed
-from kedro_privacy.federated.job import CENTRE, LEAST_LEAF, Exposure, Job, Model, Partition
+from kedro_privacy.federated.job import CENTRE, MIN_LEAF, Exposure, Job, Model, Partition
 
 
 def _site_name(name: str) -> str:
@@ -55,7 +55,7 @@ class SiteConfig(Document):
     acknowledge: Annotated[tuple[Exposure, ...], LISTED] = ()
     min_customers: Count = 1_000
     min_batch: Count = 1
-    min_leaf: Count = LEAST_LEAF
+    min_leaf: Count = MIN_LEAF
     max_leaves: Count = 10_000
     max_runs: Count = 10
     max_batches: Count = 100
@@ -105,7 +105,7 @@ partners:         # each one's fingerprint, got from them and not through the ce
 {pins}acknowledge: []   # two_parties, coalitions, few_columns
 min_customers: 1000   # the least intersection to train on
 min_batch: 1          # and to score
-min_leaf: {LEAST_LEAF}
+min_leaf: {MIN_LEAF}
 max_leaves: 10000     # in a whole forest
 max_runs: 10          # training runs, ever
 max_batches: 100      # prediction runs, ever

@@ -12,7 +12,7 @@ from nvflare.private.fed.utils.app_deployer import AppDeployer
 from kedro_privacy.federated.hosts.job_files import is_portrait_app
 
 REFUSAL = "This job holds files or settings that a portrait does not need."
-_MOST_BYTES = 1_000_000
+_MAX_BYTES = 1_000_000
 
 
 class Deployer(AppDeployer, FLComponent):
@@ -29,7 +29,7 @@ class Deployer(AppDeployer, FLComponent):
     ) -> str:
         archive = zipfile.ZipFile(io.BytesIO(app_data))
         files = [each for each in archive.infolist() if not each.is_dir()]
-        small = sum(each.file_size for each in files) <= _MOST_BYTES
+        small = sum(each.file_size for each in files) <= _MAX_BYTES
         if not (small and is_portrait_app({each.filename: archive.read(each) for each in files})):
             return REFUSAL
         return super().deploy(workspace, job_id, job_meta, app_name, app_data, fl_ctx)

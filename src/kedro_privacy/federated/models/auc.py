@@ -9,10 +9,10 @@ from scipy.special import logit
 
 from kedro_privacy.core.intervals import ALPHA, z_for
 from kedro_privacy.core.results import Frozen, Interval
-from kedro_privacy.federated.job import CENTRE, MOST_CLASSES, MOST_ROWS
+from kedro_privacy.federated.job import CENTRE, MAX_CLASSES, MAX_ROWS
 from kedro_privacy.federated.mpc.team import Team, from_fixed_point, routine, secure_sum
 
-_STEPS, _REACH = 400, 8
+_GRID_STEPS, _MAX_LOG_ODDS = 400, 8
 """Across rows, scores are counted on a grid of log odds."""
 
 
@@ -30,14 +30,17 @@ class Auc(NamedTuple):
 
 def auc(team: Team, scores: np.ndarray, y: Any) -> Auc:
     """The mean over the classes that some rows have and some lack."""
-    areas, influence, least = [], np.zeros(len(y)), math.inf
+    areas, influence, smallest_class = [], np.zeros(len(y)), math.inf
     for kind in range(scores.shape[1] == 2, scores.shape[1]):
         if team.alone:
             distinct, places = np.unique(scores[:, kind], return_inverse=True)
             steps = len(distinct)
         else:
-            odds = logit(scores[:, kind]).clip(-_REACH, _REACH) + _REACH
-            places, steps = (odds * (_STEPS - 1) / (2 * _REACH)).astype(int), _STEPS
+            odds = logit(scores[:, kind]).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS) + _MAX_LOG_ODDS
+            places, steps = (
+                (odds * (_GRID_STEPS - 1) / (2 * _MAX_LOG_ODDS)).astype(int),
+                _GRID_STEPS,
+            )
         inside = y == kind
         own = [np.bincount(places[side], minlength=steps) for side in (inside, ~inside)]
         counts = secure_sum(team, own)
@@ -47,12 +50,15 @@ def auc(team: Team, scores: np.ndarray, y: Any) -> Auc:
         areas.append(area := counts[0] @ under[1] / sizes[0])
         placements = (under[1] - area) / sizes[0], (1 - under[0] - area) / sizes[1]
         influence += np.where(inside, placements[0][places], placements[1][places])
-        least = min(least, sizes.min())
+        smallest_class = min(smallest_class, sizes.min())
     if not areas:
         return Auc(Interval(estimate=math.nan, low=0, high=1), influence)
     influence /= len(areas)
     # One more row of the rarest class could move it this much, though none so far has.
-    variance = secure_sum(team, influence @ influence * least**2) / least**2 + 1 / least**2
+    variance = (
+        secure_sum(team, influence @ influence * smallest_class**2) / smallest_class**2
+        + 1 / smallest_class**2
+    )
     return Auc(_interval(float(np.mean(areas)), variance, 0), influence)
 
 
@@ -68,8 +74,8 @@ def _interval(estimate: float, variance: Any, lowest: float) -> Interval:
 
 
 class _ScoresShape(Frozen):
-    rows: int = Field(ge=1, le=MOST_ROWS)
-    classes: int = Field(ge=2, le=MOST_CLASSES)
+    rows: int = Field(ge=1, le=MAX_ROWS)
+    classes: int = Field(ge=2, le=MAX_CLASSES)
 
 
 def blind_auc(team: Team, part: np.ndarray, y: np.ndarray | None) -> float | None:

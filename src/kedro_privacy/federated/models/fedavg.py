@@ -14,7 +14,7 @@ from kedro_privacy.federated.job import Settings
 from kedro_privacy.federated.mpc.team import Team, secure_sum, to_fixed_point
 
 HIDDEN = 32
-_STEPS, _BATCH = 30, 256
+_MAX_LOCAL_STEPS, _BATCH_ROWS = 30, 256
 _DECAY = 1e-4
 _PATIENCE, _TOLERANCE = 5, 1e-3
 
@@ -27,7 +27,7 @@ def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarr
     for layer in _layers(start, sizes) if len(sizes) > 2 else ():
         layer[:-1] = rng.normal(0, len(layer) ** -0.5, layer[:-1].shape)
     # About one pass over all the rows a round: more would learn a small table by heart.
-    steps = int(np.clip(secure_sum(teams.rows, len(X)) / _BATCH, 3, _STEPS))
+    steps = int(np.clip(secure_sum(teams.rows, len(X)) / _BATCH_ROWS, 3, _MAX_LOCAL_STEPS))
     weights, curve = federated_average(
         teams.rows,
         X,
@@ -61,7 +61,9 @@ def federated_average(
         if len(X):
             loss = -log_softmax(_outputs(own, sizes, X)[-1], axis=1)[np.arange(len(y)), y].mean()
             for _ in range(steps):
-                rows = rng.integers(len(X), size=_BATCH) if len(X) > _BATCH else slice(None)
+                rows = (
+                    rng.integers(len(X), size=_BATCH_ROWS) if len(X) > _BATCH_ROWS else slice(None)
+                )
                 own -= rate * (gradient(own, sizes, X[rows], y[rows]) - drift)
         summed = secure_sum(team, portion * np.append(own - weights, loss))
         drift += (weights + summed[:-1] - own) / (rate * steps)

@@ -8,7 +8,7 @@ from pydantic import Field
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.data.blurring import secret_of
 from kedro_privacy.federated.data.party_data import PartyData, Teams
-from kedro_privacy.federated.job import MOST_CLASSES, MOST_ROWS, Settings
+from kedro_privacy.federated.job import MAX_CLASSES, MAX_ROWS, Settings
 from kedro_privacy.federated.models.trees import (
     ForestPlan,
     HorizontalSource,
@@ -21,7 +21,7 @@ from kedro_privacy.federated.mpc.histograms import BinLayout, SecureHistograms
 from kedro_privacy.federated.mpc.shares import SecretShared, beaver_product, share, without_centre
 from kedro_privacy.federated.mpc.team import Team, routine, to_fixed_point
 
-_BATCH = 1 << 23
+_MAX_BATCH_NUMBERS = 1 << 23
 """The most secret numbers in one array, where a single tree allows."""
 _VOTE_SCALE = 31_000
 """With every partner's blur it still fits 16 signed bits."""
@@ -34,10 +34,10 @@ class _GrowingPlan(Frozen):
 
 
 class _RoutingPlan(Frozen):
-    rows: int = Field(ge=1, le=MOST_ROWS)
+    rows: int = Field(ge=1, le=MAX_ROWS)
     trees: int = Field(ge=1, le=500)
     depth: int = Field(ge=1, le=10)
-    classes: int = Field(ge=2, le=MOST_CLASSES)
+    classes: int = Field(ge=2, le=MAX_CLASSES)
 
 
 def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarray]:
@@ -56,7 +56,8 @@ def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarr
         assert data.y is not None
         batches = []
         for trees in _batches(
-            forest_plan.trees, _BATCH // 2**forest_plan.depth // len(forest_plan.ordered) // 16
+            forest_plan.trees,
+            _MAX_BATCH_NUMBERS // 2**forest_plan.depth // len(forest_plan.ordered) // 16,
         ):
             weights = bootstrap(data.binned, trees, len(data), forest_plan.seed)
             source = HorizontalSource(teams.rows, data.binned, data.y, data.classes, weights)
@@ -104,7 +105,7 @@ def _grow_shared(
         classes[data.y, np.arange(grid.rows)] = 1
     labels = share(team, classes)
     per_tree = grid.rows * forest_plan.classes * 2 ** (forest_plan.depth - 1)
-    for trees in _batches(forest_plan.trees, _BATCH // per_tree):
+    for trees in _batches(forest_plan.trees, _MAX_BATCH_NUMBERS // per_tree):
         drawn = np.zeros((len(trees), 1, 1, grid.rows), grid.ring)
         if binned is not None and not team.leads:
             draws = grid.rows // (len(team.members) - 1)
@@ -171,7 +172,7 @@ def _route_shared(
     if team.leads:
         votes[:] = np.rint(forest["leaves"] * (_VOTE_SCALE // plan.trees))
     leaves, parts = share(team, votes), []
-    for rows in _batches(plan.rows, _BATCH // (plan.trees * 2**plan.depth)):
+    for rows in _batches(plan.rows, _MAX_BATCH_NUMBERS // (plan.trees * 2**plan.depth)):
         binned = None if data is None else data.binned[:, rows.start : rows.stop]
         lefts = _shared_lefts(team, splits, binned, len(rows), np.uint16)
         # The root holds every row.

@@ -5,20 +5,20 @@ from pydantic import Field
 
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.data.party_data import PartyData, Teams
-from kedro_privacy.federated.job import CENTRE, MOST_ROWS, Settings
+from kedro_privacy.federated.job import CENTRE, MAX_ROWS, Settings
 from kedro_privacy.federated.mpc.keys import RandomStream
 from kedro_privacy.federated.mpc.team import Team, routine, secure_sum, to_fixed_point
 from kedro_privacy.tables.levels import LEAST_PEOPLE
 
 STARTS = 3
-_ROWS_A_TRY, _MOST_SHARES = 500, 9
+_MIN_ROWS_PER_START, _MAX_SUBSETS = 500, 9
 _TOLERANCE = 1e-3
 """It stops once no more than this share of the rows change cluster."""
 _BITS, _SCALE_BITS, _TIE_BITS = 16, 16, 5
 
 
 class _Distances(Frozen):
-    rows: int = Field(ge=0, le=MOST_ROWS)
+    rows: int = Field(ge=0, le=MAX_ROWS)
     clusters: int = Field(ge=2, le=2**_TIE_BITS)
 
 
@@ -30,7 +30,7 @@ def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarr
     mean, rng = secure_sum(teams.rows, X.sum(axis=0)) / rows, np.random.default_rng(settings.seed)
     # Across rows, two starts could end one row apart, and their sums would give that row away.
     # So each has rows of its own, and only the best goes on to all of them.
-    subsets = 1 if teams.rows.alone else int(np.clip(rows // _ROWS_A_TRY, 1, _MOST_SHARES))
+    subsets = 1 if teams.rows.alone else int(np.clip(rows // _MIN_ROWS_PER_START, 1, _MAX_SUBSETS))
     restarts = []
     for start in range(STARTS if teams.rows.alone else max(subsets - 1, 1)):
         offsets = rng.normal(0, 0.1, (count, sum(widths)))[:, first : first + X.shape[1]]
@@ -52,21 +52,21 @@ def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarr
 
 
 def lloyd(
-    teams: Teams, X: np.ndarray, start: np.ndarray, rounds: int, least: int = LEAST_PEOPLE
+    teams: Teams, X: np.ndarray, start: np.ndarray, rounds: int, min_rows: int = LEAST_PEOPLE
 ) -> tuple[np.ndarray, list[float], np.ndarray]:
     """The centres, for each round the share of the rows that moved, and each row's cluster.
 
     Two sums that differ by one row would give that row away. So across rows, customers move from
-    one cluster to another only `least` at a time, and leave no fewer behind.
+    one cluster to another only `min_rows` at a time, and leave no fewer behind.
     """
     centres, count = start.copy(), len(start)
-    least, labels, curve = 1 if teams.rows.alone else least, np.full(len(X), count), []
+    min_rows, labels, curve = 1 if teams.rows.alone else min_rows, np.full(len(X), count), []
     for _ in range(rounds):
         wanted = nearest(teams.columns, X, centres)
         own = np.bincount(labels * count + wanted, minlength=(count + 1) * count)
         # By where rows are, the last line being nowhere yet, and by where they are nearest.
         moves = secure_sum(teams.rows, own).reshape(count + 1, count)
-        goes = _destinations(moves, least)
+        goes = _destinations(moves, min_rows)
         labels = goes[labels, wanted]
         sizes = np.bincount(goes.ravel(), moves.ravel(), count)[:count]
         curve.append(float(moves[goes != np.arange(count + 1)[:, None]].sum() / moves.sum()))
@@ -80,12 +80,12 @@ def lloyd(
     return centres, curve, labels
 
 
-def _destinations(moves: np.ndarray, least: int) -> np.ndarray:
+def _destinations(moves: np.ndarray, min_rows: int) -> np.ndarray:
     here, there = np.meshgrid(*map(np.arange, moves.shape), indexing="ij")
-    goes = np.where(moves >= least, there, here)
+    goes = np.where(moves >= min_rows, there, here)
     staying = (moves * (goes == here)).sum(axis=1)
-    goes = np.where(((staying > 0) & (staying < least))[:, None], here, goes)
-    goes[-1] = np.where(moves[-1] >= least, there[-1], moves[-1].argmax())
+    goes = np.where(((staying > 0) & (staying < min_rows))[:, None], here, goes)
+    goes[-1] = np.where(moves[-1] >= min_rows, there[-1], moves[-1].argmax())
     return goes
 
 

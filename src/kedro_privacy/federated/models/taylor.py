@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss
 from kedro_privacy.core.errors import FederationError
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.data.party_data import PartyData, Teams
-from kedro_privacy.federated.job import MOST_ROWS, Settings
+from kedro_privacy.federated.job import MAX_ROWS, Settings
 from kedro_privacy.federated.mpc.shares import beaver_product, share
 from kedro_privacy.federated.mpc.team import (
     Size,
@@ -24,27 +24,27 @@ from kedro_privacy.federated.mpc.team import (
     to_fixed_point,
 )
 
-MOST_FEATURES = 1_000
+MAX_FEATURES = 1_000
 _BITS = 16
 _BLOCK = 1 << 20
-_ROWS_A_FEATURE = 10
+_MIN_ROWS_PER_FEATURE = 10
 _RIDGE = 1.0
 
 
 class _Gram(Frozen):
-    rows: int = Field(ge=1, le=MOST_ROWS)
+    rows: int = Field(ge=1, le=MAX_ROWS)
     widths: tuple[Size, ...]
 
 
 def fit(teams: Teams, data: PartyData, _: Settings) -> dict[str, np.ndarray]:
     team, own, widths = teams.columns, data.encoded, data.widths(teams.columns)
-    if sum(widths) > MOST_FEATURES:
-        raise FederationError(f"A logistic model takes {MOST_FEATURES:,} one-hot features at most.")
+    if sum(widths) > MAX_FEATURES:
+        raise FederationError(f"A logistic model takes {MAX_FEATURES:,} one-hot features at most.")
     ahead = data.classes + 1
-    if not team.leads and len(data) < _ROWS_A_FEATURE * (sum(widths) - own.shape[1] + ahead):
+    if not team.leads and len(data) < _MIN_ROWS_PER_FEATURE * (sum(widths) - own.shape[1] + ahead):
         raise FederationError(
-            f"With under {_ROWS_A_FEATURE} training rows for each of the others' features, the "
-            f"covariances could be solved for the values of {team.me!r}. Use fewer columns."
+            f"With under {_MIN_ROWS_PER_FEATURE} training rows for each of the others' features, "
+            f"the covariances could be solved for the values of {team.me!r}. Use fewer columns."
         )
     if data.y is not None:
         own = np.column_stack([np.eye(data.classes)[data.y], np.ones(len(data)), own])

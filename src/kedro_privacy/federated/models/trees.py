@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from kedro_privacy.core.results import Frozen
-from kedro_privacy.federated.job import MOST_CLASSES
+from kedro_privacy.federated.job import MAX_CLASSES
 from kedro_privacy.federated.mpc.histograms import BINS
 from kedro_privacy.federated.mpc.team import Team, secure_sum
 
@@ -22,7 +22,7 @@ _EVERY_BIN = 2**BINS - 1
 class ForestPlan(Frozen):
     trees: int = Field(ge=1, le=500)
     depth: int = Field(ge=1, le=10)
-    classes: int = Field(ge=2, le=MOST_CLASSES)
+    classes: int = Field(ge=2, le=MAX_CLASSES)
     least_leaf: int
     ordered: tuple[bool, ...]
     """For each column, whether its bins have an order."""

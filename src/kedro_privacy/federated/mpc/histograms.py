@@ -6,12 +6,12 @@ import numpy as np
 from pydantic import Field
 
 from kedro_privacy.core.results import Frozen
-from kedro_privacy.federated.job import MOST_ROWS
+from kedro_privacy.federated.job import MAX_ROWS
 from kedro_privacy.federated.mpc.shares import SecretShared, share
 from kedro_privacy.federated.mpc.team import Team, routine
 
 BINS = 16
-_WIDE_BITS = MOST_ROWS.bit_length()
+_WIDE_BITS = MAX_ROWS.bit_length()
 _BLOCK = 2_048
 """Up to 8,192 products of 20-bit numbers add up exactly in a float, where BLAS can do the work."""
 _TILE = 1 << 16
@@ -19,7 +19,7 @@ _TILE = 1 << 16
 
 
 class BinLayout(Frozen):
-    rows: int = Field(ge=1, le=MOST_ROWS)
+    rows: int = Field(ge=1, le=MAX_ROWS)
     sizes: tuple[tuple[Annotated[int, Field(ge=1, le=BINS)], ...], ...]
     """For each member, how many bins each of its columns has."""
 

@@ -28,7 +28,7 @@ from kedro_privacy.federated.mpc.keys import (
 from kedro_privacy.federated.results import Cost
 
 _HEADER = 16
-_MOST_JSON = 10_000_000
+_MAX_JSON_BYTES = 10_000_000
 _Key = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Progress = Callable[[str, float | None], None]
 """Takes a stage's name and how much of it is done; or a sentence to show, and None."""
@@ -120,7 +120,7 @@ class Link:
     def receive_json(self, sender: str, topic: str, kind: Any) -> Any:
         body = self._receive(sender, topic)
         try:
-            if len(body) <= _MOST_JSON:
+            if len(body) <= _MAX_JSON_BYTES:
                 return _adapter(kind).validate_json(bytes(body))
         except ValidationError:
             pass

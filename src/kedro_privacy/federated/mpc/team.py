@@ -10,7 +10,7 @@ from pydantic import Field
 
 from kedro_privacy.core.errors import FederationError
 from kedro_privacy.core.results import Frozen
-from kedro_privacy.federated.job import CENTRE, MOST_PARTIES
+from kedro_privacy.federated.job import CENTRE, MAX_PARTIES
 from kedro_privacy.federated.mpc.keys import RandomStream
 from kedro_privacy.federated.mpc.link import Link
 
@@ -107,7 +107,7 @@ class Team:
 class Call(Frozen):
     routine: str
     stage: str = Field(max_length=20)
-    members: tuple[str, ...] = Field(max_length=MOST_PARTIES)
+    members: tuple[str, ...] = Field(max_length=MAX_PARTIES)
     plan: dict[str, Any]
 
 
@@ -135,7 +135,7 @@ def to_fixed_point(
 ) -> np.ndarray:
     """Numbers in the ring of 2**64, such that all parties' sum, times 2**room, cannot wrap."""
     scaled = np.rint(np.asarray(values, float) * 2.0**bits)
-    limit = 2.0 ** (63 - headroom_bits) / MOST_PARTIES
+    limit = 2.0 ** (63 - headroom_bits) / MAX_PARTIES
     if not (np.abs(scaled) < limit).all():
         raise FederationError(
             f"A value is not finite, or is too large for the masked sum, which holds up to "
