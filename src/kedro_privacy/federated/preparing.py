@@ -70,9 +70,10 @@ def prepare(link: Link, party: Party) -> Prepared:
     if settings.vertical:
         rows = aligned_rows(teams.columns, everyone.keys, [count for count, _ in sizes])
         if not len(rows):
+            hint = "" if settings.fold_case else ", or set fold_case=True"
             raise FederationError(
                 f"The parties have no customer in common. Check that {settings.id_column!r} is the "
-                f"same kind of id everywhere{', or set fold_case=True' * (not settings.fold_case)}."
+                f"same kind of id everywhere{hint}."
             )
     party.require_min_customers(
         len(rows), job, "in common" if settings.vertical else f"at {link.me!r}"

@@ -125,7 +125,8 @@ class PortraitReport(Frozen):
         ]
         scores = {"together": self.score, "alone": self.alone, "pooled": self.pooled}
         lines += [f"AUC {name}: {found}" for name, found in scores.items() if found]
-        lines += [f"Gain for {self.parties[0].name}: {self.gain}"] * bool(self.gain)
+        if self.gain:
+            lines.append(f"Gain for {self.parties[0].name}: {self.gain}")
         for party in self.parties:
             share = f", share {party.contribution.share:.1%}" if party.contribution else ""
             sent = f"sent {self.spent(party.name).sent / 1e6:,.1f} MB"

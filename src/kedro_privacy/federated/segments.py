@@ -67,11 +67,13 @@ def profiles(
     outcomes, found = secure_sum(teams.rows, cells).reshape(count, kinds), []
     for number, by_class in enumerate(outcomes):
         if (size := int(by_class.sum())) < LEAST_PEOPLE:
-            found += [Segment(number=number)] * bool(size)
+            if size:
+                found.append(Segment(number=number))
             continue
         traits = (_trait(*pair, bins, number) for pair, bins in zip(owned, counts, strict=True))
         strongest = sorted(filter(None, traits), key=lambda each: each.outside - each.inside)
-        shown = range(len(classes) == 2, len(classes))
+        # Of two classes, the first's rate follows from the second's.
+        shown = [1] if len(classes) == 2 else range(len(classes))
         found.append(
             Segment(
                 number=number,

@@ -128,11 +128,10 @@ class Training:
                 self._exposures.append("few_columns")
 
     def _notes(self) -> tuple[str, ...]:
-        no_traits = "Segments have no traits, as no party agreed to any `profile_columns`."
-        return (
-            *map(EXPOSURES.__getitem__, self._exposures),
-            *[no_traits] * (not self._settings.profile_columns),
-        )
+        notes = [EXPOSURES[name] for name in self._exposures]
+        if not self._settings.profile_columns:
+            notes.append("Segments have no traits, as no party agreed to any `profile_columns`.")
+        return tuple(notes)
 
     def _profile_data(self) -> PartyData:
         """The held-out rows, with the columns that may appear in profiles."""

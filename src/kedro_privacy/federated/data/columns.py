@@ -69,7 +69,9 @@ class Column(Frozen):
             known = np.nan_to_num((values.clip(*self.bounds) - self.mean) / self.scale)[:, None]
         else:
             known = values[:, None] == np.arange(len(self.categories))
-        return np.column_stack([known, *[np.isnan(values)] * self.gaps]).astype(float)
+        if self.gaps:
+            return np.column_stack([known, np.isnan(values)]).astype(float)
+        return known.astype(float)
 
     def format_cut(self, cut: float) -> str:
         if self.kind == "date":

@@ -95,9 +95,12 @@ def _keys(ids: pd.Series, fold_case: bool) -> np.ndarray:
                 "text or as integers."
             )
     if repeats := pd.Series(keys).duplicated().sum():
+        ignored = "spaces, leading zeros"
+        if fold_case:
+            ignored += " and case"
         raise DataError(
-            f"{ids.name!r} has {repeats:,} duplicate id(s), not counting spaces, leading zeros"
-            f"{' and case' * fold_case}. Make it one row a customer."
+            f"{ids.name!r} has {repeats:,} duplicate id(s), not counting {ignored}. "
+            "Make it one row a customer."
         )
     return keys
 

@@ -31,7 +31,9 @@ class Auc(NamedTuple):
 def auc(team: Team, scores: np.ndarray, y: Any) -> Auc:
     """The mean over the classes that some rows have and some lack."""
     areas, influence, smallest_class = [], np.zeros(len(y)), math.inf
-    for kind in range(scores.shape[1] == 2, scores.shape[1]):
+    # Two classes have the same curve, so one of them is enough.
+    kinds = [1] if scores.shape[1] == 2 else range(scores.shape[1])
+    for kind in kinds:
         if team.alone:
             distinct, places = np.unique(scores[:, kind], return_inverse=True)
             steps = len(distinct)

@@ -22,7 +22,10 @@ _PATIENCE, _TOLERANCE = 5, 1e-3
 def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarray]:
     assert data.y is not None
     X, rng = data.encoded, np.random.default_rng(settings.seed)
-    sizes = np.array([X.shape[1], *[HIDDEN] * (settings.model == "mlp"), data.classes])
+    if settings.model == "mlp":
+        sizes = np.array([X.shape[1], HIDDEN, data.classes])
+    else:
+        sizes = np.array([X.shape[1], data.classes])
     start = np.zeros(sum((a + 1) * b for a, b in pairwise(sizes)))
     for layer in _layers(start, sizes) if len(sizes) > 2 else ():
         layer[:-1] = rng.normal(0, len(layer) ** -0.5, layer[:-1].shape)
