@@ -37,10 +37,8 @@ class Party:
                 require({"the table": result})
         labelled = not job.fitted and (self.name == job.leader or not settings.vertical)
         table = table if self.columns is None else table[list(self.columns)]
-        id_column, label = (
-            self.id_column or settings.id_column,
-            settings.label if labelled else None,
-        )
+        id_column = self.id_column or settings.id_column
+        label = settings.label if labelled else None
         return customers(table, id_column, label, settings.fold_case), result
 
     def require_min_customers(self, count: int, job: Job, where: str) -> None:

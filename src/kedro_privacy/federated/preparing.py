@@ -58,10 +58,8 @@ def prepare(link: Link, party: Party) -> Prepared:
     classes = _classes(teams.rows, everyone)
     own_size = _TableSize(rows=len(everyone), columns=everyone.table.shape[1], classes=len(classes))
     table_sizes = link.all_gather("offer", own_size, _TableSize)
-    class_count, sizes = (
-        table_sizes[job.leader].classes,
-        [(o.rows, o.columns) for o in table_sizes.values()],
-    )
+    class_count = table_sizes[job.leader].classes
+    sizes = [(o.rows, o.columns) for o in table_sizes.values()]
     traffic = estimated_bytes(settings, sizes, max(class_count, 2))
 
     link.begin_stage("align")

@@ -59,10 +59,8 @@ def profiles(
     counts = teams.counts(shared, segment_numbers, count) if len(shared.ordered(team)) else ()
     if segment_numbers is None or counts is None:
         return ()
-    y, kinds = (
-        np.zeros(len(segment_numbers), int) if shared.y is None else shared.y,
-        max(len(classes), 1),
-    )
+    y = np.zeros(len(segment_numbers), int) if shared.y is None else shared.y
+    kinds = max(len(classes), 1)
     cells = np.bincount(segment_numbers * kinds + y, minlength=count * kinds)
     outcomes, found = secure_sum(teams.rows, cells).reshape(count, kinds), []
     for number, by_class in enumerate(outcomes):

@@ -38,10 +38,8 @@ class Training:
 
     def run(self) -> tuple[Manifest, Part]:
         link, prepared, learner = self.link, self.prepared, self._learner
-        self._train, self._test = (
-            prepared.kept.take(~prepared.test),
-            prepared.kept.take(prepared.test),
-        )
+        self._train = prepared.kept.take(~prepared.test)
+        self._test = prepared.kept.take(prepared.test)
         members = self._active_members(self._job.parties)
         self._check_columns(members)
         teams = Teams.of(Team.of(link, members), self._settings.vertical)

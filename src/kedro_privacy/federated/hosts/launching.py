@@ -38,10 +38,8 @@ class Launcher:
         if job.leader != self.name:
             raise ConfigError(f"Only {job.leader!r}, which led the training, can start a batch.")
         self._kit.site_config.check(self.name, job)
-        folder, digest = (
-            self._kit.run_folder(job.run),
-            None if table is None else digest_table(tidy_table(table)),
-        )
+        folder = self._kit.run_folder(job.run)
+        digest = None if table is None else digest_table(tidy_table(table))
         progress("connect", 0)
         with connected(self._kit) as console:
             if absent := set(job.parties) - console.responsive_sites():

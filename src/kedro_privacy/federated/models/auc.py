@@ -39,10 +39,8 @@ def auc(team: Team, scores: np.ndarray, y: Any) -> Auc:
             steps = len(distinct)
         else:
             odds = logit(scores[:, kind]).clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS) + _MAX_LOG_ODDS
-            places, steps = (
-                (odds * (_GRID_STEPS - 1) / (2 * _MAX_LOG_ODDS)).astype(int),
-                _GRID_STEPS,
-            )
+            places = (odds * (_GRID_STEPS - 1) / (2 * _MAX_LOG_ODDS)).astype(int)
+            steps = _GRID_STEPS
         inside = y == kind
         own = [np.bincount(places[side], minlength=steps) for side in (inside, ~inside)]
         counts = secure_sum(team, own)

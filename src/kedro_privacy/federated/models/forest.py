@@ -17,7 +17,7 @@ from kedro_privacy.federated.models.trees import (
     grow,
     level_of,
 )
-from kedro_privacy.federated.mpc.histograms import BinLayout, SecureHistograms
+from kedro_privacy.federated.mpc.histograms import BINS, BinLayout, SecureHistograms
 from kedro_privacy.federated.mpc.shares import SecretShared, beaver_product, share, without_centre
 from kedro_privacy.federated.mpc.team import Team, routine, to_fixed_point
 
@@ -55,10 +55,8 @@ def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarr
     else:
         assert data.y is not None
         batches = []
-        for trees in _batches(
-            forest_plan.trees,
-            _MAX_BATCH_NUMBERS // 2**forest_plan.depth // len(forest_plan.ordered) // 16,
-        ):
+        per_tree = 2**forest_plan.depth * len(forest_plan.ordered) * BINS
+        for trees in _batches(forest_plan.trees, _MAX_BATCH_NUMBERS // per_tree):
             weights = bootstrap(data.binned, trees, len(data), forest_plan.seed)
             source = HorizontalSource(teams.rows, data.binned, data.y, data.classes, weights)
             batches.append(grow(source, forest_plan, trees))

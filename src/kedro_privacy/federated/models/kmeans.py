@@ -107,10 +107,8 @@ def _argmin(team: Team, plan: _Distances, own: np.ndarray | None = None) -> np.n
         for member in team.members:
             team.link.send(member, "nearest", found)
         return found
-    rows, clusters = (
-        team.common_stream.permutation(plan.rows),
-        team.common_stream.permutation(*shape),
-    )
+    rows = team.common_stream.permutation(plan.rows)
+    clusters = team.common_stream.permutation(*shape)
     exponents = team.common_stream.integers((plan.rows, 1), np.uint32) / 2.0**32
     scales = (2 ** (4 + (_SCALE_BITS - 4) * exponents)).astype(np.uint64)
     part = to_fixed_point(own[rows[:, None], clusters], _BITS, _SCALE_BITS + _TIE_BITS + 1)
@@ -118,9 +116,8 @@ def _argmin(team: Team, plan: _Distances, own: np.ndarray | None = None) -> np.n
     if team.leads:
         # A tie goes to the first cluster, and the jitter keeps a common factor from showing.
         private = RandomStream()
-        part = (part + clusters.astype(np.uint64)) * scales + private.integers(
-            scales.shape, np.uint64
-        )
+        offsets = private.integers(scales.shape, np.uint64)
+        part = (part + clusters.astype(np.uint64)) * scales + offsets
         part += private.integers(shape, np.uint64) % scales
     else:
         part *= scales

@@ -80,10 +80,8 @@ class SecureHistograms:
         return (found >> spare).astype(float) if self._team.leads else None
 
     def _by_own_bins(self, values: np.ndarray, lines: np.ndarray, column: int) -> np.ndarray:
-        part, (order, present, starts) = (
-            np.zeros((len(lines), BINS), self._ring),
-            self._sorted[column],
-        )
+        part = np.zeros((len(lines), BINS), self._ring)
+        order, present, starts = self._sorted[column]
         ordered = np.empty(len(order), self._ring)
         for at, line in enumerate(lines):
             values[line].take(order, out=ordered, mode="wrap")
