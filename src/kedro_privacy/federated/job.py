@@ -10,10 +10,18 @@ from kedro_privacy.core.errors import listed
 
 CENTRE = "centre"
 MAX_PARTIES = 4
+"""Exact Shapley values train a model for each coalition, and each party doubles their number.
+
+`to_fixed_point` also leaves room for a sum of this many terms.
+"""
 MAX_ROWS = 1_000_000
+"""Under 2**20, so that a count of rows fits the 20 bits that the secure histograms rely on."""
 MAX_COLUMNS = 200
+"""A rule of thumb that bounds traffic: each column of a vertical job is sent one-hot, by row."""
 MAX_CLASSES = 20
+"""A rule of thumb that bounds traffic: a vertical forest shares a weight by row, node and class."""
 MIN_LEAF = 20
+"""The default, and a rule of thumb. Smaller leaves fit closer, and say more about each customer."""
 
 Model = Literal["forest", "logistic", "mlp", "kmeans"]
 Partition = Literal["vertical", "horizontal"]

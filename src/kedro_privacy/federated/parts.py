@@ -20,6 +20,7 @@ from kedro_privacy.federated.results import PortraitReport
 
 FORMAT_VERSION = 1
 MAX_BYTES = 500_000_000
+"""A file is parsed whole in memory, so one far larger than any model's part is refused unread."""
 MANIFEST = "portrait.json"
 T = TypeVar("T", bound=Frozen)
 

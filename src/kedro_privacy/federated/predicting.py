@@ -22,6 +22,11 @@ from kedro_privacy.federated.party import Party
 from kedro_privacy.federated.segments import segments_of
 
 _MIN_VALUES_TO_CHECK = 20
+"""A batch with fewer values could hold only unknown categories by chance.
+
+The check applies where most training values were in known categories. Then 20 independent values
+all miss them less than once in a million batches.
+"""
 
 
 def predict(link: Link, party: Party, part: Part) -> pd.DataFrame | None:

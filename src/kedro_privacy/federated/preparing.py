@@ -23,6 +23,7 @@ from kedro_privacy.federated.results import PartyFigures
 from kedro_privacy.federated.traffic import estimated_bytes
 
 _MIN_CLASS_SIZE = 5
+"""A rule of thumb. A lower floor admits rarer classes, with too few examples to learn them from."""
 
 
 class _TableSize(Frozen):

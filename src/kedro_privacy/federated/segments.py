@@ -13,9 +13,17 @@ from kedro_privacy.federated.results import Segment, Trait
 from kedro_privacy.tables.levels import LEAST_PEOPLE
 
 _MAX_TRAITS = 3
+"""A rule of thumb. More would describe a segment more fully, and be harder to read."""
 _MIN_CONTRAST = 0.1
+"""By how much a trait's share inside a segment must exceed its share outside.
+
+A rule of thumb: with many customers, gaps too small to matter would pass `_MIN_Z` alone.
+"""
 _MIN_Z = 3.5
-"""Each segment is tried on many conditions, so one must stand well clear of chance."""
+"""Each segment is tried on many conditions, so one must stand well clear of chance.
+
+By the normal approximation, about one in 4,000 unrelated conditions passes.
+"""
 
 
 def band_edges(team: Team, scores: np.ndarray, count: int) -> np.ndarray:

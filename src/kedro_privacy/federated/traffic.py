@@ -11,6 +11,7 @@ from kedro_privacy.federated.models.kmeans import STARTS
 from kedro_privacy.federated.mpc.histograms import BINS
 
 _USUAL_ROUNDS = 40
+"""A guess at the rounds that k-means and logistic FedAvg need. Only the estimate uses it."""
 
 
 def estimated_bytes(settings: Settings, sizes: Sequence[tuple[int, int]], classes: int) -> int:

@@ -21,7 +21,12 @@ from kedro_privacy.federated.mpc.keys import RandomStream
 from kedro_privacy.federated.mpc.team import Team, routine
 
 POINT_BYTES = 33
+"""The size of a blinded id: a compressed point of the P-256 curve, which openmined-psi uses."""
 _CHUNK = 1_000
+"""Ids that a thread blinds in one call.
+
+A rule of thumb: fewer spread better over the cores and show finer progress, but take more calls.
+"""
 
 
 class _ListSizes(Frozen):

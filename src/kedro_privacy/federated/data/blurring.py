@@ -8,7 +8,11 @@ import hashlib
 import numpy as np
 
 BLUR = 0.01
-"""The most that one partner moves a score, in units of probability."""
+"""The most that one partner moves a score, in units of probability.
+
+A rule of thumb: more hides the partners' values better, and makes the scores less exact. The
+disclosures and the docs quote it.
+"""
 
 
 def secret_of(binned: np.ndarray, seed: int) -> str:

@@ -18,11 +18,29 @@ from kedro_privacy.tables.misreads import number_problem
 Kind = Literal["number", "date", "category"]
 _BOOLEANS = {"true": "1", "false": "0"}
 _MAX_OFFERED_CATEGORIES = 100
+"""How many of its commonest categories each party names to the others.
+
+Only `BINS - 2` are kept. A rule of thumb: a longer list is less likely to miss one that is common
+overall, and discloses more names.
+"""
 _LARGEST = 0x7F7FFFFF
 """The bits of the largest 32-bit float. Such bits are in the order of their values."""
-_SEARCH_BRANCHES, _SEARCH_ROUNDS = 32, 5
+_SEARCH_BRANCHES = 32
+"""Into how many parts each round of the search for a quantile cuts its range.
+
+More would save rounds of messages, and reveal the counts under more thresholds.
+"""
+_SEARCH_ROUNDS = 5
+"""Five rounds of 32 parts settle 25 of a float's 32 bits, or about five significant digits.
+
+The disclosure of some 2,000 thresholds a column follows from these two numbers and `BINS`.
+"""
 _MAX_SPREADS = 4
-"""Linear models and k-means see a number as at most this many spreads from its median."""
+"""Linear models and k-means see a number as at most this many spreads from its median.
+
+A spread runs from the first cut to the last. A rule of thumb: a wider range keeps more of a long
+tail, and lets a few outliers decide the scale.
+"""
 
 
 class Column(Frozen):

@@ -5,6 +5,10 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 
 MAX_BYTES = 4_000_000
+"""The most that one call carries. Each call must end within the federation's timeout.
+
+A rule of thumb: larger calls need fewer round trips, but more memory and a faster link.
+"""
 Chunk = tuple[str, bytes, bool]
 """The role at the other end, some bytes, and whether they end a message."""
 

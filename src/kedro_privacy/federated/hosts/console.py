@@ -16,7 +16,16 @@ from kedro_privacy.federated.hosts.job_files import job_files
 from kedro_privacy.federated.hosts.kit import Kit
 from kedro_privacy.federated.job import CENTRE, Job
 
-_PING_SECONDS, _WAIT_SECONDS = 4, 10
+_PING_SECONDS = 4
+"""How long a site may take to answer a ping.
+
+A rule of thumb: each frozen site costs this long, and a shorter wait could miss a busy one.
+"""
+_WAIT_SECONDS = 10
+"""How long the centre may take over a login or any other command.
+
+A rule of thumb: longer suits a busy centre, and delays the error when it is down.
+"""
 
 
 class Console:

@@ -44,7 +44,10 @@ class Federation(Document):
 
     @property
     def timeout(self) -> float:
-        """Seconds that a site may take to answer at all."""
+        """Seconds that a site may take to answer at all.
+
+        Even a busy site answers at each heartbeat, so a dead one need not get all of `patience`.
+        """
         return min(self.patience, 30)
 
 

@@ -18,7 +18,19 @@ from kedro_privacy.federated.job import Job
 from kedro_privacy.federated.mpc.link import Progress
 
 START_SECONDS = 120
-_POLL_SECONDS, _STATUS_SECONDS = 0.05, 3.0
+"""How long NVFlare may take to deploy a job and start its processes.
+
+A rule of thumb: longer suits slow hosts, and delays the error for a job that never starts.
+"""
+_POLL_SECONDS = 0.05
+"""Between looks at the state file. It is local, so frequent looks cost little."""
+_STATUS_SECONDS = 3.0
+"""How long the state file may stay unchanged before the centre is asked whether the job ended.
+
+It spans several heartbeats, so that a running job causes no such calls.
+"""
+_GRACE_SECONDS = 5
+"""Added to the federation's timeout, so that the centre can name a silent site first."""
 
 
 class Launcher:
@@ -75,7 +87,7 @@ class Launcher:
                     progress(said := str(state.said), None)
                 progress(state.stage, state.share)
                 asked = time.monotonic()
-                deadline = asked + self._kit.federation.timeout + 5
+                deadline = asked + self._kit.federation.timeout + _GRACE_SECONDS
             elif over or time.monotonic() > deadline:
                 absent = set(job.parties) - console.responsive_sites()
                 who = listed(sorted(absent or ([self.name] if stamp else job.parties)))

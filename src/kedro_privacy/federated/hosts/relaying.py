@@ -14,6 +14,9 @@ from kedro_privacy.federated.mpc.link import Link
 from kedro_privacy.federated.mpc.mailbox import JobAbortedError, Mailbox
 
 _WATCH_SECONDS = 0.05
+"""Between checks for the job's end. They read only local state, so frequent ones cost little."""
+_MAX_ERROR_CHARACTERS = 1000
+"""A site's error goes to every party and to the centre's log, so its length is bounded."""
 
 
 class Relay:
@@ -76,7 +79,7 @@ class Relay:
                 else:
                     self._outboxes[to].put(name, message)
             if reply["error"]:
-                raise FederationError(str(reply["error"])[:1000])
+                raise FederationError(str(reply["error"])[:_MAX_ERROR_CHARACTERS])
             if reply["pieces"] or reply["steps"] != steps:
                 moved, steps = time.monotonic(), reply["steps"]
             # Only up to its last answer: a dead site is not a slow one, and its call will raise.

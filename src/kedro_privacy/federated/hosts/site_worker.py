@@ -29,6 +29,11 @@ from kedro_privacy.federated.training import Training
 
 REQUEST, STATE, SCORES, ERROR = "request.json", "state.json", "scores.parquet", "error.txt"
 HEARTBEAT_SECONDS = 0.5
+"""How long a site holds the centre's call open while it has nothing to send.
+
+It must stay well under the shortest timeout that a federation may set, which is 2 s. Shorter means
+fresher progress, and more empty calls.
+"""
 Load = Callable[[Kit, SiteConfig, str], Any]
 """Reads a dataset from the site's catalog."""
 

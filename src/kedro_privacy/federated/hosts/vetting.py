@@ -13,6 +13,7 @@ from kedro_privacy.federated.hosts.job_files import is_portrait_app
 
 REFUSAL = "This job holds files or settings that a portrait does not need."
 _MAX_BYTES = 1_000_000
+"""A job is two small settings files and their signatures. This refuses a zip bomb unread."""
 
 
 class Deployer(AppDeployer, FLComponent):

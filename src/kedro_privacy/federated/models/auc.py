@@ -12,8 +12,13 @@ from kedro_privacy.core.results import Frozen, Interval
 from kedro_privacy.federated.job import CENTRE, MAX_CLASSES, MAX_ROWS
 from kedro_privacy.federated.mpc.team import Team, from_fixed_point, routine, secure_sum
 
-_GRID_STEPS, _MAX_LOG_ODDS = 400, 8
-"""Across rows, scores are counted on a grid of log odds."""
+_GRID_STEPS = 400
+"""Across rows, scores are counted on a grid of log odds, and those in one step count as tied.
+
+A rule of thumb: a finer grid gives a more exact AUC, and its counts say more about single scores.
+"""
+_MAX_LOG_ODDS = 8
+"""The grid's ends. Only probabilities within about 0.0003 of 0 or 1 lie beyond them."""
 
 
 class Auc(NamedTuple):

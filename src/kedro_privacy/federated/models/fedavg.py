@@ -14,9 +14,34 @@ from kedro_privacy.federated.job import Settings
 from kedro_privacy.federated.mpc.team import Team, secure_sum, to_fixed_point
 
 HIDDEN = 32
-_MAX_LOCAL_STEPS, _BATCH_ROWS = 30, 256
+"""The MLP's hidden units. A rule of thumb: more fit closer, and each round sends every weight."""
+_MIN_LOCAL_STEPS = 3
+"""A rule of thumb, so that a round on a small table still makes progress worth its messages."""
+_MAX_LOCAL_STEPS = 30
+"""A rule of thumb. More steps a round save rounds, and let the parties' weights drift apart."""
+_BATCH_ROWS = 256
+"""A usual size of mini-batch. Larger ones give steadier gradients, and cost more for each step."""
+_MAX_RATE = 0.3
+"""The first learning rate. A rule of thumb: a higher one needs fewer rounds, but may overshoot."""
+_MAX_RATE_TIMES_FEATURES = 8
+"""The loss can curve more sharply with more features, so wide tables start at a lower rate.
+
+A rule of thumb, with the same trade-off as `_MAX_RATE`.
+"""
+_RATE_BACKOFF = 0.7
+"""What the rate is multiplied by after a round in which the loss rose.
+
+A rule of thumb: a harder cut ends overshooting sooner, but lets mere noise stall the training.
+"""
 _DECAY = 1e-4
-_PATIENCE, _TOLERANCE = 5, 1e-3
+"""The L2 penalty. A rule of thumb: it keeps the weights finite, and much more would underfit."""
+_PATIENCE = 5
+"""The loss is compared with that of so many rounds before, since one round's change is noisy."""
+_TOLERANCE = 1e-3
+"""Training stops once the loss has changed by less than this share of itself.
+
+A rule of thumb: a lower one fits a little closer, for more rounds of messages.
+"""
 
 
 def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarray]:
@@ -30,14 +55,15 @@ def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarr
     for layer in _layers(start, sizes) if len(sizes) > 2 else ():
         layer[:-1] = rng.normal(0, len(layer) ** -0.5, layer[:-1].shape)
     # About one pass over all the rows a round: more would learn a small table by heart.
-    steps = int(np.clip(secure_sum(teams.rows, len(X)) / _BATCH_ROWS, 3, _MAX_LOCAL_STEPS))
+    batches = secure_sum(teams.rows, len(X)) / _BATCH_ROWS
+    steps = int(np.clip(batches, _MIN_LOCAL_STEPS, _MAX_LOCAL_STEPS))
     weights, curve = federated_average(
         teams.rows,
         X,
         data.y,
         sizes,
         start,
-        min(0.3, 8 / X.shape[1]),
+        min(_MAX_RATE, _MAX_RATE_TIMES_FEATURES / X.shape[1]),
         settings.max_rounds,
         steps,
         rng,
@@ -74,7 +100,7 @@ def federated_average(
         curve.append(float(summed[-1]))
         team.report_progress((done + 1) / rounds)
         if done and curve[-1] > curve[-2]:
-            rate *= 0.7
+            rate *= _RATE_BACKOFF
         if done >= _PATIENCE and abs(curve[-1 - _PATIENCE] - curve[-1]) < _TOLERANCE * curve[-1]:
             break
     return weights, curve

@@ -22,10 +22,19 @@ from kedro_privacy.federated.mpc.shares import SecretShared, beaver_product, sha
 from kedro_privacy.federated.mpc.team import Team, routine, to_fixed_point
 
 _MAX_BATCH_NUMBERS = 1 << 23
-"""The most secret numbers in one array, where a single tree allows."""
+"""The most secret numbers in one array, where a single tree allows.
+
+That is 16 or 32 MiB across columns. A rule of thumb: larger batches need fewer rounds of messages,
+and more memory.
+"""
 _VOTE_SCALE = 31_000
-"""With every partner's blur it still fits 16 signed bits."""
+"""The integer that stands for a probability of 1.
+
+It is large for precision's sake, yet with 1% of blur from each of three partners it still fits 16
+signed bits.
+"""
 _SCORE_SHIFT = np.uint64(48)
+"""Moves 16-bit parts to the top of 64 bits, where their sum wraps as it does in 16."""
 
 
 class _GrowingPlan(Frozen):

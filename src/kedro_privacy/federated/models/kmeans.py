@@ -11,10 +11,34 @@ from kedro_privacy.federated.mpc.team import Team, routine, secure_sum, to_fixed
 from kedro_privacy.tables.levels import LEAST_PEOPLE
 
 STARTS = 3
-_MIN_ROWS_PER_START, _MAX_SUBSETS = 500, 9
+"""A rule of thumb. More starts escape more poor local optima, and each costs a whole run."""
+_MIN_ROWS_PER_START = 500
+"""Across rows, each start has a subset of its own.
+
+A rule of thumb: smaller subsets allow more starts, but rows move only `LEAST_PEOPLE` at a time, so
+a small one stops early.
+"""
+_MAX_SUBSETS = 9
+"""All subsets but one get a start. A rule of thumb that bounds the rounds on a large table."""
+_START_SPREAD = 0.1
+"""How far from the mean the first centres lie, along each standardised feature.
+
+A rule of thumb: enough to point them different ways, and so little that each is likely to get rows.
+"""
 _TOLERANCE = 1e-3
-"""It stops once no more than this share of the rows change cluster."""
-_BITS, _SCALE_BITS, _TIE_BITS = 16, 16, 5
+"""It stops once no more than this share of the rows change cluster.
+
+A rule of thumb: the last few rows barely move the centres, and cost whole rounds of messages.
+"""
+_BITS = 16
+"""Fraction bits of a distance. With the next two, that leaves room for distances up to 2**23."""
+_SCALE_BITS = 16
+"""Each row's distances are multiplied by a random factor of up to 2 to this power.
+
+A wider range hides their size from the centre better, and leaves less room for the distances.
+"""
+_TIE_BITS = 5
+"""The lowest bits hold the cluster's number, to break ties. The limit of 20 clusters needs five."""
 
 
 class _Distances(Frozen):
@@ -33,7 +57,7 @@ def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarr
     subsets = 1 if teams.rows.alone else int(np.clip(rows // _MIN_ROWS_PER_START, 1, _MAX_SUBSETS))
     restarts = []
     for start in range(STARTS if teams.rows.alone else max(subsets - 1, 1)):
-        offsets = rng.normal(0, 0.1, (count, sum(widths)))[:, first : first + X.shape[1]]
+        offsets = rng.normal(0, _START_SPREAD, (count, sum(widths)))[:, first : first + X.shape[1]]
         found = lloyd(teams, X[start % subsets :: subsets], mean + offsets, settings.max_rounds)
         labels = found[2] if subsets == 1 else nearest(teams.columns, X, found[0])
         inertia = secure_sum(teams.whole, ((X - found[0][labels]) ** 2).sum())

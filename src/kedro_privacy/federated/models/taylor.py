@@ -25,10 +25,24 @@ from kedro_privacy.federated.mpc.team import (
 )
 
 MAX_FEATURES = 1_000
+"""A rule of thumb that bounds the work, which grows with rows times features squared."""
 _BITS = 16
+"""Fraction bits of a feature. A product has twice as many, which leaves room for sums to 2**29."""
 _BLOCK = 1 << 20
+"""The numbers that are shared at once, which is 8 MiB.
+
+A rule of thumb: larger blocks need fewer rounds of messages, and more memory.
+"""
 _MIN_ROWS_PER_FEATURE = 10
+"""Each of the others' features gives the leader one equation in a partner's column.
+
+With as many equations as rows, the column could be solved for. Ten is a rule of thumb for a margin:
+more is safer, and refuses more small tables.
+"""
 _RIDGE = 1.0
+"""scikit-learn's default for `Ridge`. It keeps the solve defined when columns are collinear."""
+_CALIBRATION_C = 100
+"""A weak penalty, since the calibration has few weights and should not shrink the scores."""
 
 
 class _Gram(Frozen):
@@ -68,7 +82,7 @@ def calibrated(team: Team, model: dict[str, np.ndarray], data: PartyData) -> dic
     if not team.leads:
         return model
     spread = found.std() or 1.0
-    curve = LogisticRegression(C=100, max_iter=1000).fit(found / spread, data.y)
+    curve = LogisticRegression(C=_CALIBRATION_C, max_iter=1000).fit(found / spread, data.y)
     link = np.vstack([curve.coef_.T / spread, curve.intercept_])
     model = model | {"link": np.hstack([0 * link, link]) if data.classes == 2 else link}
     return model | {"curve": np.array([log_loss(data.y, probabilities(model, found))])}

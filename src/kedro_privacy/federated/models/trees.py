@@ -17,6 +17,7 @@ from kedro_privacy.federated.mpc.histograms import BINS
 from kedro_privacy.federated.mpc.team import Team, secure_sum
 
 _EVERY_BIN = 2**BINS - 1
+"""The `lefts` of a node that does not split."""
 
 
 class ForestPlan(Frozen):

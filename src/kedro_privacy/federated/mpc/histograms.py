@@ -11,11 +11,19 @@ from kedro_privacy.federated.mpc.shares import SecretShared, share
 from kedro_privacy.federated.mpc.team import Team, routine
 
 BINS = 16
+"""The most bins of a column. A split keeps a bit for each in 16 bits, so it cannot be higher.
+
+Fewer would make the splits coarser, and send less.
+"""
 _WIDE_BITS = MAX_ROWS.bit_length()
+"""Enough bits for any count of rows, in tables too long for a 16-bit ring."""
 _BLOCK = 2_048
-"""Up to 8,192 products of 20-bit numbers add up exactly in a float, where BLAS can do the work."""
+"""Rows in one matrix product.
+
+Up to 8,192 products of 20-bit numbers add up exactly in a float, where BLAS can do the work.
+"""
 _TILE = 1 << 16
-"""So many floats stay in the cache."""
+"""Floats in one matrix product: 512 KiB, which is meant to stay in a core's cache."""
 
 
 class BinLayout(Frozen):

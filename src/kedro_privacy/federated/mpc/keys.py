@@ -17,7 +17,9 @@ from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.errors import FederationError
 
 KEY_BYTES = 32
+"""The key size of both ChaCha20-Poly1305 and AES-256."""
 _ZEROS = memoryview(bytes(1 << 18))
+"""Encrypting zeros gives the key stream. One small buffer serves a mask of any size, in turns."""
 
 
 def fingerprint(public: bytes) -> str:

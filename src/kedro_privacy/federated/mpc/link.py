@@ -28,7 +28,9 @@ from kedro_privacy.federated.mpc.keys import (
 from kedro_privacy.federated.results import Cost
 
 _HEADER = 16
+"""The bytes that a message's topic is padded to. No topic may be longer."""
 _MAX_JSON_BYTES = 10_000_000
+"""Bounds what another role can make this one parse. Anything by row travels as an array."""
 _Key = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Progress = Callable[[str, float | None], None]
 """Takes a stage's name and how much of it is done; or a sentence to show, and None."""

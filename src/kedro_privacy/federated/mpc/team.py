@@ -19,6 +19,7 @@ Size = Annotated[int, Field(ge=0, le=10**8)]
 F = TypeVar("F", bound=Callable[..., Any])
 ROUTINES: dict[str, tuple[Callable[..., Any], type[Frozen]]] = {}
 FRACTION_BITS = 24
+"""Of a 64-bit word. It gives steps of 6e-8, and leaves room for values of up to about 1e11."""
 
 
 @dataclass(frozen=True)
