@@ -77,6 +77,8 @@ class Settings(Document):
 
 
 class Job(Document):
+    """One run of training or scoring. The parties' keys depend on its digest, so all must agree."""
+
     version: Literal[1] = 1
     run: RunId
     fitted: RunId | None = None

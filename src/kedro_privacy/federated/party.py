@@ -13,6 +13,8 @@ from kedro_privacy.federated.job import EXPOSURES, Exposure, Job
 
 @dataclass(frozen=True)
 class Party:
+    """A party's table, and the checks that it makes before it takes part in a job."""
+
     name: str
     table: Any
     contract: DataContract | None = None

@@ -39,6 +39,8 @@ class PartyFigures(Frozen):
 
 
 class Trait(Frozen):
+    """A condition on a column, with the shares that meet it inside and outside a segment."""
+
     party: str | None
     """Whose column it is. None where all have it."""
     column: str

@@ -24,6 +24,12 @@ from kedro_privacy.federated.segments import band_edges, profiles, segments_of
 
 @dataclass
 class Training:
+    """Takes one party through a job: training, evaluation, contributions and the report.
+
+    Creating it already aligns and cleans the data with the other parties, so all must do so at
+    once.
+    """
+
     link: Link
     party: Party
     runtime: Runtime

@@ -19,6 +19,8 @@ _WHOLE = re.compile(r"\+?0*([0-9]+)(?:\.0*)?")
 
 @dataclass(frozen=True)
 class Customers:
+    """One party's customers: their ids, features and labels, in the same order of rows."""
+
     ids: pd.Index
     """As the party spells them."""
     keys: np.ndarray

@@ -16,6 +16,12 @@ from kedro_privacy.federated.mpc.team import Team, secure_sum
 
 @dataclass(frozen=True)
 class PartyData:
+    """One party's features as numbers, which a model takes either binned or encoded.
+
+    `y` holds class numbers, and is None at a party without labels. Of the other parties' columns it
+    knows only the `shapes`.
+    """
+
     columns: tuple[Column, ...]
     values: np.ndarray
     """By column, then row."""

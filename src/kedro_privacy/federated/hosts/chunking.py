@@ -14,6 +14,8 @@ Chunk = tuple[str, bytes, bool]
 
 
 class Outbox:
+    """A thread-safe queue of messages, which leave in order as chunks of bounded size."""
+
     def __init__(self) -> None:
         self._waiting: deque[tuple[str, memoryview]] = deque()
         self._changed = threading.Condition()
@@ -46,6 +48,8 @@ class Outbox:
 
 
 class Assembler:
+    """Joins chunks into whole messages again, for each peer apart."""
+
     def __init__(self) -> None:
         self._incomplete: dict[str, list[bytes]] = defaultdict(list)
 

@@ -29,6 +29,8 @@ A rule of thumb: longer suits a busy centre, and delays the error when it is dow
 
 
 class Console:
+    """An operator's NVFlare session with the centre. `connected` opens one."""
+
     def __init__(self, session: Any) -> None:
         self.session = session
 

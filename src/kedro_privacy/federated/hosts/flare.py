@@ -14,6 +14,8 @@ from kedro_privacy.federated.job import Job
 
 
 class Centre:
+    """What NVFlare runs at the centre: it relays one job. Jobs and kits name it by its path."""
+
     def __init__(self, job: str, version: str) -> None:
         """The job comes as hex, since NVFlare fills in any braces in its configuration."""
         self._text, self._version = bytes.fromhex(job).decode(), version

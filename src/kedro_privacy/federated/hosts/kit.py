@@ -53,6 +53,8 @@ class Federation(Document):
 
 @dataclass(frozen=True)
 class Kit:
+    """Finds the settings, keys and runs in a kit's folder. It reads them anew each time."""
+
     folder: Path
 
     @classmethod

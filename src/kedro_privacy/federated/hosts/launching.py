@@ -34,6 +34,11 @@ _GRACE_SECONDS = 5
 
 
 class Launcher:
+    """Submits the leader's job, follows its progress, and reads its result from the kit.
+
+    It talks to the leader's own site only through files in the run's folder.
+    """
+
     def __init__(self, folder: Path) -> None:
         self._kit = Kit.at(folder)
         self.name = self._kit.name

@@ -37,6 +37,8 @@ Count = Annotated[StrictInt, Field(ge=0)]
 
 
 class SiteConfig(Document):
+    """The keys of `site.yml`, and the check of a job against them."""
+
     version: Literal[1] = 1
     project: Name
     env: Name | None = None

@@ -58,7 +58,7 @@ class State(Frozen):
 
 
 class SiteWorker:
-    """The job runs in a thread. The centre brings and fetches its messages."""
+    """Runs one job at a site, in a thread. The centre brings and fetches its messages."""
 
     def __init__(self, kit: Kit, text: str, version: str, load: Load) -> None:
         self._kit, self._name, self._load = kit, kit.name, load

@@ -1,4 +1,7 @@
-"""NVFlare's hooks for refusing a job that holds anything but our settings."""
+"""NVFlare's hooks for refusing a job that holds anything but our settings.
+
+Each kit's `resources.json` names these classes by path, so they must not move.
+"""
 
 import io
 import zipfile

@@ -22,6 +22,8 @@ _MAX_LOG_ODDS = 8
 
 
 class Auc(NamedTuple):
+    """An AUC with its interval, and what is needed to compare it with another on the same rows."""
+
     interval: Interval
     influence: np.ndarray
     """How much each of this party's rows moves it."""

@@ -17,6 +17,8 @@ Weights = dict[str, np.ndarray]
 
 @dataclass(frozen=True)
 class Learner:
+    """One interface to the models, which picks the algorithm by model and partition."""
+
     settings: Settings
 
     @property

@@ -21,6 +21,8 @@ _EVERY_BIN = 2**BINS - 1
 
 
 class ForestPlan(Frozen):
+    """What every role knows of a forest before it grows. The centre is sent these fields."""
+
     trees: int = Field(ge=1, le=500)
     depth: int = Field(ge=1, le=10)
     classes: int = Field(ge=2, le=MAX_CLASSES)
@@ -53,6 +55,8 @@ class Splits(NamedTuple):
 
 
 class HistogramSource(Protocol):
+    """Where `grow` gets each level's counts. It keeps track of which rows are in which node."""
+
     def counts(self, columns: np.ndarray) -> np.ndarray | None:
         """By tree, node, column, class and bin. None at a role that is not to see them."""
 

@@ -27,6 +27,8 @@ _TILE = 1 << 16
 
 
 class BinLayout(Frozen):
+    """The public shape of a binned table, which decides the ring that its counts need."""
+
     rows: int = Field(ge=1, le=MAX_ROWS)
     sizes: tuple[tuple[Annotated[int, Field(ge=1, le=BINS)], ...], ...]
     """For each member, how many bins each of its columns has."""

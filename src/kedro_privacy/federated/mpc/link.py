@@ -51,6 +51,12 @@ class _Hello(Frozen):
 
 
 class Link:
+    """One role's connection to all the others, for one job.
+
+    It agrees the keys, encrypts what goes from party to party, checks each message's topic and
+    type, and counts time and bytes by stage.
+    """
+
     def __init__(
         self, transport: Transport, job: Job, me: str, progress: Progress | None = None
     ) -> None:

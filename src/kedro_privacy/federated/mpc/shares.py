@@ -18,6 +18,8 @@ from kedro_privacy.federated.mpc.team import Team
 
 @dataclass(frozen=True)
 class SecretShared:
+    """One role's hold on a secret array. Linear maps and indexing need no messages."""
+
     terms: tuple[np.ndarray, ...]
     """At a member, the masked copy and its own mask. At the centre, each member's mask."""
 
