@@ -135,7 +135,19 @@ class FederatedPortrait(BaseEstimator):
         self.verbose = verbose
 
     def fit(self, tables: Mapping[str, Any]) -> "FederatedPortrait":
-        """Train on a table for each party. With `site`, the partners' tables are None."""
+        """Train on a table for each party.
+
+        Parameters
+        ----------
+        tables : mapping of str to DataFrame
+            Each party's table, by its name, with the id as a column or a named index. With
+            `site`, the partners' tables are None, since each site reads its own.
+
+        Returns
+        -------
+        self : FederatedPortrait
+            The fitted portrait, with its `report_`.
+        """
         job = self._job(tables)
         with self._progress() as progress:
             if self.site is None:
@@ -145,10 +157,23 @@ class FederatedPortrait(BaseEstimator):
         return self
 
     def portraits(self, tables: Mapping[str, Any]) -> pd.DataFrame:
-        """By id: `p(<class>)` for each class, the `segment`, and whether the customer `matched`.
+        """Score customers, and place each in a segment.
 
         A vertical model scores the label holder's customers. One whom a partner lacks gets that
         party's own model and no segment. A horizontal model scores each table that it is given.
+
+        Parameters
+        ----------
+        tables : mapping of str to DataFrame
+            The customers to score, by party. A vertical model needs every party's table, which
+            may have no rows. With `site`, only the leader's is used, and only its customers are
+            returned: each site reads its own `batch`.
+
+        Returns
+        -------
+        portraits : DataFrame
+            By id: `p(<class>)` for each class, the `segment`, and whether the customer
+            `matched`, that is, was scored by the joint model.
         """
         check_is_fitted(self)
         trained = self._manifest.job
@@ -178,7 +203,24 @@ class FederatedPortrait(BaseEstimator):
         return found[job.leader]
 
     def predict_proba(self, tables: Mapping[str, Any]) -> pd.DataFrame:
-        """Probabilities by id and class. It warns of the unmatched, whom `portraits` flags."""
+        """Give each customer's probability of each class. The model must have a label.
+
+        Parameters
+        ----------
+        tables : mapping of str to DataFrame
+            The customers to score, by party, as for `portraits`.
+
+        Returns
+        -------
+        probabilities : DataFrame
+            By id, with a column for each of `classes_`.
+
+        Warns
+        -----
+        PrivacyWarning
+            If a partner lacks some customers, who then get the label holder's own model.
+            `portraits` says which.
+        """
         if not len(self.classes_):
             raise ConfigError("This model has no label. Use `portraits` for its segments.")
         found = self.portraits(tables)
@@ -192,18 +234,56 @@ class FederatedPortrait(BaseEstimator):
         return found.iloc[:, :-2].set_axis(self.classes_, axis=1)
 
     def predict(self, tables: Mapping[str, Any]) -> pd.Series:
-        """The likeliest class by id; or without a label, the segment."""
+        """Give each customer's likeliest class, or without a label, their segment.
+
+        Parameters
+        ----------
+        tables : mapping of str to DataFrame
+            The customers to score, by party, as for `portraits`.
+
+        Returns
+        -------
+        predictions : Series
+            By id. A segment is missing for a customer whom a partner lacks.
+        """
         if not len(self.classes_):
             return self.portraits(tables)["segment"]
         return self.predict_proba(tables).idxmax(axis=1)
 
     def estimate_traffic(self, sizes: Mapping[str, tuple[int, int]], *, classes: int = 2) -> int:
-        """Roughly the bytes that `fit` will send, from each table's shape, the leader's first."""
+        """Estimate how much `fit` will send. It needs no data, and no fitted model.
+
+        Parameters
+        ----------
+        sizes : mapping of str to (int, int)
+            Each party's rows and columns, as its table's `shape` gives them, with the id among
+            the columns. The leader's comes first.
+        classes : int, default=2
+            How many classes the label has.
+
+        Returns
+        -------
+        n_bytes : int
+            Roughly the bytes that all roles send together.
+        """
         features = [(rows, max(columns - 1, 1)) for rows, columns in sizes.values()]
         return estimated_bytes(self._settings(tuple(sizes)), features, classes)
 
     def save(self, folder: str | os.PathLike[str], *, party: str | None = None) -> None:
-        """Write the report and one party's part of the model; by default all that are here."""
+        """Write the report and the model's parts to a folder, in place of an earlier run's.
+
+        Parameters
+        ----------
+        folder : path
+            It is created if need be.
+        party : str, default=None
+            The one party whose part to write. By default, all the parts that are here, which
+            after an embedded run are everyone's.
+
+        Returns
+        -------
+        None
+        """
         check_is_fitted(self)
         if party is not None and party not in self._parts:
             raise ConfigError(f"There is no part for {party!r}.{did_you_mean(party, self._parts)}")
@@ -215,7 +295,21 @@ class FederatedPortrait(BaseEstimator):
     def load(
         cls, *folders: str | os.PathLike[str], site: str | os.PathLike[str] | None = None
     ) -> "FederatedPortrait":
-        """Read a portrait from one party's folder, or from several parties' of the same run."""
+        """Read a portrait that `save` or a site wrote.
+
+        Parameters
+        ----------
+        *folders : path
+            One party's folder, or several parties' of the same training run.
+        site : path, default=None
+            The leader's kit, to score between hosts. Without it, scoring needs the parts of
+            all the parties that take part.
+
+        Returns
+        -------
+        portrait : FederatedPortrait
+            Fitted, with the parts that the folders hold.
+        """
         found = [parts.load(Path(folder)) for folder in folders]
         if len({manifest.job.run for manifest, _ in found}) != 1:
             raise ConfigError("Give one or more folders, all of the same training run.")
@@ -228,11 +322,25 @@ class FederatedPortrait(BaseEstimator):
 
     @property
     def report_(self) -> PortraitReport:
+        """What the training found. Every party gets the same report.
+
+        Returns
+        -------
+        report : PortraitReport
+            The scores, segments, shares and costs, and who learned what.
+        """
         check_is_fitted(self)
         return self._manifest.report
 
     @property
     def classes_(self) -> np.ndarray:
+        """The label's classes, in the order of `predict_proba`'s columns.
+
+        Returns
+        -------
+        classes : ndarray of shape (n_classes,)
+            Empty without a label, or if no part that is here belongs to a party with labels.
+        """
         check_is_fitted(self)
         return np.array(max((part.classes for part in self._parts.values()), key=len, default=()))
 

@@ -102,14 +102,45 @@ class PortraitReport(Frozen):
 
     @property
     def shares(self) -> dict[str, float]:
+        """Each party's share of the result, from its Shapley value, volume and quality.
+
+        Returns
+        -------
+        shares : dict of str to float
+            By party. They add up to 1, or are all 0 if nobody earned any. It is empty if
+            contributions were not worked out.
+        """
         return {p.name: p.contribution.share for p in self.parties if p.contribution}
 
     def spent(self, role: str) -> Cost:
+        """Add up one role's costs over all the stages of training.
+
+        Parameters
+        ----------
+        role : str
+            A party's name, or "centre".
+
+        Returns
+        -------
+        cost : Cost
+            The seconds `computing`, `waiting` and `elapsed`, and the bytes `sent` and `received`.
+        """
         stages = self.costs[role].values()
         return Cost(**{name: sum(getattr(s, name) for s in stages) for name in Cost.model_fields})
 
     def plot(self, ax: Any = None) -> Any:
-        """How training went, round by round. Returns the Axes."""
+        """Draw how training went: `curve`, by round, or by level for a forest.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, default=None
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        ax : matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
         if ax is None:
             from matplotlib import pyplot
 
