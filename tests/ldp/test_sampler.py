@@ -71,3 +71,17 @@ def test_labels_go_without_noise_only_on_request():
     plain = sampler(label_schema="passthrough", insecure_seed=None)
     assert plain.fit_resample(X.to_numpy(), y.to_numpy())[1].sum() == y.sum()
     assert "NOT protected" in str(plain.guarantee_)
+
+
+@pytest.mark.parametrize(("cap", "kept"), [(1, 2), (1.0, 2), (np.float64(2), 3)])
+def test_a_cap_holds_however_an_id_is_spelt(cap, kept):
+    X, y = rows(6)
+    capped = sampler(1, max_rows=cap)
+    assert len(capped.fit_resample(X, y, subjects=[1, 1.0, "1", " 1", "01", 2])[0]) == kept
+    assert capped.guarantee_.epsilon_by_person == cap
+
+
+@pytest.mark.parametrize("cap", [1.5, 0.0, math.inf, math.nan, True])
+def test_a_cap_that_is_no_count_is_refused(cap):
+    with pytest.raises(PrivacyError, match="must be a whole number"):
+        sampler(max_rows=cap).fit_resample(*rows(2), subjects=[1, 2])

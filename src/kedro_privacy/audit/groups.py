@@ -10,11 +10,11 @@ import pandas as pd
 from kedro_privacy.audit.release import MOST_ATTRIBUTES, MOST_GROUPS, Attribute
 from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean
 from kedro_privacy.tables import reading
+from kedro_privacy.tables.alignment import aligned_table
 from kedro_privacy.tables.domains import Categorical, Domain, Numeric
 from kedro_privacy.tables.encoding import is_ordered
 from kedro_privacy.tables.levels import LEAST_PEOPLE
 from kedro_privacy.tables.schema import as_schema
-from kedro_privacy.tables.task import aligned, as_table
 
 MISSING, UNKNOWN = "(missing)", "(not declared)"
 _MOST_LEVELS_UNCUT = 12
@@ -40,9 +40,7 @@ def grouped(
     """Under privacy the groups follow from `schema` alone."""
     if sensitive is None:
         return Groups((), (), np.zeros(rows, int), (), ())
-    table = as_table(pd.DataFrame(sensitive) if isinstance(sensitive, dict) else sensitive)
-    indexed = isinstance(sensitive, pd.Series | pd.DataFrame)
-    aligned(table.iloc[:, 0], "sensitive_features", rows, index if indexed else None)
+    table = aligned_table(sensitive, "sensitive_features", rows, index)
     if table.shape[1] > MOST_ATTRIBUTES:
         raise ConfigError(f"At most {MOST_ATTRIBUTES} sensitive columns can be crossed.")
     attributes, columns, drafts, notes = [], [], [], []

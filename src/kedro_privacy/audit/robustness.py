@@ -14,6 +14,7 @@ from kedro_privacy.audit.subject import Audited
 from kedro_privacy.audit.tally import Tally
 from kedro_privacy.core.errors import ConfigError, PrivacyWarning, did_you_mean
 from kedro_privacy.ldp.perturber import LDPPerturber
+from kedro_privacy.tables.alignment import aligned, aligned_table, check_same_order, index_of
 from kedro_privacy.tables.refitting import Refitted
 from kedro_privacy.tables.task import as_frame, form_of
 
@@ -93,10 +94,15 @@ def robustness_curve(
         Audited(Refitted(model, form_of(X)), pos_label, decision_threshold),
         as_frame(X),
     )
+    labels, groups = aligned(y, "y", len(table), index_of(X)), None
+    if sensitive_features is not None:
+        groups = aligned_table(sensitive_features, "sensitive_features", len(table), index_of(X))
+        groups = groups.set_axis(table.index)
+    check_same_order(len(table), y=y, sensitive_features=sensitive_features)
     rows: dict[tuple[float, str], Any] = {}
     for epsilon in (*sorted(epsilons), np.inf):
         view = table if epsilon == np.inf else _noised(table, schema, epsilon, quiet=bool(rows))
-        exact = Drawing(subject, view, np.asarray(y), sensitive_features, sensitive_schema)
+        exact = Drawing(subject, view, labels, groups, sensitive_schema)
         metrics = Metrics(Tally.of(exact.fresh(None)))
         rows |= {(epsilon, name): metrics[name].model_dump() for name in metrics.names}
     return RobustnessCurve(pd.DataFrame(rows).T.rename_axis(["epsilon", "metric"]))
@@ -112,7 +118,7 @@ def _noised(table: pd.DataFrame, schema: Any, epsilon: float, quiet: bool) -> pd
 
 
 def as_trained(noised: pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
-    """Noised columns in the types that a model has learned to expect."""
+    """Noised columns in the types of `like`. For use in-house only: they depend on its rows."""
     columns = {}
     for label, column in noised.items():
         kind = like[label].dtype

@@ -1,5 +1,6 @@
 """Capping the rows of one person, since each row costs them an epsilon."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ def checked_cap(max_rows: Any, has_ids: bool, ids: str) -> int | None:
     """With ids, one row a person unless more are allowed. Without them nothing is known."""
     if max_rows is None:
         return 1 if has_ids else None
-    if isinstance(max_rows, bool) or not isinstance(max_rows, int | np.integer) or max_rows < 1:
+    number = isinstance(max_rows, Real) and not isinstance(max_rows, bool)
+    if not (number and max_rows >= 1 and float(max_rows).is_integer()):
         raise ConfigError(f"max_rows={max_rows!r} must be a whole number, 1 or more.")
     if not has_ids:
         raise ConfigError(f"max_rows needs {ids}, to tell whose row each is.")

@@ -136,7 +136,8 @@ class LDPPerturber(TransformerMixin, BaseEstimator):
             if np.bincount(person_codes(table[label])).max() > (cap := self.guarantee_.max_rows):
                 raise DataError(
                     f"Someone has more than max_rows={cap} row(s), and would get less privacy than "
-                    "stated. Raise max_rows, or keep that many rows a person first."
+                    "stated. Raise max_rows, or keep that many rows a person first. Ids that spell "
+                    "the same whole number, with or without leading zeros, count as one person."
                 )
         noised, faults = self._recipe.perturb(table, Entropy(self._seed))
         output = assembled(table, noised, self._outputs, like=X)

@@ -13,8 +13,9 @@ from kedro_privacy.ldp.intake import assembled, columns_named, intake
 from kedro_privacy.ldp.ledger import PrivacyLedger, charge, checked_ledger
 from kedro_privacy.ldp.people import checked_cap, shuffled_rows
 from kedro_privacy.ldp.recipe import UPSTREAM, Recipe, declared, warn
+from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
 from kedro_privacy.tables.domains import Categorical, Numeric
-from kedro_privacy.tables.task import aligned, person_codes
+from kedro_privacy.tables.task import person_codes
 
 _LABEL = "the label"
 
@@ -91,11 +92,12 @@ class LDPSampler(BaseEstimator):
     def fit_resample(self, X: Any, y: Any, subjects: Any = None) -> tuple[Any, Any]:
         """The noised rows and labels, in a new order and with a new index."""
         recipe, table = self._recipe(X, subjects)
-        index, labels = X.index if isinstance(X, pd.DataFrame) else None, list(table.columns)
+        index, labels = index_of(X), list(table.columns)
         table = table.assign(**{_LABEL: aligned(y, "y", len(table), index)})
         people = None
         if subjects is not None:
             people = person_codes(aligned(subjects, "subjects", len(table), index))
+        check_same_order(len(table), y=y, subjects=subjects)
         entropy = Entropy(self.insecure_seed)
         rows = shuffled_rows(len(table), people, self.guarantee_.max_rows, entropy)
         noised, faults = recipe.perturb(table, entropy, rows)

@@ -22,8 +22,9 @@ from kedro_privacy.minimization.scoring import Metric
 from kedro_privacy.minimization.spec import CollectionSpec, coarsened, header
 from kedro_privacy.minimization.views import plot_curve
 from kedro_privacy.risk.inference import Secret
+from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
 from kedro_privacy.tables.refitting import classifies
-from kedro_privacy.tables.task import aligned, locate, make_task, names_in, note_columns
+from kedro_privacy.tables.task import locate, make_task, names_in, note_columns
 
 
 class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
@@ -213,11 +214,11 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         secrets = {}
         if sensitive is not None:
             name = str(getattr(sensitive, "name", None) or "sensitive")
-            index = X.index if isinstance(X, pd.DataFrame) else None
-            secret = Secret.of(aligned(sensitive, "sensitive", len(task), index))
+            secret = Secret.of(aligned(sensitive, "sensitive", len(task), index_of(X)))
             if secret is None:
                 raise DataError("sensitive has no two common values, so there is nothing to infer.")
             secrets[name] = secret
+        check_same_order(len(task), y=y, subjects=subjects, sensitive=sensitive)
         strategy = None if self.strategy == "auto" else self.strategy
         return Problem(
             self.estimator,

@@ -1,7 +1,9 @@
 """Taking in features, labels and ids: checked once here, and trusted from then on."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any, Literal
 
 import numpy as np
@@ -10,11 +12,14 @@ from pandas.api import types
 from scipy import sparse
 
 from kedro_privacy.core.errors import CellTypeError, ConfigError, DataError, did_you_mean, listed
+from kedro_privacy.tables.alignment import aligned
 from kedro_privacy.tables.misreads import label_problem, number_problem
-from kedro_privacy.tables.samplers import SAMPLER_FIX, refuse_invented_people
+from kedro_privacy.tables.samplers import refuse_invented_people
 from kedro_privacy.tables.wide import dense_if_narrow, from_sparse, rows_of
 
 Form = Literal["frame", "array", "sparse"]
+# An exponent needs its plus sign, as floats are printed, so that a hexadecimal id stays text.
+_NUMBER = re.compile(r"[+-]?[0-9]{1,100}(\.[0-9]*)?([eE]\+[0-9]{1,2})?")
 
 
 @dataclass(frozen=True)
@@ -170,14 +175,30 @@ def make_task(
 
 
 def person_codes(ids: np.ndarray) -> np.ndarray:
-    """One code a person, in order of first appearance. Stray spaces do not make a new person."""
+    """One code a person, in order of first appearance.
+
+    1, 1.0, "1", " 1" and "001" are one person. Files that were joined or read differently spell an
+    id in such ways, and taking one person for two would double their rows under a cap.
+    """
     codes, distinct = pd.factorize(ids)
     if (codes < 0).any():
         raise DataError(
             f"The subject id is missing in {(codes < 0).sum()} row(s). Fill it in, or drop "
             "those rows: risk cannot be measured for rows that belong to nobody."
         )
-    return pd.factorize(pd.Index(distinct).astype(str).str.strip())[0][codes]
+    if distinct.dtype.kind in "biufmM":
+        return codes
+    return pd.factorize(np.array([_spelling(each) for each in distinct], object))[0][codes]
+
+
+def _spelling(subject: Any) -> str:
+    """Whole numbers never pass through a float, which would merge large ids that differ."""
+    if isinstance(subject, float | np.floating) and float(subject).is_integer():
+        return str(int(subject))
+    text = str(subject).strip()
+    if _NUMBER.fullmatch(text) and (number := Decimal(text)) == int(number):
+        return str(int(number))
+    return text
 
 
 def refuse_empty(X: pd.DataFrame) -> pd.DataFrame:
@@ -215,24 +236,6 @@ def refuse_infinite(X: pd.DataFrame) -> None:
             f"X has infinite values in {listed(infinite)}. Clip them, or make them missing "
             "with X.replace([np.inf, -np.inf], np.nan)."
         )
-
-
-def aligned(values: Any, name: str, rows: int, index: pd.Index | None) -> np.ndarray:
-    array = np.asarray(values)
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
-    if array.ndim != 1:
-        raise DataError(f"{name} should be a 1d array or one column, but has shape {array.shape}.")
-    if len(array) != rows:
-        fix = SAMPLER_FIX if name == "subjects" else "Filter and split them together."
-        raise DataError(f"X has {rows} rows but {name} has {len(array)}. {fix}")
-    indexed = isinstance(values, pd.Series | pd.DataFrame)
-    if indexed and index is not None and not index.equals(values.index):
-        raise DataError(
-            f"X and {name} have different indexes, so their rows may not line up. Align them "
-            f"with {name}.loc[X.index], or pass {name}.to_numpy() if their order is right."
-        )
-    return array
 
 
 def _labels(y: Any, rows: int, index: pd.Index | None, classify: bool) -> np.ndarray:
