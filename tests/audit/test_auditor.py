@@ -11,7 +11,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from kedro_privacy import Categorical, Numeric, ValidationAuditor, robustness_curve
+from kedro_privacy import Categorical, Numeric, PrivacyError, ValidationAuditor, robustness_curve
 from samples import applicants, mixed_table
 
 
@@ -82,3 +82,53 @@ def test_the_robustness_curve_shows_how_noise_hides_a_gap():
     # Half the budget flips `x` with the chance 1 / (1 + e^(epsilon / 2)).
     assert curve.smallest_epsilon(0.03) == 10
     assert "not evidence" in curve.plot().get_title()
+
+
+class Swallowing(LogisticRegression):
+    def fit(self, X, y, cat_features=None, **anything):
+        self.given_ = {"cat_features": cat_features, **anything}
+        return super().fit(X, y)
+
+
+@pytest.mark.parametrize("prefit", [True, False])
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("sensitive_feature", "sensitive_features"),
+        ("sensitve_features", "sensitive_features"),
+        ("sensitive", "sensitive_features"),
+        ("subject", "subjects"),
+        ("subject_ids", "subjects"),
+    ],
+)
+def test_a_misspelt_keyword_never_gives_an_audit_without_it(typed, meant, prefit):
+    X, y = applicants(200)
+    auditor = ValidationAuditor(Swallowing().fit(X[["age"]], y), prefit=prefit, explain=False)
+    with pytest.raises(PrivacyError, match=f"no '{typed}'. Did you mean '{meant}'"):
+        auditor.fit(X[["age"]], y, **{typed: X["sex"]})
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+@pytest.mark.parametrize("keyword", ["sample_weight", "groups"])
+def test_what_a_fitted_model_cannot_use_is_refused(keyword, frozen):
+    X, y = applicants(200)
+    model = LogisticRegression().fit(X[["age"]], y)
+    if frozen:
+        model = pytest.importorskip("sklearn.frozen").FrozenEstimator(model)
+    auditor = ValidationAuditor(model, prefit=not frozen, explain=False)
+    with pytest.raises(PrivacyError, match=f"'{keyword}' would be ignored.*count each row once"):
+        auditor.fit(X[["age"]], y, **{keyword: X["age"]})
+    assert auditor.fit(X[["age"]], y, **{keyword: None}).report_.rows == 200
+
+
+def test_fit_parameters_reach_the_estimator_with_their_own_rows():
+    X, y = applicants(200)
+    auditor = ValidationAuditor(Swallowing(), explain=False, random_state=0)
+    others = {"cat_features": ["age"], "eval_set": [(X[["age"]], y)]}
+    given = auditor.fit(X[["age"]], y, sample_weight=X["age"] / 2, **others).estimator_.given_
+    weights = given["sample_weight"]
+    assert len(weights) == 150 and (weights == X["age"][weights.index] / 2).all()
+    assert all(given[key] is value for key, value in others.items())
+    assert "figures count each row once" in str(auditor.report_)
+    with pytest.raises(PrivacyError, match="200 rows but sample_weight has 150"):
+        auditor.fit(X[["age"]], y, sample_weight=np.ones(150))

@@ -6,21 +6,29 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from kedro_privacy.audit import fit_params
 from kedro_privacy.audit.drawing import Drawing
 from kedro_privacy.audit.limits import checked_limits
 from kedro_privacy.audit.review import audit_release
 from kedro_privacy.audit.subject import Audited
 from kedro_privacy.core.errors import ConfigError, DataError
 from kedro_privacy.ldp.ledger import PrivacyLedger
+from kedro_privacy.tables.alignment import (
+    aligned,
+    aligned_table,
+    check_same_order,
+    index_of,
+    is_per_row,
+    take_rows,
+)
 from kedro_privacy.tables.refitting import Refitted, classifies, final_step, unfitted
-from kedro_privacy.tables.task import aligned, as_frame, form_of, note_columns, person_codes
+from kedro_privacy.tables.task import as_frame, form_of, note_columns, person_codes
 
 
 def _wrapped_has(method: str) -> Callable[["ValidationAuditor"], bool]:
@@ -117,31 +125,56 @@ max_rows, ledger, insecure_seed
     def fit(
         self, X: Any, y: Any, sensitive_features: Any = None, *, subjects: Any = None, **params: Any
     ) -> "ValidationAuditor":
-        """`subjects` keeps each person on one side. `params` go to the estimator's `fit`."""
+        """Fit the estimator, unless it is fitted already, and audit it.
+
+        Parameters
+        ----------
+        X, y
+            The rows and their labels.
+        sensitive_features : column or table, default=None
+            Whose groups to compare. Here and below, a Series must have the index of `X`.
+        subjects : array, default=None
+            Whose row each is. It keeps each person on one side.
+        **params
+            For the estimator's `fit`, such as `sample_weight`. The audit's figures count each row
+            once. They are refused where the estimator is fitted already.
+        """
+        fit_params.refuse_misspelt(
+            params, self.estimator, sensitive_features=sensitive_features, subjects=subjects
+        )
         limits, table = checked_limits(self.limits), as_frame(X)
         if y is None:
             raise DataError("An audit requires y to be passed, but the target y is None.")
-        index = X.index if isinstance(X, pd.DataFrame) else None
+        index = index_of(X)
         labels = aligned(y, "y", len(table), index)
         if classifies(self.estimator) and labels.dtype.kind == "f" and (labels % 1 > 0).any():
             raise DataError("Unknown label type: y is continuous, so it needs a regressor.")
         given = [X, y, sensitive_features, subjects]
-        if self.prefit or type(final_step(self.estimator)).__name__ == "FrozenEstimator":
+        prefit = self.prefit or type(final_step(self.estimator)).__name__ == "FrozenEstimator"
+        if prefit:
+            fit_params.refuse_unused(params)
             model, scope = self.estimator, "It was fitted elsewhere, on rows that were not checked."
         else:
-            ids = np.arange(len(table))
+            ids, groups = None, None
             if subjects is not None:
                 ids = person_codes(aligned(subjects, "subjects", len(table), index))
-            audited = self._held_out(ids, labels)
-            if sensitive_features is not None and not _by_row(sensitive_features, ids):
-                raise DataError(
-                    f"X has {len(ids)} rows, and sensitive_features another number. If a sampler "
-                    "comes first, wrap the whole Pipeline in the auditor."
-                )
-            own = {k: _rows(v, ~audited) if _by_row(v, ids) else v for k, v in params.items()}
-            model = unfitted(self.estimator).fit(_rows(X, ~audited), _rows(y, ~audited), **own)
-            given = [None if each is None else _rows(each, audited) for each in given]
+            if sensitive_features is not None:
+                groups = aligned_table(sensitive_features, "sensitive_features", len(table), index)
+            audited = self._held_out(np.arange(len(table)) if ids is None else ids, labels)
+            own = fit_params.for_rows(params, ~audited, index)
+            per_row = {key: each for key, each in params.items() if is_per_row(each, len(table))}
+            check_same_order(
+                len(table), y=y, sensitive_features=sensitive_features, subjects=subjects, **per_row
+            )
+            target = self._training_labels(y, labels, ~audited)
+            model = unfitted(self.estimator).fit(take_rows(X, ~audited), target, **own)
+            given = [
+                None if each is None else take_rows(each, audited)
+                for each in (X, labels, groups, ids)
+            ]
             scope = "Any step ahead of it has seen the audited rows too, and is not covered."
+            if fit_params.has_weights(params):
+                scope += f" It was fitted with sample weights. {fit_params.UNWEIGHTED}"
         subject = Audited(
             Refitted(model, form_of(X)),
             self.pos_label,
@@ -167,6 +200,9 @@ max_rows, ledger, insecure_seed
             insecure_seed=self.insecure_seed,
         ).fresh(self.ledger)
         note = f"This audit covers only its own estimator, {subject.name}. {scope}"
+        if self.epsilon is not None and not prefit:
+            # The model's bytes record the table's dtypes, which one audited row can change.
+            release = release.model_copy(update={"model_digest": None})
         self.release_ = release.model_copy(update={"notes": (*release.notes, note)})
         self.estimator_, self.report_ = model, audit_release(self.release_, limits)
         note_columns(self, table)
@@ -207,6 +243,16 @@ max_rows, ledger, insecure_seed
     def _estimator_type(self) -> str:
         return "classifier" if classifies(self.estimator) else "regressor"
 
+    def _training_labels(self, y: Any, labels: np.ndarray, rows: np.ndarray) -> Any:
+        target = take_rows(
+            y if isinstance(y, pd.Series | pd.DataFrame | np.ndarray) else labels, rows
+        )
+        private_classes = self.epsilon is not None and classifies(self.estimator)
+        # A release names the classes, and one audited row can turn every 1 into 1.0.
+        if private_classes and labels.dtype.kind == "f" and np.isfinite(labels[rows]).all():
+            return target.astype(int)
+        return target
+
     def _held_out(self, people: np.ndarray, labels: np.ndarray) -> np.ndarray:
         if not (isinstance(self.audit_size, Real) and 0 < self.audit_size < 1):
             raise ConfigError(f"audit_size={self.audit_size!r} must be a share, such as 0.25.")
@@ -231,20 +277,3 @@ max_rows, ledger, insecure_seed
         tags.classifier_tags, tags.regressor_tags = inner.classifier_tags, inner.regressor_tags
         tags.target_tags.required = True
         return tags
-
-
-def _by_row(values: Any, ids: np.ndarray) -> bool:
-    if isinstance(values, dict):
-        return all(_by_row(each, ids) for each in values.values())
-    return not isinstance(values, str) and np.shape(values)[:1] == ids.shape
-
-
-def _rows(values: Any, mask: np.ndarray) -> Any:
-    if sparse.issparse(values):
-        return values.tocsr()[mask]
-    values = pd.DataFrame(values) if isinstance(values, dict) else values
-    values = values.to_pandas() if hasattr(values, "to_pandas") else values
-    if isinstance(values, pd.Series | pd.DataFrame):
-        return values.iloc[mask]
-    mixed = isinstance(values, list) and np.asarray(values).dtype.kind in "US"
-    return np.asarray(values, object if mixed else None)[mask]

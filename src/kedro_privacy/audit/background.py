@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kedro_privacy.audit.column_types import ColumnType, Types, cell_values
 from kedro_privacy.core.errors import ConfigError, DataError, listed
-from kedro_privacy.tables.domains import Categorical, Date, Domain
+from kedro_privacy.tables.domains import Categorical, Domain
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
 from kedro_privacy.tables.levels import LEAST_PEOPLE
 from kedro_privacy.tables.splits import at_most
@@ -23,6 +24,8 @@ MOST_PROBES = 100
 _MOST_RARE = 0.2
 _POOL = 4_000
 _MOST_OBSERVED = 50_000
+_MAX_NAMED = 40
+"""Up to this many declared values each get a bin, which takes at most a tenth of the pool."""
 
 
 @dataclass(frozen=True)
@@ -100,27 +103,25 @@ class Background:
         cls,
         shares: Mapping[Hashable, np.ndarray],
         domains: Mapping[Hashable, Domain],
-        like: pd.DataFrame,
+        types: Types,
     ) -> "Background":
-        """Of `like` only the columns' names and kinds are read."""
-        if len(domains) > MOST_FEATURES:
-            raise ConfigError(f"LIME takes at most {MOST_FEATURES} features. Leave out `schema`.")
+        """It reads no table: a column's dtype would give away what some row holds."""
         rng = np.random.default_rng(0)
         pools = {
-            label: _drawn(domains[label], shares[label], kind, rng)
-            for label, kind in like.dtypes.items()
+            label: _drawn(domain, shares[label], types[label], rng)
+            for label, domain in domains.items()
         }
         return cls.observed(pd.DataFrame(pools))
 
     @classmethod
     def uniform(
-        cls, domains: Mapping[Hashable, Domain], like: pd.DataFrame, gaps: float = 0
+        cls, domains: Mapping[Hashable, Domain], types: Types, gaps: float = 0
     ) -> "Background":
         def flat(domain: Domain) -> np.ndarray:
             size = len(domain.categories) if isinstance(domain, Categorical) else 200
             return np.append(np.full(size, 1 / size), gaps * domain.missing)
 
-        return cls.declared({label: flat(each) for label, each in domains.items()}, domains, like)
+        return cls.declared({label: flat(each) for label, each in domains.items()}, domains, types)
 
     def flattened(self) -> "Background":
         """Each category as common as the next, and numbers as even as the pool's values allow."""
@@ -161,8 +162,8 @@ class Background:
         return np.column_stack([feature.bins(column) for feature, (_, column) in pairs])
 
 
-def named_probes(probes: Any, like: pd.DataFrame) -> pd.DataFrame | None:
-    """Declared cases with the columns of `like`, indexed by their names."""
+def named_probes(probes: Any, columns: pd.Index) -> pd.DataFrame | None:
+    """Declared cases with these columns, indexed by their names."""
     if probes is None:
         return None
     if isinstance(probes, Mapping) and all(isinstance(row, Mapping) for row in probes.values()):
@@ -174,33 +175,36 @@ def named_probes(probes: Any, like: pd.DataFrame) -> pd.DataFrame | None:
         table = table.set_axis([f"Case {k + 1}" for k in range(len(table))])
     if not 1 <= len(table) <= MOST_PROBES:
         raise ConfigError(f"Give from 1 to {MOST_PROBES} probes.")
-    if table.columns.equals(pd.RangeIndex(like.shape[1])):
-        table = table.set_axis(like.columns, axis=1)
-    if absent := [label for label in like.columns if label not in table.columns]:
+    if table.columns.equals(pd.RangeIndex(len(columns))):
+        table = table.set_axis(columns, axis=1)
+    if absent := [label for label in columns if label not in table.columns]:
         raise ConfigError(f"The probes lack {listed(absent)}. Give each a value, or None.")
-    table = table[like.columns].copy()
-    for label, kind in like.dtypes.items():
+    return table[columns]
+
+
+def typed_probes(probes: pd.DataFrame | None, types: Types) -> pd.DataFrame | None:
+    if probes is None:
+        return None
+    table = probes.copy()
+    for label, kind in types.items():
         try:
-            whole = kind.kind in "iub" and (table[label].isna() | (table[label] % 1 != 0)).any()
-            table[label] = table[label].astype(float if whole else kind)
+            table[label] = kind.cast(table[label])
         except (TypeError, ValueError):
-            raise ConfigError(f"The probes' {label!r} must be of the type {kind}.") from None
+            raise ConfigError(f"The probes' {label!r} must be of the type {kind.dtype}.") from None
     return table
 
 
-def _drawn(domain: Domain, shares: np.ndarray, kind: Any, rng: np.random.Generator) -> pd.Series:
+def _drawn(
+    domain: Domain, shares: np.ndarray, kind: ColumnType, rng: np.random.Generator
+) -> pd.Series:
     levels = rng.choice(len(shares), _POOL, p=shares / shares.sum())
-    missing = levels == len(shares) - 1
     if isinstance(domain, Categorical):
-        pairs = zip(domain.categories, domain.members, strict=True)
-        options = [*(members or (name,) for name, members in pairs), (np.nan,)]
-        values = pd.Series([options[k][rng.integers(len(options[k]))] for k in levels])
-        return values.astype("category") if isinstance(kind, pd.CategoricalDtype) else values
-    low, high = domain.span
+        pool, values = kind.drawn(domain, levels, rng), cell_values(domain)
+        if len(values) > _MAX_NAMED:
+            return pool
+        # Noise often estimates a share as 0, and a probe with that value would have no neighbours.
+        each = kind.cast(pd.Series(values, dtype=object).repeat(LEAST_PEOPLE))
+        return pd.concat([each, pool.iloc[len(each) :]], ignore_index=True)
     # A level stands for the values around it. Much of a column often sits on its bound.
     places = (levels + rng.uniform(-0.5, 0.5, _POOL) * (levels > 0)) / (len(shares) - 2)
-    numbers = pd.Series(low + places.clip(0, 1) * (high - low)).mask(missing)
-    if isinstance(domain, Date):
-        times = pd.to_datetime(numbers.round(), unit="s")
-        return times if kind.kind == "M" else times.dt.strftime("%Y-%m-%d")
-    return numbers.round() if kind.kind in "iu" else numbers
+    return kind.drawn(domain, np.where(levels == len(shares) - 1, np.nan, places.clip(0, 1)), rng)

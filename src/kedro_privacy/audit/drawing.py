@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.audit import marginals
-from kedro_privacy.audit.background import Background, named_probes
+from kedro_privacy.audit.background import MOST_FEATURES, Background, named_probes, typed_probes
+from kedro_privacy.audit.column_types import ColumnType, Types, types_for
 from kedro_privacy.audit.explaining import explain
 from kedro_privacy.audit.groups import grouped
 from kedro_privacy.audit.outcomes import Outcomes
 from kedro_privacy.audit.release import LEAST_EPSILON, AuditRelease
 from kedro_privacy.audit.results import Explanations
+from kedro_privacy.audit.retyping import refuse_decisions_by_dtype
 from kedro_privacy.audit.subject import Audited
 from kedro_privacy.audit.tally import noised_counts
 from kedro_privacy.core.digests import digest_rows, digest_value
@@ -27,10 +29,11 @@ from kedro_privacy.ldp.ledger import PrivacyLedger, account_of, checked_ledger, 
 from kedro_privacy.ldp.people import checked_cap, shuffled_rows
 from kedro_privacy.ldp.recipe import checked, declared
 from kedro_privacy.ldp.results import Account
+from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
 from kedro_privacy.tables.domains import Domain
 from kedro_privacy.tables.refitting import Refitted
 from kedro_privacy.tables.schema import described
-from kedro_privacy.tables.task import aligned, as_frame, form_of, person_codes, refuse_empty
+from kedro_privacy.tables.task import as_frame, form_of, person_codes, refuse_empty
 
 _SENDING_FEATURES = 0.2
 
@@ -64,7 +67,8 @@ def release_for_audit(
     X, y
         People whom the model was not trained on.
     sensitive_features : column or table, default=None
-        Whose groups to compare. Several columns are also crossed.
+        Whose groups to compare. Several columns, as a table or as a dict or list of columns, are
+        also crossed. A Series must have the index of `X`.
     sensitive_schema : mapping, default=None
         Each one's `Categorical`, or `Numeric` with `cuts`. Required under privacy.
     epsilon : float or None, default=4
@@ -139,7 +143,7 @@ class Drawing:
             raise ConfigError(f"An audit needs an epsilon of at least {LEAST_EPSILON}.")
         if self.trust not in ("local", "central"):
             raise ConfigError(f'trust={self.trust!r} must be "local" or "central".')
-        index = self.X.index if isinstance(self.X, pd.DataFrame) else None
+        index = index_of(self.X)
         self._table = table = refuse_empty(as_frame(self.X))
         self._labels, self._people = aligned(self.y, "y", len(table), index), None
         if self.subjects is not None:
@@ -147,6 +151,11 @@ class Drawing:
         groups = grouped(
             self.sensitive_features, self.sensitive_schema, len(table), index, self._people, private
         )
+        check_same_order(
+            len(table), y=self.y, sensitive_features=self.sensitive_features, subjects=self.subjects
+        )
+        # Before the model meets a row: some, such as nearest neighbours, keep counts of their work.
+        self._digest = self.model.digest
         self._decisions = self.model.decisions(table, self.sensitive_features)
         self.outcomes = Outcomes.of(
             self.model,
@@ -157,7 +166,7 @@ class Drawing:
             self.epsilon,
             self.trust == "local",
         )
-        self._probes = named_probes(self.probes, table)
+        self._probes = named_probes(self.probes, table.columns)
 
     def fresh(self, ledger: PrivacyLedger | None) -> AuditRelease:
         checked_ledger(ledger)
@@ -169,7 +178,7 @@ class Drawing:
             return release
         with held(ledger) as page:
             purpose = f"An audit of {self.model.name}"
-            page.charge(self._guarantee, purpose, topic=self.topic, model=self.model.digest or "")
+            page.charge(self._guarantee, purpose, topic=self.topic, model=self._digest or "")
         return self._disclosing(release, page.account, own=0)
 
     def reused(self, ledger: Callable[[], PrivacyLedger], name: str) -> AuditRelease:
@@ -185,7 +194,7 @@ class Drawing:
             purpose=purpose,
             topic=self.topic,
             request=self._request,
-            model=self.model.digest or "",
+            model=self._digest or "",
         )
         # Later draws count too: going back to an earlier one is also a choice.
         return self._disclosing(self._release(data), account_of(book), own=1)
@@ -211,17 +220,21 @@ class Drawing:
 
     def _try_schema(self) -> None:
         """A model that cannot take the schema's values must fail before the charge."""
-        if self._domains:
-            rows = Background.uniform(self._domains, self._table, gaps=0.2).sample(200, 0)
-            try:
-                self.model.scores(rows)
-            except DataError as error:
-                raise DataError(
-                    f"The model cannot take all that the schema allows. {error}"
-                ) from None
+        if not self._domains:
+            return
+        rows = Background.uniform(self._domains, self._types, gaps=0.2).sample(200, 0)
+        try:
+            self.model.scores(rows)
+        except DataError as error:
+            raise DataError(f"The model cannot take all that the schema allows. {error}") from None
+        if self._typed_probes is not None:
+            self.model.scores(self._typed_probes)
+        refuse_decisions_by_dtype(
+            self.model, self._table, self._decisions, self._domains, self._types
+        )
 
     def _disclosing(self, release: AuditRelease, account: Account, own: int) -> AuditRelease:
-        alike = account.draws_on(self.topic, self.model.digest)
+        alike = account.draws_on(self.topic, self._digest)
         others = max(sum(draw.model is not None for draw in account.draws) - alike, 0)
         return release.model_copy(update={"earlier_draws": alike - own, "other_audits": others})
 
@@ -231,7 +244,26 @@ class Drawing:
             raise ConfigError("Under privacy, explanations need `schema`: the features' domains.")
         if self.schema is None or not self.explained:
             return {}
+        if self._table.shape[1] > MOST_FEATURES:
+            raise ConfigError(f"LIME takes at most {MOST_FEATURES} features. Leave out `schema`.")
         return declared(self.schema, self._table, (), form_of(self.X) == "frame")
+
+    @cached_property
+    def _types(self) -> Types:
+        """For rows that are made from the schema. Only in-house may they follow the table."""
+        if self.epsilon is not None:
+            return types_for(self.model, self._domains)
+        dtypes = self._table.dtypes
+        return {
+            label: ColumnType.like(each, dtypes[label]) for label, each in self._domains.items()
+        }
+
+    @cached_property
+    def _typed_probes(self) -> pd.DataFrame | None:
+        if self.epsilon is not None:
+            return typed_probes(self._probes, self._types)
+        own = {label: ColumnType(dtype) for label, dtype in self._table.dtypes.items()}
+        return typed_probes(self._probes, own)
 
     @cached_property
     def _guarantee(self) -> Guarantee | None:
@@ -279,9 +311,9 @@ class Drawing:
         found = None
         if self._domains:
             values = marginals.estimated(drawn["marginals"], self._domains, guarantee.epsilon)
-            background = Background.declared(values, self._domains, self._table)
-            no_data = Background.uniform(self._domains, self._table)
-            found = explain(self.model, background, no_data, self._probes, private=True)
+            background = Background.declared(values, self._domains, self._types)
+            no_data = Background.uniform(self._domains, self._types)
+            found = explain(self.model, background, no_data, self._typed_probes, private=True)
         return self._assembled(
             found,
             rows=drawn["rows"],
@@ -296,8 +328,8 @@ class Drawing:
                 background = Background.observed(self._table, self._people)
                 no_data = background.flattened()
                 if self._domains:
-                    no_data = Background.uniform(self._domains, self._table)
-                found = explain(self.model, background, no_data, self._probes, private=False)
+                    no_data = Background.uniform(self._domains, self._types)
+                found = explain(self.model, background, no_data, self._typed_probes, private=False)
             except DataError as error:
                 notes.append(f"There are no explanations. {error}")
         return self._assembled(
@@ -311,7 +343,7 @@ class Drawing:
     def _assembled(self, found: Explanations | None, *notes: str, **facts: Any) -> AuditRelease:
         return AuditRelease(
             model=self.model.name,
-            model_digest=self.model.digest,
+            model_digest=self._digest,
             guarantee=self._guarantee,
             layout=self.outcomes.layout,
             decision_threshold=self.model.decision_threshold,

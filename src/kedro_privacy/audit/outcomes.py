@@ -47,6 +47,7 @@ class Outcomes:
                 )
             terms = {"classes": tuple(map(str, model.classes)), "positive": model.positive}
         else:
+            predicted = predicted.astype(float)
             truth = pd.to_numeric(pd.Series(y), errors="coerce").to_numpy(float)
             if not np.isfinite(truth).all():
                 raise DataError("y must hold finite numbers, since the model has no `classes_`.")

@@ -4,7 +4,7 @@ Reference models are trained with and without each step, and their LIME explanat
 with the audited model's, by a classifier (V_ML) and by a threshold on distance (V_Th).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,13 +14,17 @@ import pandas as pd
 from sklearn.linear_model import RidgeClassifier
 
 from kedro_privacy.audit.background import Background
+from kedro_privacy.audit.column_types import types_for
 from kedro_privacy.audit.results import PreprocessingReport, StepFinding
-from kedro_privacy.audit.robustness import as_trained
+from kedro_privacy.audit.retyping import retyped
 from kedro_privacy.audit.subject import Audited
 from kedro_privacy.audit.surrogates import Neighbourhood
 from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
+from kedro_privacy.ldp import recipe
+from kedro_privacy.ldp.intake import intake
 from kedro_privacy.ldp.ledger import PrivacyLedger
 from kedro_privacy.ldp.sampler import LDPSampler
+from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
 from kedro_privacy.tables.domains import Categorical
 from kedro_privacy.tables.refitting import (
     Refitted,
@@ -30,7 +34,7 @@ from kedro_privacy.tables.refitting import (
     parts,
     unfitted,
 )
-from kedro_privacy.tables.task import aligned, as_frame, form_of
+from kedro_privacy.tables.task import as_frame, form_of
 
 REPLICATES = 12
 _SHARE_OF_ROWS = 0.8
@@ -79,13 +83,14 @@ def check_preprocessing(
     """
     audited, guarantee = Audited(Refitted(model, form_of(X))), None
     steps, table = checked_steps(declared, steps), as_frame(X)
-    labels = aligned(y, "y", len(table), X.index if isinstance(X, pd.DataFrame) else None)
+    labels = aligned(y, "y", len(table), index_of(X))
+    ids = None if subjects is None else aligned(subjects, "subjects", len(table), index_of(X))
+    check_same_order(len(table), y=y, subjects=subjects)
     if epsilon is not None:
         sampler = reference_sampler(audited, schema, epsilon, label_schema, ledger)
-        noised, labels = sampler.fit_resample(
-            table, labels, None if subjects is None else np.asarray(subjects)
-        )
-        table, guarantee = as_trained(noised, table), sampler.guarantee_
+        retype = reference_types(audited, declared, schema, table)
+        noised, labels = sampler.fit_resample(table, labels, ids)
+        table, guarantee = retype(noised), sampler.guarantee_
     references = References(declared, steps, table, labels, audited.fitted.form)
     return PreprocessingReport(steps=references.judge(audited), guarantee=guarantee)
 
@@ -95,6 +100,23 @@ def reference_sampler(
 ) -> LDPSampler:
     label = Categorical(model.classes) if label is None and model.classes else label
     return LDPSampler(schema, epsilon, label_schema=label, clip=True, ledger=ledger)
+
+
+def reference_types(
+    model: Audited, declared: Any, schema: Any, table: pd.DataFrame
+) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    """What gives the noised table the types that both the model and the declared Pipeline take.
+
+    Of `table` only the columns' names are read. Call it first, so that a refusal spends nothing.
+    """
+    domains = recipe.declared(schema, table, (), named=intake(table)[1])
+
+    def fit_declared(rows: pd.DataFrame) -> None:
+        labels = np.resize(model.classes, len(rows)) if model.classes else model.decisions(rows)
+        References(declared, (), rows, labels, model.fitted.form)._fitted(None, 0)
+
+    types = types_for(model, domains, also=fit_declared)
+    return lambda noised: retyped(noised, domains, types)
 
 
 def checked_steps(declared: Any, steps: Sequence[str]) -> tuple[str, ...]:

@@ -9,11 +9,15 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.audit.drawing import Drawing
-from kedro_privacy.audit.preprocessing import References, checked_steps, reference_sampler
+from kedro_privacy.audit.preprocessing import (
+    References,
+    checked_steps,
+    reference_sampler,
+    reference_types,
+)
 from kedro_privacy.audit.release import AuditRelease
 from kedro_privacy.audit.results import AuditReport, PreprocessingReport
 from kedro_privacy.audit.review import audit_release
-from kedro_privacy.audit.robustness import as_trained
 from kedro_privacy.audit.subject import Audited
 from kedro_privacy.core.digests import digest_rows, digest_value
 from kedro_privacy.core.errors import ConfigError, PrivacyError
@@ -115,7 +119,9 @@ class Validator:
         steps, table, labels = checked_steps(declared, terms.steps), train.X, train.y
         guarantee = None
         if terms.epsilon is not None:
-            table, labels, guarantee = self._noised_training_rows(terms.epsilon)
+            retype = reference_types(self._model, declared, self.bench.schema or Schema(), table)
+            noised, labels, guarantee = self._noised_training_rows(terms.epsilon)
+            table = retype(noised)
         found = References(declared, steps, table, labels, train.form).judge(self._model)
         return PreprocessingReport(steps=found, guarantee=guarantee)
 
@@ -145,4 +151,4 @@ class Validator:
         )
         table = pd.read_parquet(io.BytesIO(data))
         labels = np.asarray(table.pop(_LABEL))
-        return as_trained(table, train.X), labels, guarantee
+        return table, labels, guarantee
