@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
-from kedro_privacy import CollectionSpec, FeatureMinimizer, PrivacyError
+from kedro_privacy import CollectionSpec, FeatureMinimizer, PrivacyError, PrivacyWarning
 from kedro_privacy.minimization.scales import roundest
 from kedro_privacy.minimization.search import Search
 from samples import people_table
@@ -68,7 +68,8 @@ def test_missing_stays_missing_and_unknown_categories_join_a_group(fitted):
     X = pd.DataFrame(
         {"age": pd.array([None, 200, 39], "Int64"), "job": pd.Categorical([None, "pilot", "C "])}
     )
-    output = fitted.transform(X)
+    with pytest.warns(PrivacyWarning, match="1 of 2"):
+        output = fitted.transform(X)
     assert output.isna().sum().tolist() == [1, 1]
     assert output["age"].dtype == "Int64"
     assert set(output["job"].cat.categories) == set(fitted.spec_.columns["job"].outputs)

@@ -10,6 +10,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
+from kedro_privacy.core.lists import LIST_FIX, Entry, entries, words
 from kedro_privacy.core.results import Frozen
 
 MOST_BYTES = 1_000_000
@@ -110,6 +111,10 @@ def read_data(path: Path) -> Any:
 
 def validated(kind: type[M], data: Any, source: Path | str) -> M:
     """`data` as a `kind`. With a path as the source, each error names its line."""
+    for entry in list_entries(kind, data, source):
+        if entry.mistake:
+            line = f", line {entry.node.start_mark.line + 1}" if entry.node else ""
+            raise ConfigError(f"{source}{line}: {'.'.join(map(str, entry.place))}: {entry.mistake}")
     try:
         return kind.model_validate(data)
     except ValidationError as error:
@@ -125,14 +130,26 @@ def validated(kind: type[M], data: Any, source: Path | str) -> M:
         raise ConfigError("\n".join(problems)) from None
 
 
+def list_entries(kind: type[BaseModel], data: Any, source: Path | str) -> Iterator[Entry]:
+    """The text in the lists of a `kind`, and how it was typed."""
+    return entries(kind, data, read_tree(source) if isinstance(source, Path) else None)
+
+
 def _problem(kind: type[BaseModel], place: tuple[Any, ...], error: Any) -> str:
     if error["type"] == "extra_forbidden":
         known = _keys_at(kind, place[:-1])
         return f"unknown key.{did_you_mean(place[-1], known) or f' Known: {listed(known, 30)}.'}"
     if error["type"] == "missing":
         return "this key is required."
+    if error["type"] == "tuple_type":
+        return f"expected a list here. {LIST_FIX}."
+    if error["type"] == "string_type" and isinstance(error["input"], list | dict):
+        return "expected one piece of text here. Check the brackets, colons and indentation."
     if error["type"] in ("model_type", "dict_type"):
         return "expected `key: value` pairs here. Check the indentation."
+    in_list = bool(place) and isinstance(place[-1], int)
+    if in_list and isinstance(error["input"], str) and len(words(error["input"])) > 1:
+        return f"{error['msg'].removeprefix('Value error, ')}. {LIST_FIX}."
     if error["type"] == "literal_error":
         if place == ("version",) and isinstance(error["input"], int) and error["input"] > 1:
             return "this is a newer format. Upgrade kedro-privacy."
@@ -203,5 +220,5 @@ def _not_yaml(path: Path, error: Exception) -> ConfigError:
     hint = " The file holds a non-breaking space, which YAML does not take for a space."
     return ConfigError(
         f"{where}: not valid YAML: {getattr(error, 'problem', error)}. Indent with spaces, and "
-        f"quote text that holds a colon.{hint if pasted else ''}"
+        f"quote text that holds a colon. {LIST_FIX}.{hint if pasted else ''}"
     )

@@ -14,6 +14,7 @@ import pandas as pd
 
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
 from kedro_privacy.tables.levels import LEAST_PEOPLE, Coarsening, Groups, Ranges
+from kedro_privacy.tables.numeric import holds_numbers
 from kedro_privacy.tables.task import Task
 
 _CUT_SLACK = 0.002
@@ -128,7 +129,7 @@ def scale_of(sample: Task, position: int) -> Scale:
                 np.quantile(values, [0, 0.5, 1], method="lower") if len(values) else values
             )
         # Beyond this, floats cannot tell neighbouring integers apart.
-        if column.dtype.kind not in "iuf" or np.abs(values).max() > 2**52:
+        if not holds_numbers(column) or np.abs(values).max() > 2**52:
             return Scale(values)
         return NumberScale(values, whole=not (values % 1).any())
     return _category_scale(sample, column)

@@ -1,7 +1,9 @@
 """The collection spec: what to collect of each person, and no more."""
 
 import os
+import warnings
 from collections.abc import Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,9 +16,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from kedro_privacy.contracts.contract import DataContract
 from kedro_privacy.core.documents import Document, read_data, validated
-from kedro_privacy.core.errors import DataError, listed
+from kedro_privacy.core.errors import DataError, PrivacyWarning, listed
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.tables.coarsening import COARSENED_ATTR, doubts
 from kedro_privacy.tables.domains import Categorical, Numeric
 from kedro_privacy.tables.levels import Coarsening, Groups, Ranges
 from kedro_privacy.tables.schema import Schema
@@ -107,7 +110,7 @@ class CollectionSpec(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        """The spec's columns of `X`, coarsened."""
+        """The spec's columns of `X`, coarsened. It warns where categories seem to be misread."""
         labels = column_names(header(X))
         positions = pd.Index(labels).get_indexer(list(self.columns))
         if absent := [name for name, at in zip(self.columns, positions, strict=True) if at < 0]:
@@ -132,7 +135,13 @@ def coarsened(spec: CollectionSpec, X: Any, positions: np.ndarray) -> Any:
     rules = {j: rule for j, rule in enumerate(spec.columns.values()) if rule}
     if not sparse.issparse(X):
         coarse = _coarsened(as_frame(X).iloc[:, positions], rules)
-        return coarse.copy() if isinstance(X, pd.DataFrame) else coarse.to_numpy(copy=True)
+        if not isinstance(X, pd.DataFrame):
+            return coarse.to_numpy(copy=True)
+        coarse = coarse.copy()
+        if rules:
+            names = [*X.attrs.get(COARSENED_ATTR, ()), *coarse.columns[list(rules)].tolist()]
+            coarse.attrs = {**deepcopy(X.attrs), COARSENED_ATTR: list(dict.fromkeys(names))}
+        return coarse
     kept = X.tocsr()[:, positions].tocsc()
     columns = [kept[:, [j]] for j in range(len(positions))]
     for j, column in enumerate(columns):
@@ -144,4 +153,9 @@ def coarsened(spec: CollectionSpec, X: Any, positions: np.ndarray) -> Any:
 
 def _coarsened(kept: pd.DataFrame, rules: Mapping[int, Coarsening]) -> pd.DataFrame:
     refuse_infinite(kept)
-    return Plan(tuple(range(kept.shape[1])), tuple(rules.items())).coarsen(kept)
+    coarse = Plan(tuple(range(kept.shape[1])), tuple(rules.items())).coarsen(kept)
+    for j, rule in rules.items():
+        for doubt in doubts(kept.iloc[:, j], rule):
+            # The caller is above `coarsened`, `transform` and scikit-learn's wrapper of that.
+            warnings.warn(doubt, PrivacyWarning, stacklevel=5)
+    return coarse

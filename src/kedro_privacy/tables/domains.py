@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from datetime import date, datetime, timezone
+from decimal import Decimal
 from itertools import pairwise
 from numbers import Real
 from typing import Any
@@ -41,7 +42,10 @@ class Numeric:
     cuts: Sequence[float] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "cuts", tuple(np.ravel(self.cuts).tolist()))
+        if isinstance(self.cuts, str):
+            raise ConfigError("Give the cuts as a list of numbers, such as [30, 60].")
+        cuts = tuple(map(_plain, np.ravel(self.cuts).tolist()))
+        vars(self).update(low=_plain(self.low), high=_plain(self.high), cuts=cuts)
         for bound in (self.low, self.high, *self.cuts):
             if not isinstance(bound, Real) or not abs(bound) < _WIDEST:
                 raise ConfigError(f"Bounds must be finite numbers, and {bound!r} is not one.")
@@ -77,7 +81,7 @@ class Date:
 
     @property
     def span(self) -> tuple[float, float]:
-        return _seconds(self.low), _seconds(self.high)
+        return timestamp(self.low), timestamp(self.high)
 
 
 @dataclass(frozen=True, init=False)
@@ -150,11 +154,27 @@ def _require_rising(low: float, high: float, domain: Numeric | Date) -> None:
         )
 
 
-def _seconds(moment: Any) -> float:
+def as_bound(value: Any) -> Any:
+    """A bound as it was typed: a date as text, and a number as a number."""
+    if isinstance(value, date | np.datetime64):
+        return str(value)
+    if isinstance(value, str):
+        try:
+            return float(value)
+        except ValueError:
+            if sum(map(value.count, "-/.")) < 2:
+                raise ValueError(
+                    "write a plain number with a decimal point, or a date such as 2027-06-30"
+                ) from None
+    return value
+
+
+def timestamp(moment: Any) -> float:
+    """Seconds since 1970. A time with no zone is in UTC."""
     try:
         if not re.match(r"\d{4}-\d\d-\d\d", text := str(moment).strip()):
             raise ValueError
-        parsed = datetime.fromisoformat(text[:26] if "+" not in text else text)
+        parsed = datetime.fromisoformat(_for_python_3_10(text))
     except ValueError:
         raise ConfigError(
             f"{moment!r} is no date that can be read in one way only. Write it as year-month-day, "
@@ -163,10 +183,23 @@ def _seconds(moment: Any) -> float:
     return (parsed if parsed.tzinfo else parsed.replace(tzinfo=timezone.utc)).timestamp()
 
 
+def _for_python_3_10(moment: str) -> str:
+    """It reads neither Z for UTC, nor a fraction of other than three or six digits."""
+    moment = re.sub(r"(?<=:\d\d\.)\d+", lambda digits: digits[0].ljust(6, "0")[:6], moment)
+    return re.sub("Z$", "+00:00", moment)
+
+
+def _plain(value: Any) -> Any:
+    """A NumPy scalar or a Decimal as one of Python's own types."""
+    if isinstance(value, Decimal):
+        return int(value) if value.is_finite() and value == int(value) else float(value)
+    return value.item() if hasattr(value, "item") else value
+
+
 def _scalars(values: Any) -> tuple[Any, ...]:
     if isinstance(values, str) or not isinstance(values, Iterable):
-        raise ConfigError(f"Give the categories as a list, such as [{values!r}, ...].")
-    plain = tuple(each.item() if hasattr(each, "item") else each for each in values)
+        raise ConfigError('Give the categories as a list, such as ["a", "b"].')
+    plain = tuple(map(_plain, values))
     for each in plain:
         if each is None or (isinstance(each, float) and not math.isfinite(each)):
             raise ConfigError(f"{each} cannot be a category. For missing values set `missing`.")

@@ -4,13 +4,16 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from kedro_privacy.tables.numeric import holds_numbers
+from kedro_privacy.tables.reading import floats
+
 _INDICATORS = 24
 
 
 def is_ordered(column: pd.Series) -> bool:
     """Whether a column holds numbers or times, rather than categories."""
     kind = column.dtype
-    return types.is_numeric_dtype(kind) or kind.kind in "mM"
+    return types.is_numeric_dtype(kind) or kind.kind in "mM" or holds_numbers(column)
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:
@@ -19,7 +22,7 @@ def as_numbers(column: pd.Series) -> np.ndarray:
         ticks = column.array.asi8.astype(float)
         return np.where(column.isna(), np.nan, ticks)
     if is_ordered(column):
-        return column.to_numpy(float, na_value=np.nan)
+        return floats(column)
     codes = pd.factorize(column)[0]
     order = np.argsort(-np.bincount(codes + 1, minlength=2)[1:], kind="stable")
     return np.where(codes < 0, np.nan, np.argsort(order)[codes])

@@ -14,28 +14,19 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 from kedro_privacy.core.documents import Document, Number, read_data, validated
 from kedro_privacy.core.errors import ConfigError, DataError
 from kedro_privacy.core.files import write_atomically
-from kedro_privacy.tables.domains import Categorical, Date, Domain, Numeric
+from kedro_privacy.tables.domains import Categorical, Date, Domain, Numeric, as_bound
 from kedro_privacy.tables.levels import LEAST_PEOPLE, Category
+from kedro_privacy.tables.numeric import holds_numbers, storage_type
 from kedro_privacy.tables.task import as_frame, column_names
 
 _HEADER = "# Where `draft` is set, replace the bounds or values by public ones, then remove it.\n"
 
 
-def _bound(value: Any) -> Any:
-    if isinstance(value, str):
-        try:
-            return float(value)
-        except ValueError:
-            if sum(map(value.count, "-/.")) < 2:
-                raise ValueError("write a plain number, or a date such as 2027-06-30") from None
-    return value
-
-
 class _Column(Document):
     model_config = ConfigDict(coerce_numbers_to_str=False, str_strip_whitespace=False)
 
-    min: Annotated[Any, BeforeValidator(_bound)] = None
-    max: Annotated[Any, BeforeValidator(_bound)] = None
+    min: Annotated[Any, BeforeValidator(as_bound)] = None
+    max: Annotated[Any, BeforeValidator(as_bound)] = None
     values: tuple[Category, ...] | None = None
     buckets: dict[str, tuple[Category, ...]] | None = None
     other: Category | None = None
@@ -143,7 +134,12 @@ def _plain(number: float) -> float:
 
 def _drafted(column: pd.Series) -> Domain:
     flags: dict[str, Any] = {"missing": bool(column.isna().sum() >= LEAST_PEOPLE), "draft": True}
+    if column.dtype.kind == "O" and holds_numbers(column):
+        column = pd.to_numeric(column.dropna().astype(object))
     present = column.dropna()
+    if column.dtype.kind == "f" and storage_type(column.dtype) == np.float16:
+        # Arrow cannot sort them, and rounding the bounds would overflow.
+        present = pd.Series(present.to_numpy(float))
     if column.dtype.kind in "iuf":
         present = present[np.isfinite(present)]
     if column.dtype.kind in "iufM" and len(present) >= 2 * LEAST_PEOPLE and present.nunique() > 2:
