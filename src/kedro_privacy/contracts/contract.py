@@ -1,9 +1,9 @@
 """`DataContract`: one contract, as a catalog validator, a node and a Pipeline step."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from pandas.api import types
@@ -13,24 +13,30 @@ from kedro_privacy.contracts.engine import run_expectations
 from kedro_privacy.contracts.results import Breach, ContractResult
 from kedro_privacy.contracts.rules import ColumnType, Expectation, Rules
 from kedro_privacy.core.digests import digest_value
-from kedro_privacy.core.documents import read_data, validated
-from kedro_privacy.core.errors import ConfigError, ContractError, DataError
-from kedro_privacy.tables.domains import Categorical, Numeric
+from kedro_privacy.core.documents import list_entries, read_data, validated
+from kedro_privacy.core.errors import ConfigError, ContractError, DataError, listed
+from kedro_privacy.core.lists import LIST_FIX, names_within, words
 from kedro_privacy.tables.misreads import layout_problem, spelling_problem
+from kedro_privacy.tables.numeric import holds_numbers
+from kedro_privacy.tables.reading import seconds
 from kedro_privacy.tables.schema import Schema
 from kedro_privacy.tables.task import as_table, note_columns
 
+_ONE_NAME = "put it in quotes, inside a list"
 _KINDS: dict[str, ColumnType] = {
     "boolean": "boolean",
     "string": "text",
-    "integer": "number",
-    "floating": "number",
-    "mixed-integer-float": "number",
-    "decimal": "number",
     "date": "datetime",
     "datetime": "datetime",
     "datetime64": "datetime",
 }
+
+
+class _Terms(NamedTuple):
+    rules: Rules
+    expectations: list[Expectation]
+    doubtful: frozenset[str] = frozenset()
+    """The items of `absent` that were typed in a way that several names might be."""
 
 
 class DataContract(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -94,18 +100,10 @@ class DataContract(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def to_schema(self) -> Schema:
         """The columns that have `values`, or both `min` and `max`, as a schema for noise."""
-        rules, schema = _terms(self)[0], Schema()
+        rules, schema = _terms(self).rules, Schema()
         for name, column in rules.columns.items():
-            flags: dict[str, Any] = {
-                "missing": column.missing,
-                "draft": rules.draft or rules.from_data,
-            }
-            if column.values is not None:
-                schema[name] = Categorical(column.values, **flags)
-            elif column.type == "boolean":
-                schema[name] = Categorical([False, True], **flags)
-            elif column.min is not None and column.max is not None:
-                schema[name] = Numeric(column.min, column.max, **flags)
+            if domain := column.domain(draft=rules.draft or rules.from_data):
+                schema[name] = domain
         if not schema:
             raise ConfigError(
                 "The contract bounds no column. In its short form, give each `values`, or both "
@@ -116,7 +114,7 @@ class DataContract(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
 def check(contract: DataContract, data: Any) -> ContractResult:
     """Run a contract, and count what broke."""
-    rules, expectations = _terms(contract)
+    rules, expectations, doubtful = _terms(contract)
     try:
         table = as_table(data).rename(columns=str)
     except DataError as error:
@@ -128,16 +126,9 @@ def check(contract: DataContract, data: Any) -> ContractResult:
     breaches = run_expectations(expectations, table.reset_index(drop=True))
     for name, kind in typed.items():
         if name in table.columns and not _has_type(table[name], kind):
-            cause = spelling_problem(table[name]) or f"its type is {table[name].dtype}"
+            cause = _type_problem(table[name], kind)
             breaches.append(Breach(expectation=f"type {kind}", column=name, cause=cause))
-    # An id is no less present for being the index, or for being spelt in capitals.
-    present = {str(name).strip().casefold() for name in (*table.columns, *table.index.names)}
-    present -= {name.strip().casefold() for name in rules.columns if name in table.columns}
-    breaches += [
-        Breach(expectation="absent", column=name, cause="it is still there")
-        for name in rules.absent
-        if name.casefold() in present or name in table.columns
-    ]
+    breaches += _still_there(rules, doubtful, table)
     # A misread file would satisfy `absent`, since none of its columns can be found.
     if (breaches or rules.absent) and (problem := layout_problem(table)):
         return ContractResult(rows=len(table), expectations=count, not_run=f"It {problem}")
@@ -147,7 +138,7 @@ def check(contract: DataContract, data: Any) -> ContractResult:
 
 
 def digest_contract(contract: DataContract) -> str:
-    rules, expectations = _terms(contract)
+    rules, expectations, _ = _terms(contract)
     return digest_value([rules.model_dump(mode="json", exclude_defaults=True), expectations])
 
 
@@ -160,7 +151,26 @@ def draft_rules(data: Any) -> dict[str, Any]:
     return {"version": 1, "draft": True, "other_columns": False, "columns": columns}
 
 
-def _terms(contract: DataContract) -> tuple[Rules, list[Expectation]]:
+def _still_there(rules: Rules, doubtful: frozenset[str], table: pd.DataFrame) -> Iterator[Breach]:
+    # An id is no less present for being the index, or for being spelt in capitals.
+    labels = (*table.columns, *(name for name in table.index.names if name is not None))
+    present = {str(name).strip().casefold() for name in labels}
+    present -= {name.strip().casefold() for name in rules.columns if name in table.columns}
+    for name in rules.absent:
+        if name.casefold() in present or name in table.columns:
+            yield Breach(expectation="absent", column=name, cause="it is still there")
+        elif words(name) != (name.casefold(),):
+            found, nothing_else = names_within(name, sorted(present))
+            if found and (nothing_else or name in doubtful):
+                fix = "list what may stay under `columns`" if nothing_else else _ONE_NAME
+                cause = (
+                    f"it is read as one name, but the table has {listed(found)}. {LIST_FIX}. If it "
+                    f"is one name, {fix}"
+                )
+                yield Breach(expectation="absent", column=name, cause=cause)
+
+
+def _terms(contract: DataContract) -> _Terms:
     given = [each for each in (contract.path, contract.rules, contract.suite) if each is not None]
     if len(given) != 1 or not isinstance(contract.path, str | os.PathLike | None):
         raise ConfigError("Give DataContract a file's path, or one of rules=... and suite=....")
@@ -170,9 +180,11 @@ def _terms(contract: DataContract) -> tuple[Rules, list[Expectation]]:
         data = data.to_json_dict()
     if contract.suite is None and not (isinstance(data, Mapping) and "expectations" in data):
         rules = validated(Rules, data, source)
-        return rules, rules.expectations()
+        typed = list_entries(Rules, data, source) if rules.absent else ()
+        doubtful = {e.text.strip() for e in typed if e.place[0] == "absent" and e.doubtful}
+        return _Terms(rules, rules.expectations(), frozenset(doubtful))
     try:
-        return Rules(), [
+        expectations = [
             Expectation(str(each.get("type") or each["expectation_type"]), dict(each["kwargs"]))
             for each in data["expectations"]
         ]
@@ -181,12 +193,23 @@ def _terms(contract: DataContract) -> tuple[Rules, list[Expectation]]:
             f"{contract.path or 'suite'} is not a Great Expectations suite: it needs a list of "
             "`expectations`, each with a `type` and `kwargs`."
         ) from None
+    return _Terms(Rules(), expectations)
 
 
 def _type_of(column: pd.Series) -> ColumnType | None:
     if isinstance(column.dtype, pd.CategoricalDtype):
         column = column.astype(object)
+    if holds_numbers(column):
+        return "number"
+    if column.dtype.kind == "M":
+        return "datetime"
     return _KINDS.get(types.infer_dtype(column.dropna()))
+
+
+def _type_problem(column: pd.Series, wanted: ColumnType) -> str:
+    if wanted == "datetime" and _type_of(column) == "text" and pd.notna(seconds(column)).any():
+        return "it holds dates, but was read as text; add it to `parse_dates` in its load_args"
+    return spelling_problem(column) or f"its type is {column.dtype}"
 
 
 def _has_type(column: pd.Series, wanted: ColumnType) -> bool:

@@ -3,17 +3,18 @@
 import logging
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from kedro_privacy.contracts.comparing import comparable
 from kedro_privacy.contracts.results import Breach
 from kedro_privacy.contracts.rules import Expectation
 from kedro_privacy.tables.misreads import spelling_problem
+from kedro_privacy.tables.reading import RUN_TOGETHER, Lookup
 
 _LOCK = threading.Lock()
 _ABOUT_MISSING = ("_null", "_to_exist")
@@ -22,8 +23,22 @@ _ABOUT_MISSING = ("_null", "_to_exist")
 def run_expectations(expectations: Sequence[Expectation], table: pd.DataFrame) -> list[Breach]:
     if not expectations:
         return []
+    plain, restated, columns = {}, {}, {}
+    results: dict[int, Any] = {}
     with _quiet():
-        results = _validate(expectations, table)
+        for position, expectation in enumerate(expectations):
+            if found := comparable(expectation, table):
+                restated[position], columns[expectation.kwargs["column"]] = found
+            else:
+                plain[position] = expectation
+        if plain:
+            results |= _validate(plain, table)
+        if restated:
+            # Apart, so that a suite's other expectations see the table's own types.
+            converted = table.copy(deep=False)
+            for name, column in columns.items():
+                converted[name] = column
+            results |= _validate(restated, converted)
     breaches = []
     for position, expectation in enumerate(expectations):
         if breach := _breach(expectation, results.get(position), table):
@@ -45,7 +60,7 @@ def _quiet() -> Iterator[None]:
             logger.setLevel(level)
 
 
-def _validate(expectations: Sequence[Expectation], table: pd.DataFrame) -> dict[int, Any]:
+def _validate(expectations: Mapping[int, Expectation], table: pd.DataFrame) -> dict[int, Any]:
     from great_expectations.core.batch import Batch
     from great_expectations.execution_engine import PandasExecutionEngine
     from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
@@ -57,15 +72,7 @@ def _validate(expectations: Sequence[Expectation], table: pd.DataFrame) -> dict[
     validator = Validator(PandasExecutionEngine(), data_context=no_bars, batches=[Batch(table)])
     results = {}
     configurations = []
-    for position, (kind, kwargs) in enumerate(expectations):
-        name = kwargs.get("column")
-        if isinstance(name, str) and "float32" in str(table.dtypes.get(name)).lower():
-            # 0.1 as a float32 is not 0.1.
-            narrow = [
-                float(np.float32(v)) if isinstance(v, float) else v
-                for v in kwargs.get("value_set") or ()
-            ]
-            kwargs = kwargs | {"value_set": narrow} if narrow else kwargs
+    for position, (kind, kwargs) in expectations.items():
         try:
             configuration = ExpectationConfiguration(kind, dict(kwargs), meta={"at": position})
             configuration.to_domain_obj()
@@ -93,6 +100,8 @@ def _breach(expectation: Expectation, result: Any, table: pd.DataFrame) -> Breac
         if expectation.type.endswith(_ABOUT_MISSING) or not (unread or blank):
             return None
         cause = "it ran on nothing, as no row has a value to check"
+    elif column is not None and _runs_together(expectation, column):
+        cause = RUN_TOGETHER.rstrip(".")
     elif column is not None and (problem := spelling_problem(column, expectation.kwargs)):
         cause = problem
     elif _raised(result):
@@ -103,6 +112,11 @@ def _breach(expectation: Expectation, result: Any, table: pd.DataFrame) -> Breac
         rows=None if rows is None else int(rows),
         cause=cause,
     )
+
+
+def _runs_together(expectation: Expectation, column: pd.Series) -> bool:
+    texts = [each for each in expectation.kwargs.get("value_set") or () if isinstance(each, str)]
+    return bool(texts) and Lookup([texts]).runs_together(column.dropna().astype(str).unique())
 
 
 def _raised(result: Any) -> bool:

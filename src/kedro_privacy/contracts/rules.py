@@ -1,10 +1,16 @@
 """The short form of a contract, and the expectations that it stands for."""
 
-from typing import Any, Literal, NamedTuple
+import math
+from datetime import date
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import ConfigDict, Field, model_validator
+import numpy as np
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from kedro_privacy.core.documents import Document, Name, Names, Number
+from kedro_privacy.core.documents import Document, Name, Names
+from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.core.lists import AGAINST_TABLE
+from kedro_privacy.tables.domains import Categorical, Date, Domain, Numeric, as_bound, timestamp
 from kedro_privacy.tables.levels import Category
 
 ColumnType = Literal["number", "integer", "text", "boolean", "datetime"]
@@ -17,26 +23,91 @@ class Expectation(NamedTuple):
     kwargs: dict[str, Any]
 
 
+def _bound(value: Any) -> float | str:
+    if isinstance(value, bool):
+        raise ValueError("write a number, not yes or no")
+    value = as_bound(value)
+    if isinstance(value, str):
+        _position(value)
+        return value
+    try:
+        number = float(value)
+    except (TypeError, OverflowError):
+        raise ValueError("write one number, or a date such as 2027-06-30") from None
+    if not math.isfinite(number):
+        raise ValueError("write a finite number, or leave the bound out")
+    return number
+
+
+def _position(bound: float | str) -> float:
+    """A number as it is, and a date in seconds."""
+    try:
+        return timestamp(bound) if isinstance(bound, str) else bound
+    except ConfigError as error:
+        raise ValueError(str(error).rstrip(".")) from None
+
+
+def _date_as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, date | np.datetime64) else value
+
+
+Bound = Annotated[float | str, BeforeValidator(_bound)]
+"""A number, or a date as year-month-day."""
+
+
 class ColumnRules(Document):
+    """What one column must hold."""
+
     model_config = ConfigDict(coerce_numbers_to_str=False, str_strip_whitespace=False)
 
     type: ColumnType | None = None
-    min: Number | None = None
-    max: Number | None = None
-    values: tuple[Category, ...] | None = None
+    min: Bound | None = None
+    max: Bound | None = None
+    values: tuple[Annotated[Category, BeforeValidator(_date_as_text)], ...] | None = None
     missing: bool = False
     unique: bool = False
 
     @model_validator(mode="after")
-    def _ordered(self) -> "ColumnRules":
-        if self.min is not None and self.max is not None and self.min > self.max:
+    def _consistent(self) -> "ColumnRules":
+        dates = [isinstance(bound, str) for bound in self._bounds]
+        if any(dates) and not all(dates):
+            raise ValueError("min and max must both be numbers, or both be dates")
+        if any(dates) and self.wanted_type != "datetime":
+            raise ValueError("a date as a bound needs `type: datetime`")
+        if self.type == "datetime" and not all(dates):
+            raise ValueError("write the bounds of a datetime as dates, such as 2027-06-30")
+        if self.type == "datetime":
+            for value in self.values or ():
+                _position(str(value))
+        if len(dates) == 2 and _position(self._bounds[0]) > _position(self._bounds[1]):
             raise ValueError("min is above max")
         return self
 
     @property
+    def _bounds(self) -> list[float | str]:
+        return [bound for bound in (self.min, self.max) if bound is not None]
+
+    @property
     def wanted_type(self) -> ColumnType | None:
-        bounded = self.min is not None or self.max is not None
-        return self.type or ("number" if bounded else None)
+        if self.type or not self._bounds:
+            return self.type
+        return "datetime" if isinstance(self._bounds[0], str) else "number"
+
+    def domain(self, draft: bool) -> Domain | None:
+        """What a schema for noise would declare, or None if the column is not bounded."""
+        flags: dict[str, Any] = {"missing": self.missing, "draft": draft}
+        if self.wanted_type == "datetime":
+            known = self._bounds if len(self._bounds) == 2 else self.values or ()
+            moments = sorted(map(str, known), key=timestamp)
+            if len(moments) > 1:
+                return Date(moments[0], moments[-1], **flags)
+        if self.values is not None:
+            return Categorical(self.values, **flags)
+        if self.type == "boolean":
+            return Categorical([False, True], **flags)
+        if isinstance(self.min, float) and isinstance(self.max, float):
+            return Numeric(self.min, self.max, **flags)
+        return None
 
 
 class Rules(Document):
@@ -46,7 +117,7 @@ class Rules(Document):
     from_data: bool = False
     """Whether the values were chosen from private data. As a schema it is then a draft."""
     columns: dict[Name, ColumnRules] = Field(default_factory=dict)
-    absent: Names = ()
+    absent: Annotated[Names, AGAINST_TABLE] = ()
     other_columns: bool = True
     min_rows: int | None = Field(default=None, ge=1)
 
