@@ -29,7 +29,7 @@ from kedro_privacy.audit.explaining import agreement
 from kedro_privacy.audit.preprocessing import References
 from kedro_privacy.audit.subject import Audited
 from kedro_privacy.audit.surrogates import Neighbourhood
-from kedro_privacy.tables.refitting import Refitted
+from kedro_privacy.models.adapter import ModelAdapter
 
 PARITY = "demographic_parity_difference"
 FOLDER = Path(sys.argv[1])
@@ -121,7 +121,7 @@ def lime() -> None:
             return np.array([[w for _, w in sorted(each.as_map()[1])] for each in found])
 
         def ours(seed, X=X, model=model, cases=cases):
-            audited, background = Audited(Refitted(model, "array")), Background.observed(X)
+            audited, background = Audited(ModelAdapter(model, "array")), Background.observed(X)
             around = Neighbourhood.draw(audited, background, seed)
             local = around.explain(background.bins(cases), audited.scores(cases), np.ones(100, int))
             return local.weights
@@ -164,7 +164,7 @@ def preprocessing() -> None:
                 step: clone(declared).set_params(**({step: "passthrough"} if step else {}))
                 for step in (None, *steps)
             }
-            audited = {k: Audited(Refitted(v.fit(X, y), "frame")) for k, v in variants.items()}
+            audited = {k: Audited(ModelAdapter(v.fit(X, y), "frame")) for k, v in variants.items()}
             cells = []
             for epsilon in epsilons:
                 seen = X, y

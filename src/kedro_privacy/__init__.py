@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from kedro_privacy.assessment.api import assess
+    from kedro_privacy.assessment.result import Assessment
     from kedro_privacy.audit.auditor import ValidationAuditor
     from kedro_privacy.audit.drawing import release_for_audit
     from kedro_privacy.audit.preprocessing import check_preprocessing
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Assessment",
     "AuditRelease",
     "BudgetError",
     "Categorical",
@@ -42,6 +45,7 @@ __all__ = [
     "PublishedStrategy",
     "Schema",
     "ValidationAuditor",
+    "assess",
     "audit_release",
     "check_preprocessing",
     "feature_minimize",
@@ -51,6 +55,7 @@ __all__ = [
 
 # Kedro imports this package on every command, so nothing heavy loads until it is asked for.
 _HOMES = {
+    "Assessment": "assessment.result",
     "AuditRelease": "audit.release",
     "BudgetError": "core.errors",
     "Categorical": "tables.domains",
@@ -68,6 +73,7 @@ _HOMES = {
     "PublishedStrategy": "minimization.published",
     "Schema": "tables.schema",
     "ValidationAuditor": "audit.auditor",
+    "assess": "assessment.api",
     "audit_release": "audit.review",
     "check_preprocessing": "audit.preprocessing",
     "feature_minimize": "minimization.shortcut",

@@ -19,6 +19,8 @@ from kedro_privacy.audit.review import audit_release
 from kedro_privacy.audit.subject import Audited
 from kedro_privacy.core.errors import ConfigError, DataError
 from kedro_privacy.ldp.ledger import PrivacyLedger
+from kedro_privacy.models.cloning import has_prefitted_parts, unfitted
+from kedro_privacy.models.inspection import classifies, final_step, is_frozen
 from kedro_privacy.tables.alignment import (
     aligned,
     aligned_table,
@@ -27,8 +29,7 @@ from kedro_privacy.tables.alignment import (
     is_per_row,
     take_rows,
 )
-from kedro_privacy.tables.refitting import Refitted, classifies, final_step, unfitted
-from kedro_privacy.tables.task import as_frame, form_of, note_columns, person_codes
+from kedro_privacy.tables.task import as_frame, note_columns, person_codes
 
 
 def _wrapped_has(method: str) -> Callable[["ValidationAuditor"], bool]:
@@ -150,7 +151,7 @@ max_rows, ledger, insecure_seed
         if classifies(self.estimator) and labels.dtype.kind == "f" and (labels % 1 > 0).any():
             raise DataError("Unknown label type: y is continuous, so it needs a regressor.")
         given = [X, y, sensitive_features, subjects]
-        prefit = self.prefit or type(final_step(self.estimator)).__name__ == "FrozenEstimator"
+        prefit = self.prefit or is_frozen(final_step(self.estimator))
         if prefit:
             fit_params.refuse_unused(params)
             model, scope = self.estimator, "It was fitted elsewhere, on rows that were not checked."
@@ -167,21 +168,18 @@ max_rows, ledger, insecure_seed
                 len(table), y=y, sensitive_features=sensitive_features, subjects=subjects, **per_row
             )
             target = self._training_labels(y, labels, ~audited)
-            model = unfitted(self.estimator).fit(take_rows(X, ~audited), target, **own)
+            model = unfitted(self.estimator, keep_prefitted=True)
+            model.fit(take_rows(X, ~audited), target, **own)
             given = [
                 None if each is None else take_rows(each, audited)
                 for each in (X, labels, groups, ids)
             ]
             scope = "Any step ahead of it has seen the audited rows too, and is not covered."
+            if has_prefitted_parts(self.estimator):
+                scope += " A part of it was fitted elsewhere, on rows that were not checked."
             if fit_params.has_weights(params):
                 scope += f" It was fitted with sample weights. {fit_params.UNWEIGHTED}"
-        subject = Audited(
-            Refitted(model, form_of(X)),
-            self.pos_label,
-            self.decision_threshold,
-            None,
-            self.label_schema,
-        )
+        subject = Audited.of(model, X, self.pos_label, self.decision_threshold, self.label_schema)
         known = self.epsilon is None or self.schema is not None or self.probes is not None
         release = Drawing(
             subject,

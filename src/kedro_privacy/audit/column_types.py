@@ -103,7 +103,7 @@ def types_for(
     `also` is another use of such rows, which raises DataError for types that it cannot take.
     """
     values = {k: cell_values(v) for k, v in domains.items() if isinstance(v, Categorical)}
-    trial, hints = _Trial(model, domains), DtypeHints.of(model.fitted.estimator, values)
+    trial, hints = _Trial(model, domains), DtypeHints.of(model.adapter.estimator, values)
     every = {label: _candidates(domain) for label, domain in domains.items()}
     hinted = {
         label: {

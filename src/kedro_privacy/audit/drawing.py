@@ -31,7 +31,6 @@ from kedro_privacy.ldp.recipe import checked, declared
 from kedro_privacy.ldp.results import Account
 from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
 from kedro_privacy.tables.domains import Domain
-from kedro_privacy.tables.refitting import Refitted
 from kedro_privacy.tables.schema import described
 from kedro_privacy.tables.task import as_frame, form_of, person_codes, refuse_empty
 
@@ -101,7 +100,7 @@ def release_for_audit(
     AuditRelease
     """
     return Drawing(
-        Audited(Refitted(model, form_of(X)), pos_label, decision_threshold, None, label_schema),
+        Audited.of(model, X, pos_label, decision_threshold, label_schema),
         X,
         y,
         sensitive_features=sensitive_features,

@@ -3,12 +3,14 @@
 Trying types is not enough where a wrong one raises nothing, or too many mixtures are possible.
 """
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 from sklearn.compose import ColumnTransformer, make_column_selector
+
+from kedro_privacy.models.inspection import objects_in
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class DtypeHints:
         """`values` are those that the schema lists, for each column of categories."""
         categorical: dict[str, bool] = {}
         selections, declared = [], {_plain(label): set(each) for label, each in values.items()}
-        for part in _fitted_parts(estimator, set()):
+        for part in objects_in(estimator):
             flags = _categorical(part, declared)
             categorical |= {_plain(name): flag for name, flag in flags.items()}
             if isinstance(part, ColumnTransformer) and hasattr(part, "feature_names_in_"):
@@ -85,21 +87,3 @@ def _lightgbm_categorical(booster: Any, declared: Mapping[str, set[Any]]) -> dic
         if found[name]:
             waiting.pop(0)
     return found
-
-
-def _fitted_parts(holder: Any, seen: set[int]) -> Iterator[Any]:
-    """`get_params` would miss fitted parts, such as a search's best estimator or a booster."""
-    if id(holder) in seen:
-        return
-    seen.add(id(holder))
-    if isinstance(holder, list | tuple):
-        inner = list(holder)
-    elif not isinstance(holder, type) and any(
-        hasattr(type(holder), method) for method in ("fit", "predict", "predict_proba")
-    ):
-        yield holder
-        inner = list(getattr(holder, "__dict__", {}).values())
-    else:
-        return
-    for each in inner:
-        yield from _fitted_parts(each, seen)

@@ -10,7 +10,7 @@ from kedro_privacy.audit.background import Background
 from kedro_privacy.audit.results import TOP, Effect, Explanations, Importance, Probe, Reason
 from kedro_privacy.audit.subject import Audited
 from kedro_privacy.audit.surrogates import Neighbourhood
-from kedro_privacy.tables.refitting import guarded
+from kedro_privacy.models.redaction import redact_errors
 
 DRAWS = 5
 _CASES = 60
@@ -155,7 +155,7 @@ def _shap(model: Audited, background: Background) -> np.ndarray:
     # shap draws from NumPy's global generator, which is the user's.
     np.random.seed(0)
     try:
-        with guarded("SHAP"):
+        with redact_errors("SHAP"):
             explainer = shap.KernelExplainer(respond, reference.astype(float))
             values = explainer.shap_values(
                 cases.astype(float), nsamples=4 * count + 40, l1_reg=False, silent=True

@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.utils.validation import has_fit_parameter
 
 from kedro_privacy.core.errors import ConfigError, listed
+from kedro_privacy.models.inspection import parts
 from kedro_privacy.tables.alignment import check_aligned, is_per_row, take_rows
-from kedro_privacy.tables.refitting import parts
 
 UNWEIGHTED = "The audit's figures count each row once."
 _MIN_LIKENESS = 0.8

@@ -12,7 +12,7 @@ from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean
 from kedro_privacy.tables import reading
 from kedro_privacy.tables.alignment import aligned_table
 from kedro_privacy.tables.domains import Categorical, Domain, Numeric
-from kedro_privacy.tables.encoding import is_ordered
+from kedro_privacy.tables.encoding import as_numbers, is_ordered
 from kedro_privacy.tables.levels import LEAST_PEOPLE
 from kedro_privacy.tables.schema import as_schema
 
@@ -135,7 +135,8 @@ def _observed(column: pd.Series, people: np.ndarray | None) -> tuple[np.ndarray,
 def _quartered(column: pd.Series) -> Numeric:
     if column.dtype.kind in "mM":
         raise ConfigError(f"{column.name!r} holds times. Turn it into an age or a year first.")
-    quartiles = column.astype(float).quantile([0.25, 0.5, 0.75], "nearest")
+    column = pd.Series(as_numbers(column))
+    quartiles = column.quantile([0.25, 0.5, 0.75], "nearest")
     digits = next(
         d for d in range(2, 18) if len({f"{q:.{d}g}" for q in quartiles}) == quartiles.nunique()
     )

@@ -20,7 +20,7 @@ def group_effects(rows: Holdout, full: Plan, plan: Plan, groups: Groups) -> Iter
     people = np.arange(len(test)) if test.people is None else test.people
 
     def errors(view: Plan) -> np.ndarray:
-        model = Audited(rows.fit(view), decision_threshold=rows.metric.decision_threshold)
+        model = Audited(rows.fit(view))
         decided = model.decisions(view.view(rows.test).X)
         return 1.0 * (decided != model.codes(test.y)) if model.classes else abs(decided - test.y)
 

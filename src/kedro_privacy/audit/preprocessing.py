@@ -19,22 +19,17 @@ from kedro_privacy.audit.results import PreprocessingReport, StepFinding
 from kedro_privacy.audit.retyping import retyped
 from kedro_privacy.audit.subject import Audited
 from kedro_privacy.audit.surrogates import Neighbourhood
-from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
+from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.ldp import recipe
 from kedro_privacy.ldp.intake import intake
 from kedro_privacy.ldp.ledger import PrivacyLedger
 from kedro_privacy.ldp.sampler import LDPSampler
+from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.models.cloning import unfitted
+from kedro_privacy.models.inspection import final_step
 from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
 from kedro_privacy.tables.domains import Categorical
-from kedro_privacy.tables.refitting import (
-    Refitted,
-    final_step,
-    guarded,
-    off_the_books,
-    parts,
-    unfitted,
-)
-from kedro_privacy.tables.task import as_frame, form_of
+from kedro_privacy.tables.task import Form, Task, as_frame, column_names
 
 REPLICATES = 12
 _SHARE_OF_ROWS = 0.8
@@ -81,7 +76,7 @@ def check_preprocessing(
         Its `verdict` is "inconclusive" wherever the variants cannot be told apart, or none of
         them behaves as the model does.
     """
-    audited, guarantee = Audited(Refitted(model, form_of(X))), None
+    audited, guarantee = Audited.of(model, X), None
     steps, table = checked_steps(declared, steps), as_frame(X)
     labels = aligned(y, "y", len(table), index_of(X))
     ids = None if subjects is None else aligned(subjects, "subjects", len(table), index_of(X))
@@ -91,7 +86,7 @@ def check_preprocessing(
         retype = reference_types(audited, declared, schema, table)
         noised, labels = sampler.fit_resample(table, labels, ids)
         table, guarantee = retype(noised), sampler.guarantee_
-    references = References(declared, steps, table, labels, audited.fitted.form)
+    references = References(declared, steps, table, labels, audited.adapter.form)
     return PreprocessingReport(steps=references.judge(audited), guarantee=guarantee)
 
 
@@ -113,7 +108,7 @@ def reference_types(
 
     def fit_declared(rows: pd.DataFrame) -> None:
         labels = np.resize(model.classes, len(rows)) if model.classes else model.decisions(rows)
-        References(declared, (), rows, labels, model.fitted.form)._fitted(None, 0)
+        References(declared, (), rows, labels, model.adapter.form)._fitted(None, 0)
 
     types = types_for(model, domains, also=fit_declared)
     return lambda noised: retyped(noised, domains, types)
@@ -139,12 +134,14 @@ class References:
     steps: tuple[str, ...]
     table: pd.DataFrame
     labels: np.ndarray
-    form: Any
+    form: Form
 
     def judge(self, model: Audited) -> tuple[StepFinding, ...]:
         own, vectors = self._vector(model), self._vectors
         found = [_finding(step, vectors[None], vectors[step], own) for step in self.steps]
-        if differing := _differences(final_step(self.declared), final_step(model.fitted.estimator)):
+        if differing := _differences(
+            final_step(self.declared), final_step(model.adapter.estimator)
+        ):
             # Class weights, for one, have the effect of SMOTE.
             reason = f"The model differs from the declared one in {listed(differing)}."
             doubt = {"finding": "cannot tell", "reason": reason}
@@ -163,18 +160,17 @@ class References:
         }
 
     def _fitted(self, without: str | None, seed: int) -> Audited:
-        model = off_the_books(unfitted(self.declared))
-        model.set_params(**({without: "passthrough"} if without else {}))
-        for part in parts(model):
-            own = part.get_params(deep=False)
-            settings = {"random_state": seed} if "random_state" in own else {}
-            onehot = type(part).__name__ == "OneHotEncoder" and own["handle_unknown"] == "error"
-            part.set_params(**settings, **({"handle_unknown": "ignore"} if onehot else {}))
-        rows = np.flatnonzero(np.random.default_rng(seed).random(len(self.labels)) < _SHARE_OF_ROWS)
-        fitted = Refitted(model, self.form)
-        with guarded("Fitting the declared Pipeline" + f" without {without!r}" * bool(without)):
-            model.fit(fitted.shown(self.table.iloc[rows].copy()), self.labels[rows])
-        return Audited(fitted)
+        variant = unfitted(self.declared)
+        if without:
+            variant.set_params(**{without: "passthrough"})
+        model = ModelAdapter(variant, self.form)
+        data = Task(self.table, self.labels, None, model.classifies, column_names(self.table))
+        rows = np.flatnonzero(np.random.default_rng(seed).random(len(data)) < _SHARE_OF_ROWS)
+        try:
+            return Audited(model.refit(data.take(rows), seed, reseed=True))
+        except DataError as error:
+            which = f"without {without!r}" if without else "with all its steps"
+            raise DataError(f"The declared Pipeline cannot be trained {which}. {error}") from None
 
     def _vector(self, model: Audited) -> np.ndarray:
         """Every model meets the same cases and neighbours, so LIME's own chance cancels out."""

@@ -8,12 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from kedro_privacy.audit.results import Explanations
 from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.errors import EvidenceError, PrivacyWarning
 from kedro_privacy.core.files import write_atomically
+from kedro_privacy.core.json_files import JsonFormat
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.ldp.guarantee import Guarantee
 
@@ -24,6 +25,7 @@ MOST_GROUPS = 1_000
 MOST_CLASSES = 50
 MOST_ATTRIBUTES = 10
 LEAST_EPSILON = 1e-3
+_FILE = JsonFormat("audit release", "Ask the holder to send it again.", MOST_BYTES, FORMAT_VERSION)
 Count = Annotated[float, Field(allow_inf_nan=False, gt=-1e12, lt=1e12)]
 Bound = Annotated[float, Field(allow_inf_nan=False, gt=-1e250, lt=1e250)]
 
@@ -135,31 +137,12 @@ class AuditRelease(Frozen):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "AuditRelease":
         """Read a release. A damaged or oversized file raises; nothing in it is ever run."""
-        again = "Ask the holder to send it again."
-        try:
-            with Path(path).open("rb") as file:
-                text = file.read(MOST_BYTES + 1)
-        except OSError as error:
-            raise EvidenceError(f"No release at {path}: {error.strerror}.") from None
-        if len(text) > MOST_BYTES:
-            raise EvidenceError(f"{path} is over the limit of {MOST_BYTES:,} bytes for a release.")
-        try:
-            data = json.loads(text)
-            if data["format"] != FORMAT:
-                raise ValueError
-            if data["version"] > FORMAT_VERSION:
-                raise EvidenceError(f"{path} is in a newer format. Upgrade kedro-privacy.")
-            intact = data["checksum"] == digest_value(data["release"])
-        except (ValueError, KeyError, TypeError, RecursionError):
-            raise EvidenceError(f"{path} is damaged, or is no audit release. {again}") from None
-        if not intact:
-            raise EvidenceError(f"{path} is damaged: its checksum does not match. {again}")
-        try:
-            return cls.model_validate(data["release"])
-        except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(map(str, first["loc"]))[:80] or "its top level"
-            raise EvidenceError(f"{path} is damaged at {where}: {first['msg']}. {again}") from None
+        data = _FILE.read(Path(path))
+        if data.get("format") != FORMAT or "release" not in data:
+            raise _FILE.damaged(Path(path))
+        if data.get("checksum") != digest_value(data["release"]):
+            raise EvidenceError(f"{path} is damaged: its checksum does not match. {_FILE.remedy}")
+        return _FILE.validate(data["release"], cls, Path(path))
 
 
 def release_text(release: AuditRelease) -> str:

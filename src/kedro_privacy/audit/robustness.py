@@ -15,8 +15,7 @@ from kedro_privacy.audit.tally import Tally
 from kedro_privacy.core.errors import ConfigError, PrivacyWarning, did_you_mean
 from kedro_privacy.ldp.perturber import LDPPerturber
 from kedro_privacy.tables.alignment import aligned, aligned_table, check_same_order, index_of
-from kedro_privacy.tables.refitting import Refitted
-from kedro_privacy.tables.task import as_frame, form_of
+from kedro_privacy.tables.task import as_frame
 
 EPSILONS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)
 LABEL = "Robustness curve: internal, and not evidence of fairness"
@@ -90,10 +89,7 @@ def robustness_curve(
     RobustnessCurve
         With `metrics`, `smallest_epsilon(loss)` and `plot()`.
     """
-    subject, table = (
-        Audited(Refitted(model, form_of(X)), pos_label, decision_threshold),
-        as_frame(X),
-    )
+    subject, table = Audited.of(model, X, pos_label, decision_threshold), as_frame(X)
     labels, groups = aligned(y, "y", len(table), index_of(X)), None
     if sensitive_features is not None:
         groups = aligned_table(sensitive_features, "sensitive_features", len(table), index_of(X))

@@ -1,7 +1,6 @@
-"""The model under audit: its decisions, its scores and its name."""
+"""The model under audit: its decisions as class codes, the class that counts, and its digest."""
 
 import hashlib
-import inspect
 import pickle
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,24 +12,43 @@ import pandas as pd
 
 from kedro_privacy.audit.release import MOST_CLASSES
 from kedro_privacy.core.errors import ConfigError, DataError, listed
+from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.tables import reading
 from kedro_privacy.tables.domains import Categorical
-from kedro_privacy.tables.refitting import Refitted, classifies, describe, guarded
+from kedro_privacy.tables.task import form_of
 
 
 @dataclass(frozen=True)
 class Audited:
-    fitted: Refitted
+    """A fitted model, checked to be one that an audit can count the decisions of."""
+
+    adapter: ModelAdapter
     pos_label: Any = None
-    decision_threshold: float | None = None
     stored_digest: str | None = None
-    label_schema: Any = None
+
+    @classmethod
+    def of(
+        cls,
+        model: Any,
+        X: Any,
+        pos_label: Any = None,
+        decision_threshold: float | None = None,
+        label_schema: Any = None,
+    ) -> "Audited":
+        """From the arguments of the public functions. The model takes tables like `X`."""
+        adapter = ModelAdapter.of(
+            model,
+            form_of(X),
+            decision_threshold=decision_threshold,
+            declared_classes=getattr(label_schema, "categories", None),
+        )
+        return cls(adapter, pos_label)
 
     def __post_init__(self) -> None:
-        model, cut = self.fitted.estimator, self.decision_threshold
+        model, cut = self.adapter.estimator, self.decision_threshold
         if not hasattr(model, "predict") or isinstance(model, type):
             raise ConfigError("model must be a fitted estimator, with a predict method.")
-        if self.classes is None and classifies(model):
+        if self.classes is None and self.adapter.classifies:
             raise ConfigError(f"{self.name} is not fitted yet. Fit it on other people first.")
         if self.classes is not None and not 2 <= len(self.classes) <= MOST_CLASSES:
             raise ConfigError(f"An audit takes a model with 2 to {MOST_CLASSES} classes.")
@@ -41,14 +59,16 @@ class Audited:
 
     @property
     def name(self) -> str:
-        return describe(self.fitted.estimator)
+        return self.adapter.name
+
+    @property
+    def decision_threshold(self) -> float | None:
+        return self.adapter.decision_threshold
 
     @cached_property
     def classes(self) -> list[Any] | None:
         """None for a regressor."""
-        declared = getattr(self.label_schema, "categories", None)
-        found = getattr(self.fitted.estimator, "classes_", declared)
-        return None if found is None else np.asarray(found).tolist()
+        return None if self.adapter.classes is None else self.adapter.classes.tolist()
 
     @cached_property
     def positive(self) -> int | None:
@@ -64,7 +84,7 @@ class Audited:
         if self.stored_digest is not None:
             return self.stored_digest
         try:
-            return hashlib.sha256(pickle.dumps(self.fitted.estimator)).hexdigest()
+            return hashlib.sha256(pickle.dumps(self.adapter.estimator)).hexdigest()
         except (pickle.PicklingError, AttributeError, TypeError):
             return None
 
@@ -74,11 +94,7 @@ class Audited:
 
     def decisions(self, X: pd.DataFrame, sensitive: Any = None) -> np.ndarray:
         """Class codes, or a regressor's numbers. A model that must be told the groups is."""
-        if self.decision_threshold is not None:
-            return (self._ask("predict_proba", X)[:, 1] >= self.decision_threshold).astype(int)
-        told = sensitive is not None and _needs_groups(self.fitted.estimator)
-        extra = {"sensitive_features": sensitive} if told else {}
-        predicted = self._ask("predict", X, **extra).reshape(len(X), -1)
+        predicted = self.adapter.predict(X, sensitive).reshape(len(X), -1)
         found = self.codes(predicted[:, 0]) if self.classes else predicted[:, 0]
         numeric = found.dtype.kind in "biuf" and np.isfinite(found).all()
         if predicted.shape[1] > 1 or not numeric or (self.classes and found.min() < 0):
@@ -91,19 +107,4 @@ class Audited:
         """A column for each class, or one for a regressor."""
         if not self.classes:
             return self.decisions(X).astype(float)[:, None]
-        for method in ("predict_proba", "decision_function"):
-            if hasattr(self.fitted.estimator, method):
-                found = self._ask(method, X).astype(float)
-                return np.column_stack([-found, found]) if found.ndim == 1 else found
-        return np.eye(len(self.classes))[self.decisions(X)]
-
-    def _ask(self, method: str, X: pd.DataFrame, **extra: Any) -> np.ndarray:
-        with guarded(f"Calling {method} on {self.name}", X):
-            return np.asarray(
-                getattr(self.fitted.estimator, method)(self.fitted.shown(X.copy()), **extra)
-            )
-
-
-def _needs_groups(model: Any) -> bool:
-    wanted = inspect.signature(model.predict).parameters.get("sensitive_features")
-    return wanted is not None and wanted.default is wanted.empty
+        return self.adapter.scores(X)

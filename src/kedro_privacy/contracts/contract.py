@@ -16,7 +16,7 @@ from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.documents import list_entries, read_data, validated
 from kedro_privacy.core.errors import ConfigError, ContractError, DataError, listed
 from kedro_privacy.core.lists import LIST_FIX, names_within, words
-from kedro_privacy.tables.misreads import layout_problem, spelling_problem
+from kedro_privacy.tables.misreads import layout_problem, refuse_misread, spelling_problem
 from kedro_privacy.tables.numeric import holds_numbers
 from kedro_privacy.tables.reading import seconds
 from kedro_privacy.tables.schema import Schema
@@ -132,6 +132,9 @@ def check(contract: DataContract, data: Any) -> ContractResult:
     # A misread file would satisfy `absent`, since none of its columns can be found.
     if (breaches or rules.absent) and (problem := layout_problem(table)):
         return ContractResult(rows=len(table), expectations=count, not_run=f"It {problem}")
+    if rules.absent and not breaches and _is_numbered(table) and not rules.absent[0].isdigit():
+        problem = "Its columns have no names, so none can be shown to be absent. Name them."
+        return ContractResult(rows=len(table), expectations=count, not_run=problem)
     return ContractResult(
         rows=len(table), expectations=count, breaches=tuple(breaches), draft=rules.draft
     )
@@ -144,11 +147,16 @@ def digest_contract(contract: DataContract) -> str:
 
 def draft_rules(data: Any) -> dict[str, Any]:
     """Types and missingness only: a minimum, a maximum or a category is somebody's value."""
-    columns = {}
-    for label, column in as_table(data).items():
+    columns, table = {}, as_table(data)
+    refuse_misread(table, "The table")
+    for label, column in table.items():
         kind = {"type": kind} if (kind := _type_of(column)) else {}
         columns[str(label)] = {**kind, "missing": bool(column.isna().any())}
     return {"version": 1, "draft": True, "other_columns": False, "columns": columns}
+
+
+def _is_numbered(table: pd.DataFrame) -> bool:
+    return list(table.columns) == [str(position) for position in range(table.shape[1])]
 
 
 def _still_there(rules: Rules, doubtful: frozenset[str], table: pd.DataFrame) -> Iterator[Breach]:

@@ -31,6 +31,17 @@ def digest_stored(fs: "AbstractFileSystem", path: str) -> str:
     return _digest_file(fs, path)
 
 
+def dirhash(fs: "AbstractFileSystem", path: str) -> str | None:
+    """in-toto's `dirHash` of a folder: the SHA-256 of what `sha256sum` prints for its files.
+
+    None for anything but a folder.
+    """
+    if not fs.isdir(path):
+        return None
+    lines = (f"{_digest_file(fs, f'{path}/{name}')}  {name}\n" for name in files_under(fs, path))
+    return hashlib.sha256("".join(lines).encode()).hexdigest()
+
+
 def _digest_file(fs: "AbstractFileSystem", path: str) -> str:
     digest = hashlib.sha256()
     with fs.open(path, "rb") as file:

@@ -6,6 +6,8 @@ import uuid
 from contextlib import AbstractContextManager
 from pathlib import Path
 
+from kedro_privacy.core.errors import ConfigError
+
 
 def scratch_name(name: str) -> str:
     return f".{name}.{uuid.uuid4().hex}.tmp"
@@ -25,6 +27,21 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def require_writable(folder: Path) -> None:
+    """Find out now, and not after a long audit, that its results could not be written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with locked(folder):
+            probe = folder / scratch_name("probe")
+            probe.write_bytes(b"probe")
+            probe.unlink()
+    except OSError as error:
+        raise ConfigError(
+            f"The reports cannot be written to {folder}: {error.strerror}. Make it a folder that "
+            "you can write to."
+        ) from None
 
 
 def locked(path: Path) -> AbstractContextManager[object]:

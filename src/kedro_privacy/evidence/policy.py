@@ -18,21 +18,15 @@ from kedro_privacy.audit.limits import LIMITABLE, UNBOUNDED, canonical, checked_
 from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.documents import Document, Name, Names, Number, read_data, validated
 from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
-from kedro_privacy.evidence.terms import AuditPolicy, BudgetPolicy, Filled, ReleasePolicy, is_filled
-from kedro_privacy.federated.job import Exposure
-from kedro_privacy.risk.results import RISKS
-
-REQUIRED_DECLARATIONS = ("controller", "purpose", "legal_basis", "retention")
-_WAIVABLE = (
-    "declarations",
-    "utility",
-    "necessity",
-    "coarsening",
-    "epsilon",
-    "preprocessing",
-    "federation",
+from kedro_privacy.evidence.policy_sections import (
+    AuditPolicy,
+    BudgetPolicy,
+    Filled,
+    ReleasePolicy,
+    is_filled,
 )
-_WAIVABLE_FAMILIES = ("contract.", "limit.", "explanation.", "federation.")
+from kedro_privacy.federated.job import Exposure
+from kedro_privacy.risk.attacks import attack_for, risk_names
 
 
 def _share(value: float) -> float:
@@ -48,18 +42,23 @@ def _iso_date(value: Any) -> Any:
 
 
 def _limitable(name: str) -> str:
-    if name not in RISKS and not name.startswith("inference.") and not canonical(name):
-        known = (*RISKS, "inference.<column>", *LIMITABLE)
+    if not attack_for(name) and not canonical(name):
+        known = (*risk_names(["<column>"]), *LIMITABLE)
         hint = did_you_mean(name, known) or f" Known: {listed(known, 30)}."
         raise ValueError(f"unknown risk or metric.{hint}".rstrip("."))
     return name
 
 
 def _waivable(check: str) -> str:
-    if check == "integrity":
-        raise ValueError("integrity cannot be waived: audit again instead")
-    if check not in _WAIVABLE and not check.startswith(_WAIVABLE_FAMILIES):
-        known = (*_WAIVABLE, "contract.<dataset>", "limit.<name>", "explanation.<feature>")
+    # The checks import this module, for the policy's types.
+    from kedro_privacy.evidence.checks.table import CHECKS
+
+    kind = next((kind for kind in CHECKS if kind.covers(check)), None)
+    if kind is not None and not kind.waivable:
+        raise ValueError(f"{check} cannot be waived: audit again instead")
+    # A portrait has checks of its own.
+    if kind is None and check.partition(".")[0] != "federation":
+        known = [*(kind.id for kind in CHECKS if kind.waivable), "federation"]
         raise ValueError(f"unknown check.{did_you_mean(check, known)} Known: {listed(known, 20)}")
     if check.startswith("limit."):
         _limitable(check.removeprefix("limit."))
@@ -70,7 +69,7 @@ Share = Annotated[Number, Field(ge=0, json_schema_extra={"maximum": 1}), AfterVa
 
 
 class Rows(Document):
-    """Catalog names of one split."""
+    """One split: names in the catalog or, outside Kedro, paths of files."""
 
     X: Name
     y: Name
@@ -115,7 +114,7 @@ class ModelPolicy(Document):
     """The label's column, where `y` names a table with other columns too."""
     subject: Subject | None = None
     sensitive: Names = ()
-    """Columns of X, or of the subject's dataset, to audit fairness by and to try to infer."""
+    """Columns, of X or of a table that feeds it, to audit fairness by and to try to infer."""
     hide: Name | None = None
     """The sensitive column whose inference is the risk to minimise."""
     feature_groups: dict[Name, Names] = Field(default_factory=dict)
@@ -130,6 +129,8 @@ class ModelPolicy(Document):
     """The test score before any minimising. The first audit writes it."""
     decision_threshold: Share | None = None
     """For a binary classifier that does not cut at 0.5."""
+    refit_on_all_rows: bool = False
+    """Whether the stored model was fitted on the test rows too. Figures then come from a clone."""
     strict: bool = False
     """Whether undetermined features need a justification too."""
     limits: dict[Annotated[str, AfterValidator(_limitable)], Annotated[Number, Field(ge=0)]] = (
@@ -160,7 +161,7 @@ class ModelPolicy(Document):
 
     @model_validator(mode="after")
     def _consistent(self) -> "ModelPolicy":
-        inferred = [n.removeprefix("inference.") for n in self.limits if n.startswith("inference.")]
+        inferred = [name.partition(".")[2] for name in self.limits if attack_for(name)]
         for name in filter(None, [self.hide, *inferred]):
             if name not in self.sensitive:
                 raise ValueError(

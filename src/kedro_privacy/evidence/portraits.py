@@ -1,24 +1,29 @@
 """The evidence on a federated portrait, and its checks. Training has done the measuring."""
 
 from collections.abc import Iterator
-from datetime import date
-from typing import Literal
+from typing import Final, Literal
 
-from kedro_privacy.core.results import Frozen
 from kedro_privacy.core.status import Status, status_against
-from kedro_privacy.evidence.checks import declarations, today, waived
+from kedro_privacy.evidence.checks.declarations import declarations
 from kedro_privacy.evidence.policy import PortraitPolicy
-from kedro_privacy.evidence.record import Artifact, Check, Statement
+from kedro_privacy.evidence.statement import (
+    FILE_DIGEST,
+    Artifact,
+    Check,
+    Judgement,
+    Statement,
+    verdict_of,
+)
+from kedro_privacy.evidence.waivers import today, with_waivers
 from kedro_privacy.federated.job import EXPOSURES
 from kedro_privacy.federated.results import PortraitReport
 
+PORTRAIT_TYPE: Final = "urn:kedro-privacy:portrait"
 
-class PortraitPredicate(Frozen):
+
+class PortraitPredicate(Judgement):
     version: Literal[1] = 1
     marking: str = "shared among the parties, not differentially private"
-    verdict: Literal["pass", "blocked"]
-    judged_on: date
-    checks: tuple[Check, ...]
     policy: PortraitPolicy
     report: PortraitReport
 
@@ -26,7 +31,7 @@ class PortraitPredicate(Frozen):
 class PortraitEvidence(Statement):
     """Its subject is `portrait.json`, which holds the report and the digest of every part."""
 
-    predicateType: Literal["urn:kedro-privacy:portrait"] = "urn:kedro-privacy:portrait"
+    predicateType: Literal["urn:kedro-privacy:portrait"] = PORTRAIT_TYPE
     predicate: PortraitPredicate
 
 
@@ -34,11 +39,11 @@ def judge_portrait(
     name: str, digest: str, report: PortraitReport, policy: PortraitPolicy
 ) -> PortraitEvidence:
     day = today()
-    checks = tuple(waived(check, policy.waivers, day) for check in _checks(report, policy))
+    checks = with_waivers(_checks(report, policy), policy.waivers, day)
     return PortraitEvidence(
-        subject=(Artifact(name=name, digest={"sha256": digest}),),
+        subject=(Artifact(name=name, digest={FILE_DIGEST: digest}),),
         predicate=PortraitPredicate(
-            verdict="blocked" if any(check.status.blocks for check in checks) else "pass",
+            verdict=verdict_of(checks),
             judged_on=day,
             checks=checks,
             policy=policy,
@@ -82,8 +87,7 @@ def _federation(report: PortraitReport, policy: PortraitPolicy) -> Check:
     ran = "It ran between sites, on NVFlare."
     if report.runtime == "embedded":
         ran = "It ran embedded, which protects nobody."
-        faults += ["Set `site` in its parameters, or `allow_embedded`."] * (
-            not policy.allow_embedded
-        )
+        if not policy.allow_embedded:
+            faults.append("Set `site` in its parameters, or `allow_embedded`.")
     reason = " ".join([ran, *(faults or ["The policy allows that."])])
     return Check(id="federation", status=Status.FAIL if faults else Status.PASS, reason=reason)

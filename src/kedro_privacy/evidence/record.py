@@ -1,25 +1,23 @@
 """The evidence record: an in-toto Statement about one stored model."""
 
-import json
-from datetime import date, datetime
-from pathlib import Path
-from typing import Any, Literal, cast
+from datetime import datetime
+from typing import Final, Literal
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import Field
 
 from kedro_privacy.audit.results import AuditReport, GroupEffect, PreprocessingReport
 from kedro_privacy.contracts.results import ContractResult
-from kedro_privacy.core.errors import EvidenceError
 from kedro_privacy.core.results import Frozen, Interval
-from kedro_privacy.core.status import Status
-from kedro_privacy.evidence.policy import ModelPolicy, Waiver
+from kedro_privacy.evidence.policy import ModelPolicy
+from kedro_privacy.evidence.statement import Judgement, Statement
+from kedro_privacy.evidence.training import Training
 from kedro_privacy.ldp.results import Account, TableRelease
 from kedro_privacy.minimization.results import Feature, Minimization
+from kedro_privacy.risk.attacks import is_on_model
 from kedro_privacy.risk.results import Risk
 from kedro_privacy.tables.levels import Groups, Ranges
 
-FORMAT_VERSION = 1
-MOST_BYTES = 20_000_000
+EVIDENCE_VERSION: Final = 2
 
 
 class Fingerprint(Frozen):
@@ -31,8 +29,11 @@ class Fingerprint(Frozen):
     contracts: dict[str, str]
 
     def differences(self, other: "Fingerprint") -> list[str]:
-        found = ["the model"] * (self.model != other.model)
-        found += ["the policy"] * (self.policy != other.policy)
+        found = []
+        if self.model != other.model:
+            found.append("the model")
+        if self.policy != other.policy:
+            found.append("the policy")
         for what, mine, theirs in (
             ("the dataset", self.data, other.data),
             ("the contract for", self.contracts, other.contracts),
@@ -42,7 +43,7 @@ class Fingerprint(Frozen):
         return found
 
 
-class Study(Frozen):
+class FeatureAnalysis(Frozen):
     """Which of a table's features an estimator needs."""
 
     version: Literal[1] = 1
@@ -82,7 +83,7 @@ class Provenance(Frozen):
     versions: dict[str, str]
 
 
-class Spending(Frozen):
+class BudgetUsage(Frozen):
     """The ledger and the noised tables. Unlike the rest, each judgement reads them afresh."""
 
     account: Account | None
@@ -90,7 +91,9 @@ class Spending(Frozen):
     problems: tuple[str, ...] = ()
 
 
-class Validation(Frozen):
+class FairnessResult(Frozen):
+    """The audit of accuracy, fairness, explanations and preprocessing."""
+
     report: AuditReport | None = None
     topic: str | None = None
     """What the ledger knows this model and these rows by."""
@@ -102,8 +105,20 @@ class Validation(Frozen):
     problem: str | None = None
 
 
+class SensitiveColumn(Frozen):
+    """Where the values of a sensitive column were read."""
+
+    dataset: str
+    merged: bool = False
+    """Whether the values as collected were finer, and could not be had."""
+    advised_values: int | None = None
+    """How many values a collection spec of this or an earlier audit would merge it into."""
+
+
 class Measurements(Frozen):
     fingerprint: Fingerprint
+    folder_digest: str | None = None
+    """For a model that is a folder, in-toto's `dirHash` of it."""
     provenance: Provenance
     estimator: str
     used: dict[str, int]
@@ -114,105 +129,43 @@ class Measurements(Frozen):
     """Features that earlier evidence had, and that the model no longer reads."""
     test_score: Interval
     membership: Risk | None
+    model_risks: dict[str, Risk] = Field(default_factory=dict)
+    """What any other attack on the stored model reached."""
+    training: Training | None
+    """This and the next two are None in evidence of version 1."""
+    forbidden_inputs: dict[str, Literal["id", "label"]] | None
+    sensitive_columns: dict[str, SensitiveColumn] | None
     train_rows: int
     test_rows: int
-    study: Study
+    study: FeatureAnalysis
     baseline: float | None
     """The policy's, or else the minimisation pipeline's."""
     contracts: dict[str, ContractResult]
     flow: tuple[Stage, ...] = ()
-    spending: Spending | None = None
-    validation: Validation | None = None
+    spending: BudgetUsage | None = None
+    validation: FairnessResult | None = None
     notes: tuple[str, ...] = ()
 
     @property
     def risks(self) -> dict[str, Risk]:
         """Those of the stored model, and of the features as it reads them."""
         view = self.study.result.after if self.minimized else self.study.result.before
-        risks = (view.risks if view else {}) | {"membership": self.membership}
-        return {name: risk for name, risk in risks.items() if risk}
+        # The view's attacks on a model were made on a clone.
+        risks = {n: risk for n, risk in view.risks.items() if not is_on_model(n)} if view else {}
+        if self.membership:
+            risks["membership"] = self.membership
+        return risks | self.model_risks
 
 
-class Check(Frozen):
-    id: str
-    status: Status
-    reason: str
-    waiver: Waiver | None = None
-
-
-class Predicate(Frozen):
-    version: Literal[1] = 1
+class Predicate(Judgement):
+    version: Literal[1, 2] = EVIDENCE_VERSION
     marking: str = "internal, not differentially private"
-    verdict: Literal["pass", "blocked"]
-    judged_on: date
-    checks: tuple[Check, ...]
     changes: tuple[str, ...] | None = None
     """What differs from the evidence before. None if there was none."""
     policy: ModelPolicy
     measured: Measurements
 
 
-class Artifact(Frozen):
-    name: str
-    digest: dict[Literal["sha256"], str] = Field(min_length=1)
-
-
-class Statement(Frozen):
-    """Each kind has a `predicate`, with its checks and its verdict."""
-
-    model_config = ConfigDict(populate_by_name=True)
-
-    statement: Literal["https://in-toto.io/Statement/v1"] = Field(
-        default="https://in-toto.io/Statement/v1", alias="_type"
-    )
-    subject: tuple[Artifact]
-    predicateType: str
-    predicate: Any
-
-    @property
-    def name(self) -> str:
-        return self.subject[0].name
-
-    @property
-    def blockers(self) -> list[Check]:
-        return [check for check in self.predicate.checks if check.status.blocks]
-
-    @property
-    def exit_code(self) -> int:
-        """0 if it passes, 3 if it is stale or something could not be computed, and otherwise 1."""
-        if any(check.id == "integrity" or check.status is Status.ERROR for check in self.blockers):
-            return 3
-        return 1 if self.blockers else 0
-
-    def to_json(self) -> str:
-        return self.model_dump_json(indent=2, by_alias=True) + "\n"
-
-
 class Evidence(Statement):
     predicateType: Literal["urn:kedro-privacy:evidence"] = "urn:kedro-privacy:evidence"
     predicate: Predicate
-
-
-def load_evidence(path: Path) -> Evidence:
-    return cast(Evidence, load_statement(path, Evidence))
-
-
-def load_statement(path: Path, *kinds: type[Statement]) -> Statement:
-    again = "Run `kedro privacy audit` to write it."
-    try:
-        if path.stat().st_size > MOST_BYTES:
-            raise EvidenceError(f"{path} is over the limit of {MOST_BYTES:,} bytes for evidence.")
-        data = json.loads(path.read_bytes())
-        version = data["predicate"]["version"]
-    except OSError as error:
-        raise EvidenceError(f"No evidence at {path}: {error.strerror}. {again}") from None
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise EvidenceError(f"{path} is damaged, or is not evidence. {again}") from None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise EvidenceError(f"{path} is in the newer format {version}. Upgrade kedro-privacy.")
-    try:
-        known = {kind.model_fields["predicateType"].default: kind for kind in kinds}
-        return known.get(str(data.get("predicateType")), kinds[0]).model_validate(data)
-    except ValidationError as error:
-        where = ".".join(map(str, error.errors()[0]["loc"]))
-        raise EvidenceError(f"{path} is damaged at {where}. {again}") from None

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from fsspec.implementations.local import LocalFileSystem
 
-from kedro_privacy.core.digests import digest_stored
+from kedro_privacy.core.digests import digest_stored, dirhash
 from kedro_privacy.core.errors import EvidenceError
-from kedro_privacy.evidence.checks import judge_again
+from kedro_privacy.evidence.formats import load_statement
 from kedro_privacy.evidence.portraits import PortraitEvidence, judge_portrait
-from kedro_privacy.evidence.record import Evidence, Statement, load_statement
+from kedro_privacy.evidence.record import Evidence
+from kedro_privacy.evidence.statement import FILE_DIGEST, FOLDER_DIGEST
+from kedro_privacy.evidence.verdict import judge_again
 
 _KEDRO_VERSION = re.compile(r"\d{4}-\d\d-\d\dT\d\d\.\d\d\.\d\d\.\d{3}Z")
 
@@ -22,35 +24,45 @@ def newest_version(path: Path) -> Path:
     return path
 
 
-def verify(model: Path, evidence_path: Path) -> Statement:
+def verify(model: Path, evidence_path: Path) -> Evidence | PortraitEvidence:
     """The evidence, judged as of today. It raises unless it is about this very model."""
-    evidence = load_statement(evidence_path, Evidence, PortraitEvidence)
-    record, fresh = evidence.predicate, evidence
+    evidence = load_statement(evidence_path)
+    fresh: Evidence | PortraitEvidence
     if isinstance(evidence, Evidence):
-        _require(model, {evidence.subject[0].digest["sha256"], record.measured.fingerprint.model})
-        fresh = judge_again(evidence, record.measured.fingerprint)
+        fingerprint = evidence.predicate.measured.fingerprint
+        _require(model, [(FILE_DIGEST, fingerprint.model), *evidence.subject[0].digest.items()])
+        fresh = judge_again(evidence, fingerprint)
     else:
-        from kedro_privacy.federated import parts
-
-        folder, digest = model if model.is_dir() else model.parent, evidence.subject[0].digest
-        _require(folder / parts.MANIFEST, {digest["sha256"]})
-        manifest, held = parts.load(folder)
-        paths = [parts.part_path(folder, manifest.job.run, party) for party in held]
-        if not held or model not in (folder, folder / parts.MANIFEST, *paths):
-            raise EvidenceError(f"{model} is not, and does not hold, a part of this portrait.")
-        report = manifest.report
-        fresh = judge_portrait(evidence.name, digest["sha256"], report, record.policy)
+        fresh = _verify_portrait(model, evidence)
     # Only the gate can see the project, so its finding that the evidence is stale stands.
     return evidence if evidence.blockers and not fresh.blockers else fresh
 
 
-def _require(model: Path, digests: set[str]) -> None:
-    try:
-        digest = digest_stored(LocalFileSystem(), model.resolve().as_posix())
-    except OSError:
-        raise EvidenceError(f"There is no model to read at {model}.") from None
-    if digests != {digest}:
-        raise EvidenceError(
-            f"{model} is not the model that the evidence is about: its SHA-256 is {digest}, "
-            f"and the evidence has {min(digests - {digest})}."
-        )
+def _verify_portrait(model: Path, evidence: PortraitEvidence) -> PortraitEvidence:
+    from kedro_privacy.federated import parts
+
+    folder = model if model.is_dir() else model.parent
+    digest = evidence.subject[0].digest.get(FILE_DIGEST, "none")
+    _require(folder / parts.MANIFEST, [(FILE_DIGEST, digest)])
+    manifest, held = parts.load(folder)
+    paths = [parts.part_path(folder, manifest.job.run, party) for party in held]
+    if not held or model not in (folder, folder / parts.MANIFEST, *paths):
+        raise EvidenceError(f"{model} is not, and does not hold, a part of this portrait.")
+    return judge_portrait(evidence.name, digest, manifest.report, evidence.predicate.policy)
+
+
+def _require(model: Path, digests: list[tuple[str, str]]) -> None:
+    """Each digest must match, where we know its algorithm."""
+    algorithms = {FILE_DIGEST: digest_stored, FOLDER_DIGEST: dirhash}
+    for algorithm, wanted in dict.fromkeys(digests):
+        if algorithm not in algorithms:
+            continue
+        try:
+            found = algorithms[algorithm](LocalFileSystem(), model.resolve().as_posix())
+        except OSError:
+            raise EvidenceError(f"There is no model to read at {model}.") from None
+        if found != wanted:
+            raise EvidenceError(
+                f"{model} is not the model that the evidence is about: its {algorithm} is {found}, "
+                f"and the evidence has {wanted}."
+            )

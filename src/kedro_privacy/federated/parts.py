@@ -1,17 +1,17 @@
 """A stored portrait: one file that everyone may have, and one for each party alone."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 from urllib.parse import quote
 
 import numpy as np
-from pydantic import PlainSerializer, PlainValidator, ValidationError
+from pydantic import PlainSerializer, PlainValidator
 
 from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.errors import EvidenceError
 from kedro_privacy.core.files import write_atomically
+from kedro_privacy.core.json_files import JsonFormat
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.data.columns import Column
 from kedro_privacy.federated.data.view import Shapes
@@ -21,6 +21,7 @@ from kedro_privacy.federated.results import PortraitReport
 FORMAT_VERSION = 1
 MAX_BYTES = 500_000_000
 """A file is parsed whole in memory, so one far larger than any model's part is refused unread."""
+_FILE = JsonFormat("portrait", "Restore it, or train it again.", MAX_BYTES, FORMAT_VERSION)
 MANIFEST = "portrait.json"
 T = TypeVar("T", bound=Frozen)
 
@@ -93,14 +94,4 @@ def load(folder: Path) -> tuple[Manifest, dict[str, Part]]:
 
 
 def read(path: Path, kind: type[T]) -> T:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise EvidenceError(f"{path} is over the limit of {MAX_BYTES:,} bytes.")
-        data = json.loads(path.read_bytes())
-        if data["version"] > FORMAT_VERSION:
-            raise EvidenceError(f"{path} is in a newer format. Upgrade kedro-privacy.")
-        return kind.model_validate(data)
-    except OSError as error:
-        raise EvidenceError(f"No portrait at {path}: {error.strerror}.") from None
-    except (ValidationError, ValueError, KeyError, TypeError, RecursionError):
-        raise EvidenceError(f"{path} is damaged, or is no part of a portrait.") from None
+    return _FILE.load(path, kind)

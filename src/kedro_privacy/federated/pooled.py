@@ -16,7 +16,7 @@ from kedro_privacy.federated.models.auc import auc
 from kedro_privacy.federated.models.fedavg import HIDDEN
 from kedro_privacy.federated.mpc.team import Team
 from kedro_privacy.federated.preparing import Prepared
-from kedro_privacy.tables.refitting import guarded
+from kedro_privacy.models.redaction import redact_errors
 
 
 def pooled_score(settings: Settings, parties: Sequence[Prepared]) -> Interval | None:
@@ -28,7 +28,7 @@ def pooled_score(settings: Settings, parties: Sequence[Prepared]) -> Interval | 
     X = np.hstack(tables) if settings.vertical else np.vstack(tables)
     y = np.concatenate([np.asarray(each.usable.y) for each in labelled])
     test = np.concatenate([each.test for each in labelled])
-    with guarded("Fitting the pooled model"):
+    with redact_errors("Fitting the pooled model"):
         model = _model(settings).fit(X[~test], y[~test])
     if settings.model == "kmeans":
         counts = np.full((settings.n_segments, y.max() + 1), 1e-9)

@@ -14,7 +14,7 @@ from kedro_privacy.ldp.columns import ColumnNoise, noise_for
 from kedro_privacy.ldp.entropy import Entropy
 from kedro_privacy.ldp.guarantee import WEAK_ABOVE, Guarantee, checked_delta, meaning, positive
 from kedro_privacy.tables.domains import Categorical, Date, Domain
-from kedro_privacy.tables.misreads import layout_problem, number_problem
+from kedro_privacy.tables.misreads import number_problem, refuse_misread
 from kedro_privacy.tables.schema import as_schema
 
 MECHANISMS = ("piecewise", "laplace", "gaussian")
@@ -121,6 +121,7 @@ def declared(
     if not labels:
         raise ConfigError("Every column is passed through or is the id, so none would be noised.")
     if isinstance(schema, Domain):
+        refuse_misread(table, "The table")
         return dict.fromkeys(labels, schema)
     known = as_schema(schema)
     if not named:
@@ -133,8 +134,12 @@ def declared(
         keys = labels if set(known) == set(labels) else list(known)
         return {label: known[key] for label, key in zip(labels, keys, strict=True)}
     if undeclared := [label for label in labels if label not in known]:
-        if problem := layout_problem(table):
-            raise ConfigError(f"The table {problem}")
+        refuse_misread(table, "The table")
+        if len(undeclared) == table.shape[1] > 1 and not did_you_mean(undeclared[0], known):
+            raise ConfigError(
+                f"None of the table's columns is in the schema, which declares {listed(known)}. "
+                "If its file has no header, give the columns their names as you load it."
+            )
         raise ConfigError(
             f"The schema does not declare {listed(undeclared)}.{did_you_mean(undeclared[0], known)}"
             " Declare each, drop it, or name it in `passthrough` to release it with no noise."

@@ -16,9 +16,10 @@ from kedro_privacy.minimization.scoring import Holdout, prefetch, relative_loss,
 from kedro_privacy.minimization.search import Search
 from kedro_privacy.minimization.selection import Selection
 from kedro_privacy.minimization.space import ColumnSpace
+from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.models.inspection import parts
 from kedro_privacy.risk.identification import Identification
 from kedro_privacy.risk.singling_out import look_alikes, singled_out
-from kedro_privacy.tables.refitting import Refitted, guarded, parts
 from kedro_privacy.tables.splits import Split, at_most, has_repeats, last_block
 from kedro_privacy.tables.task import Task
 
@@ -84,7 +85,7 @@ class Chooser:
         return self._holdout(self._problem.partition.confirm)
 
     @cached_property
-    def _fitted(self) -> Refitted:
+    def _fitted(self) -> ModelAdapter:
         start = time.monotonic()
         fitted = self._folds[0].fit(self._full)
         self._seconds_a_fit = time.monotonic() - start
@@ -140,7 +141,7 @@ class Chooser:
         if not has_repeats(sample.people):
             return None
         split = last_block(sample, np.arange(len(sample)), seed)
-        return Identification.prepare(sample, split, self._problem.estimator, None, seed)
+        return Identification.prepare(sample, split, self._problem.model.estimator, None, seed)
 
     @property
     def _linear(self) -> bool:
@@ -205,14 +206,7 @@ class Chooser:
         if not selects or len(columns) > _MOST_COLUMNS_PROBED:
             return unread
         X = self._full.apply(self._folds[0].test.task().X.iloc[:1_000])
-        with guarded(f"Predicting with {type(fitted.estimator).__name__}", X):
-            model = fitted.estimator
-            methods = ("predict_proba", "decision_function", "predict")
-            respond = next(getattr(model, name) for name in methods if hasattr(model, name))
-            intact = respond(fitted.shown(X.copy()))
-            for at, j in enumerate(columns):
-                turned = X.copy()
-                turned.isetitem(at, X.iloc[::-1, at].set_axis(X.index))
-                if np.array_equal(intact, respond(fitted.shown(turned))) and not turned.equals(X):
-                    unread.add(j)
+        for j, label in zip(columns, X.columns, strict=True):
+            if X[label].nunique(dropna=False) > 1 and not fitted.reads(X, label):
+                unread.add(j)
         return unread

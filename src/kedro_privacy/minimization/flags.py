@@ -1,7 +1,5 @@
 """Things that the figures alone would not tell a reader."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from sklearn.metrics import normalized_mutual_info_score
@@ -10,9 +8,9 @@ from kedro_privacy.core.errors import DataError, listed
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.results import Minimization
 from kedro_privacy.minimization.scoring import TRIVIAL, within
+from kedro_privacy.models.inspection import parts_that_store_rows
 from kedro_privacy.risk.singling_out import singled_out
 from kedro_privacy.tables.encoding import is_ordered
-from kedro_privacy.tables.refitting import parts
 from kedro_privacy.tables.splits import Split, at_most, has_repeats
 from kedro_privacy.tables.wide import rows_of
 
@@ -20,11 +18,6 @@ WEAK_MODEL = (
     "The full model hardly beats one that always gives the same answer, so nearly any features "
     "would hold the threshold. Improve the model, or check y and the scoring, before relying on "
     "this result."
-)
-_HOLDS_ROWS = (
-    *("KNeighbors", "RadiusNeighbors", "KNNImputer", "NearestNeighbors", "LocalOutlierFactor"),
-    *("SVC", "SVR", "NuSV", "KernelRidge", "KernelPCA", "Nystroem", "GaussianProcess", "Label"),
-    *("OneClassSVM", "KernelDensity", "Isomap", "LocallyLinearEmbedding"),
 )
 _ROWS = 20_000
 
@@ -43,26 +36,17 @@ def flags(problem: Problem, result: Minimization) -> list[str]:
             "The choice held the threshold on the confirmation rows, but its loss on the "
             "reported rows is over it. Read the interval; a lower threshold leaves more room."
         )
-    notes += (
-        _like_ids(problem, result)
-        + holds_rows(problem.estimator)
-        + _why_risk_stays(problem, result)
-    )
+    notes += _like_ids(problem, result) + _stored_rows(problem) + _why_risk_stays(problem, result)
     return notes + (_collapse(problem) if result.trivial_score and not weak else [])
 
 
-def holds_rows(estimator: Any) -> list[str]:
-    found = [
-        type(part).__name__
-        for part in parts(estimator)
-        for kind in type(part).__mro__
-        if kind.__name__.startswith(_HOLDS_ROWS)
-        and not kind.__name__.startswith(("LabelE", "LabelB"))
-    ]
+def _stored_rows(problem: Problem) -> list[str]:
+    if not (found := parts_that_store_rows(problem.model.estimator)):
+        return []
     return [
-        f"{listed(dict.fromkeys(found))} stores training rows inside the fitted model, so whoever "
-        "has the model has those rows."
-    ] * bool(found)
+        f"{listed(found)} stores training rows inside the fitted model, so whoever has the model "
+        "has those rows."
+    ]
 
 
 def _is_weak(problem: Problem) -> bool:

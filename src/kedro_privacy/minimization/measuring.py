@@ -14,11 +14,9 @@ from kedro_privacy.minimization.plan import Plan
 from kedro_privacy.minimization.problem import LEAST_ROWS, Problem
 from kedro_privacy.minimization.results import Minimization, TradeOff, View
 from kedro_privacy.minimization.scoring import TRIVIAL, Holdout, prefetch
-from kedro_privacy.risk.inference import inference
-from kedro_privacy.risk.linking import linking
-from kedro_privacy.risk.membership import membership
+from kedro_privacy.risk.attacks import ATTACKS, Attack, attack_for, attack_model
 from kedro_privacy.risk.results import Risk
-from kedro_privacy.risk.singling_out import singling_out
+from kedro_privacy.risk.targets import ModelTarget, TableTarget
 
 CURVE_THRESHOLDS = (0.0, 0.01, 0.03, 0.1, 0.3, 1.0)
 TOO_FEW_ROWS = (
@@ -30,9 +28,13 @@ _CURVE_TIME_SHARE = 0.9
 
 
 class Measurer:
+    """Scores and attacks each plan once, on the reported rows."""
+
     def __init__(self, problem: Problem, work: Work) -> None:
         self._problem, self._work = problem, work
         self._risks: dict[tuple[Plan, str], dict[str, Risk]] = {}
+        self._model_risks: dict[Plan, dict[str, Risk]] = {}
+        self._attacks = [attack for attack in ATTACKS if attack.on_table]
 
     def result(self, plan: Plan, threshold: float) -> Minimization:
         problem, work, names = self._problem, self._work, self._problem.task.names
@@ -66,6 +68,8 @@ class Measurer:
     def curve(self, chooser: Chooser, threshold: float, chosen: Plan) -> tuple[TradeOff, ...]:
         """The choice at each of several thresholds, all from the one search."""
         problem, rows = self._problem, self._problem.reporting
+        objective = attack_for(problem.objective)
+        assert objective is not None
         points: list[TradeOff] = []
         plans, tighter = [problem.full], -1.0
         for each in CURVE_THRESHOLDS:
@@ -77,11 +81,11 @@ class Measurer:
             tighter = each
         prefetch([rows], plans[1:], self._work)
         if self._work.max_time is None:
-            self._work.interleave(self._calls(plans[1:], [problem.objective]))
+            self._work.interleave(self._calls(plans[1:], [objective]))
         for done, (each, plan) in enumerate(zip(CURVE_THRESHOLDS, plans[1:], strict=True)):
             if self._work.past(_CURVE_TIME_SHARE):
                 return ()
-            score, risk = rows.score(plan), self._attack(plan, problem.objective)[problem.objective]
+            score, risk = rows.score(plan), self._attack(plan, objective)[problem.objective]
             effectiveness = None
             if points and (lost := points[0].score.estimate - score.estimate) > 0:
                 gained = points[0].risk.estimate - risk.reached.estimate
@@ -99,53 +103,50 @@ class Measurer:
             self._work.advance((done + 1) / len(CURVE_THRESHOLDS))
         return tuple(points)
 
-    @property
-    def _attacks(self) -> list[str]:
-        named = ["identification", "linking"] if self._problem.identification else []
-        return [*named, "singling_out", *(f"inference.{name}" for name in self._problem.secrets)]
-
-    def _calls(self, plans: Sequence[Plan], names: Sequence[str]) -> list[Callable[[], object]]:
-        due = dict.fromkeys((plan, name) for name in names for plan in plans)
+    def _calls(
+        self, plans: Sequence[Plan], attacks: Sequence[Attack]
+    ) -> list[Callable[[], object]]:
+        due = dict.fromkeys((plan, attack) for attack in attacks for plan in plans)
         return [partial(self._attack, *each) for each in due]
 
     def _refit(self, plans: Sequence[Plan]) -> None:
-        """One fit a plan gives both its score and its membership risk."""
+        """One fit a plan gives both its score and the risks of its model."""
         rows = self._problem.reporting
-        due = [plan for plan in dict.fromkeys(plans) if (plan, "membership") not in self._risks]
-        found = self._work.map(_scores_and_membership, ((rows, plan) for plan in due))
-        for plan, (scores, inside) in zip(due, found, strict=True):
+        due = [plan for plan in dict.fromkeys(plans) if plan not in self._model_risks]
+        found = self._work.map(_scores_and_model_risks, ((rows, plan) for plan in due))
+        for plan, (scores, risks) in zip(due, found, strict=True):
             rows.remember(plan, scores)
-            self._risks[plan, "membership"] = {"membership": inside} if inside else {}
+            self._model_risks[plan] = risks
 
     def _view(self, plan: Plan) -> View:
-        problem = self._problem
         risks = {n: risk for each in self._attacks for n, risk in self._attack(plan, each).items()}
-        risks |= self._risks[plan, "membership"]
-        return View(score=problem.reporting.score(plan), risks=risks)
+        return View(
+            score=self._problem.reporting.score(plan), risks=risks | self._model_risks[plan]
+        )
 
-    def _attack(self, plan: Plan, name: str) -> dict[str, Risk]:
-        if (plan, name) not in self._risks:
-            found = self._run(plan, name)
-            if found.get(name) is None and name == self._problem.objective:
-                raise DataError(
-                    f"Too few rows hold each value to measure {name}. Fit on more rows."
+    def _attack(self, plan: Plan, attack: Attack) -> dict[str, Risk]:
+        if (plan, attack.name) not in self._risks:
+            problem = self._problem
+            assert attack.on_table is not None
+            found = attack.on_table(
+                TableTarget(
+                    task=problem.task,
+                    view=plan.apply(problem.task.X),
+                    split=problem.partition.report,
+                    secrets=problem.secrets,
+                    identification=problem.identification,
+                    estimator=problem.model.estimator,
+                    seed=problem.seed,
+                    work=self._work,
                 )
-            self._risks[plan, name] = {key: risk for key, risk in found.items() if risk}
-        return self._risks[plan, name]
-
-    def _run(self, plan: Plan, name: str) -> dict[str, Risk | None]:
-        problem = self._problem
-        task, split, seed = problem.task, problem.partition.report, problem.seed
-        view = plan.apply(task.X)
-        if name == "singling_out":
-            return {name: singling_out(task, view, split.test)}
-        if name.startswith("inference."):
-            secret = problem.secrets[name.removeprefix("inference.")]
-            return {name: inference(task, secret, view, split, problem.estimator, seed, self._work)}
-        assert problem.identification is not None
-        if name == "linking":
-            return {name: linking(task, view, *problem.identification.split, seed)}
-        return dict(problem.identification.measure(view, self._work))
+            )
+            if attack is attack_for(problem.objective) and not found.get(problem.objective):
+                raise DataError(
+                    f"Too few rows hold each value to measure {problem.objective}. Fit on more "
+                    "rows."
+                )
+            self._risks[plan, attack.name] = {name: risk for name, risk in found.items() if risk}
+        return self._risks[plan, attack.name]
 
     def _scores_trivial(self) -> bool:
         try:
@@ -156,7 +157,8 @@ class Measurer:
         return True
 
 
-def _scores_and_membership(rows: Holdout, plan: Plan) -> tuple[np.ndarray, Risk | None]:
+def _scores_and_model_risks(rows: Holdout, plan: Plan) -> tuple[np.ndarray, dict[str, Risk]]:
     model = rows.fit(plan)
     scores = rows.scores_of(model, plan)
-    return scores, membership(model, plan.view(rows.train), plan.view(rows.test), rows.seed)
+    target = ModelTarget(model, plan.view(rows.train), plan.view(rows.test), rows.seed)
+    return scores, attack_model(target)

@@ -21,10 +21,11 @@ from kedro_privacy.minimization.published import PublishedStrategy
 from kedro_privacy.minimization.scoring import Metric
 from kedro_privacy.minimization.spec import CollectionSpec, coarsened, header
 from kedro_privacy.minimization.views import plot_curve
+from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.models.inspection import classifies
 from kedro_privacy.risk.inference import Secret
 from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
-from kedro_privacy.tables.refitting import classifies
-from kedro_privacy.tables.task import locate, make_task, names_in, note_columns
+from kedro_privacy.tables.task import form_of, locate, make_task, names_in, note_columns
 
 
 class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
@@ -219,9 +220,12 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
                 raise DataError("sensitive has no two common values, so there is nothing to infer.")
             secrets[name] = secret
         check_same_order(len(task), y=y, subjects=subjects, sensitive=sensitive)
+        adversary = None
+        if self.adversary is not None:
+            adversary = ModelAdapter.of(self.adversary, form_of(X))
         strategy = None if self.strategy == "auto" else self.strategy
         return Problem(
-            self.estimator,
+            ModelAdapter.of(self.estimator, form_of(X)),
             task,
             Metric.of(self.scoring, classify),
             seed=int(check_random_state(self.random_state).randint(2**30)),
@@ -231,7 +235,7 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
             secrets=secrets,
             hide=next(iter(secrets), None),
             strategy=PublishedStrategy(strategy) if isinstance(strategy, str) else strategy,
-            adversary=self.adversary,
+            adversary=adversary,
             cv=self.cv,
         )
 

@@ -10,6 +10,7 @@ import numpy as np
 from kedro_privacy.minimization.plan import Plan
 from kedro_privacy.minimization.published import PublishedStrategy
 from kedro_privacy.minimization.scoring import Holdout, Metric
+from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.risk.identification import Identification
 from kedro_privacy.risk.inference import Secret
 from kedro_privacy.tables.splits import Partition, Split, has_repeats, partition
@@ -20,7 +21,7 @@ LEAST_ROWS = 50
 
 @dataclass(frozen=True)
 class Problem:
-    estimator: Any
+    model: ModelAdapter
     task: Task
     metric: Metric
     seed: int
@@ -30,7 +31,7 @@ class Problem:
     secrets: Mapping[str, Secret] = field(default_factory=dict)
     hide: str | None = None
     """The secret whose inference is minimised, in place of identification or singling out."""
-    adversary: Any = None
+    adversary: ModelAdapter | None = None
     cv: Any = None
     strategy: PublishedStrategy | None = None
     start: Plan | None = None
@@ -57,7 +58,9 @@ class Problem:
         if not (self.measurable and has_repeats(self.task.people)):
             return None
         report = self.partition.report
-        return Identification.prepare(self.task, report, self.estimator, self.adversary, self.seed)
+        return Identification.prepare(
+            self.task, report, self.model.estimator, self.adversary, self.seed
+        )
 
     @property
     def objective(self) -> str:
@@ -66,7 +69,7 @@ class Problem:
         return "identification" if self.identification else "singling_out"
 
     def holdout(self, split: Split, intervals: bool = False) -> Holdout:
-        return Holdout.of(self.estimator, self.task, split, self.metric, self.seed, intervals)
+        return Holdout.of(self.model, self.task, split, self.metric, self.seed, intervals)
 
     @property
     def balance(self) -> bool:

@@ -15,7 +15,8 @@ from kedro_privacy.core.intervals import ALPHA, HalfSamples
 from kedro_privacy.core.results import Interval
 from kedro_privacy.core.work import Work
 from kedro_privacy.minimization.plan import Plan
-from kedro_privacy.tables.refitting import Refitted, guarded, refit
+from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.models.redaction import redact_errors
 from kedro_privacy.tables.splits import Split, clusters
 from kedro_privacy.tables.task import Excerpt, Task
 
@@ -30,21 +31,20 @@ _RESPONSES = ("predict", "predict_proba", "predict_log_proba", "decision_functio
 class Metric:
     name: str
     scorer: Callable[..., float]
-    decision_threshold: float | None = None
 
     @classmethod
-    def of(cls, scoring: Any, classify: bool, decision_threshold: float | None = None) -> "Metric":
+    def of(cls, scoring: Any, classify: bool) -> "Metric":
         if scoring is None:
             scoring = "balanced_accuracy" if classify else "r2"
         if callable(scoring):
             name = getattr(scoring, "__name__", None) or type(scoring).__name__.strip("_")
-            return cls(name, scoring, decision_threshold)
+            return cls(name, scoring)
         if not isinstance(scoring, str) or scoring not in get_scorer_names():
             raise ConfigError(
                 f"scoring={scoring!r} is not a scorer.{did_you_mean(scoring, get_scorer_names())} "
                 "Give one name from sklearn.metrics.get_scorer_names(), or a callable."
             )
-        return cls(scoring, get_scorer(scoring), decision_threshold)
+        return cls(scoring, get_scorer(scoring))
 
 
 def relative_loss(full: Any, score: Any) -> Any:
@@ -59,7 +59,7 @@ def within(loss: float, threshold: float) -> bool:
 class Replay:
     """A fitted model that predicts once, however many subsets of the rows are then scored."""
 
-    def __init__(self, model: Refitted, X: pd.DataFrame, metric: Metric) -> None:
+    def __init__(self, model: ModelAdapter, X: pd.DataFrame, metric: Metric) -> None:
         self._model, self._X, self._metric = model, X, metric
         self._responses: dict[str, np.ndarray] = {}
         self._asked: Any = None
@@ -69,12 +69,12 @@ class Replay:
         if self._model.form == "sparse":
             self._rows, self._asked = rows, self._matrix[rows]
         else:
-            self._rows, self._asked = rows, self._model.shown(self._X.iloc[rows])
+            self._rows, self._asked = rows, self._model.to_input(self._X.iloc[rows])
         return float(self._metric.scorer(self, self._asked, y[rows]))
 
     @cached_property
     def _matrix(self) -> Any:
-        return self._model.shown(self._X)
+        return self._model.to_input(self._X)
 
     def __sklearn_tags__(self) -> Any:
         return self._model.estimator.__sklearn_tags__()
@@ -86,29 +86,21 @@ class Replay:
 
         def respond(X: Any) -> np.ndarray:
             if X is not self._asked:
-                return self._respond(name, X)
+                return self._model.respond(name, X)
             if name not in self._responses:
-                self._responses[name] = self._respond(name, self._model.shown(self._X.copy()))
+                self._responses[name] = self._model.respond(name, self._model.to_input(self._X))
             return self._responses[name][self._rows]
 
         respond.__name__ = name
         return respond
 
-    def _respond(self, name: str, X: Any) -> np.ndarray:
-        estimator, cut = self._model.estimator, self._metric.decision_threshold
-        if name == "predict" and cut is not None:
-            positive = np.asarray(estimator.predict_proba(X))[:, 1] >= cut
-            return np.asarray(estimator.classes_)[positive.astype(int)]
-        response = np.asarray(getattr(estimator, name)(X))
-        return response[:, 0] if response.shape[1:] == (1,) and name == "predict" else response
-
 
 def score_model(
-    model: Refitted, X: pd.DataFrame, y: np.ndarray, metric: Metric, halves: HalfSamples | None
+    model: ModelAdapter, X: pd.DataFrame, y: np.ndarray, metric: Metric, halves: HalfSamples | None
 ) -> np.ndarray:
     """The score on all rows, followed by that on each half if there are any."""
     replay = Replay(model, X, metric)
-    with guarded(f"Scoring {type(model.estimator).__name__} by {metric.name}", X):
+    with redact_errors(f"Scoring {model.name} by {metric.name}", X):
         if halves is None:
             values = np.array([replay.score_rows(np.arange(len(y)), y)])
         else:
@@ -125,7 +117,7 @@ def score_model(
 class Holdout:
     """Fits the user's estimator on one set of rows and scores it on another, once a plan."""
 
-    estimator: Any
+    model: ModelAdapter
     train: Excerpt
     test: Excerpt
     metric: Metric
@@ -135,7 +127,13 @@ class Holdout:
 
     @classmethod
     def of(
-        cls, estimator: Any, task: Task, split: Split, metric: Metric, seed: int, intervals: bool
+        cls,
+        model: ModelAdapter,
+        task: Task,
+        split: Split,
+        metric: Metric,
+        seed: int,
+        intervals: bool,
     ) -> "Holdout":
         train, test = split.capped(MOST_TRAIN_ROWS, MOST_TEST_ROWS, seed)
         if task.classify:
@@ -143,21 +141,23 @@ class Holdout:
             train = np.union1d(train, split.train[~pd.Series(task.y[split.train]).duplicated()])
         held_out = Excerpt(task, test)
         halves = HalfSamples.draw(clusters(held_out.task(())), seed) if intervals else None
-        return cls(estimator, Excerpt(task, train), held_out, metric, seed, halves)
+        return cls(model, Excerpt(task, train), held_out, metric, seed, halves)
 
-    def fit(self, plan: Plan) -> Refitted:
+    def fit(self, plan: Plan) -> ModelAdapter:
         train = plan.view(self.train)
         if plan == TRIVIAL:
             dummy = DummyClassifier() if train.classify else DummyRegressor()
-            return Refitted(dummy.fit(train.X, train.y), form="frame")
-        return refit(self.estimator, train.X, train.y, self.train.whole.X, train.form, self.seed)
+            return ModelAdapter(dummy, decision_threshold=self.model.decision_threshold).refit(
+                train, self.seed
+            )
+        return self.model.refit(train, self.seed, self.train.whole.X)
 
     def scores(self, plan: Plan) -> np.ndarray:
         if plan not in self._scores:
             self._scores[plan] = _fit_and_score(self, plan)
         return self._scores[plan]
 
-    def scores_of(self, model: Refitted, plan: Plan) -> np.ndarray:
+    def scores_of(self, model: ModelAdapter, plan: Plan) -> np.ndarray:
         test = plan.view(self.test)
         return score_model(model, test.X, test.y, self.metric, self.halves)
 

@@ -134,12 +134,14 @@ def coarsened(spec: CollectionSpec, X: Any, positions: np.ndarray) -> Any:
     """The spec's columns, found in `X` at `positions`, in the form that `X` has."""
     rules = {j: rule for j, rule in enumerate(spec.columns.values()) if rule}
     if not sparse.issparse(X):
-        coarse = _coarsened(as_frame(X).iloc[:, positions], rules)
+        exact = as_frame(X).iloc[:, positions]
+        coarse = _coarsened(exact, rules)
         if not isinstance(X, pd.DataFrame):
             return coarse.to_numpy(copy=True)
         coarse = coarse.copy()
-        if rules:
-            names = [*X.attrs.get(COARSENED_ATTR, ()), *coarse.columns[list(rules)].tolist()]
+        # An audit must know if a sensitive column's groups were merged.
+        if merged := [j for j in rules if coarse.iloc[:, j].nunique() < exact.iloc[:, j].nunique()]:
+            names = [*X.attrs.get(COARSENED_ATTR, ()), *coarse.columns[merged].tolist()]
             coarse.attrs = {**deepcopy(X.attrs), COARSENED_ATTR: list(dict.fromkeys(names))}
         return coarse
     kept = X.tocsr()[:, positions].tocsc()

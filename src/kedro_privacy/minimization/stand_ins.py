@@ -9,8 +9,8 @@ import numpy as np
 from kedro_privacy.minimization.learners import Learner, StandIn, Uniqueness
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.space import Space
+from kedro_privacy.models.inspection import final_step, parts
 from kedro_privacy.risk.identification import among, line_up
-from kedro_privacy.tables.refitting import final_step, parts
 from kedro_privacy.tables.splits import Split, at_most, blocks, has_repeats
 from kedro_privacy.tables.task import Task
 from kedro_privacy.tables.wide import rows_of

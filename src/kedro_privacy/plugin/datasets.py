@@ -20,12 +20,12 @@ from kedro_privacy.plugin.layout import (
 )
 
 if TYPE_CHECKING:
+    from kedro_privacy.assessment.storage import Release
     from kedro_privacy.audit.release import AuditRelease
     from kedro_privacy.audit.results import AuditReport
-    from kedro_privacy.evidence.record import Evidence, Study
+    from kedro_privacy.evidence.record import Evidence, FeatureAnalysis
     from kedro_privacy.federated.portrait import FederatedPortrait
     from kedro_privacy.plugin.project import Project
-    from kedro_privacy.plugin.storage import Release
 
 __all__ = ["ReleasedModelDataset"]
 
@@ -59,14 +59,14 @@ class ReleasedModelDataset(AbstractDataset[Any, str]):
         return self._filepath
 
     def save(self, data: "Release") -> None:
-        from kedro_privacy.plugin.storage import Release, Stored
+        from kedro_privacy.assessment.storage import Release, Stored
 
         if not isinstance(data, Release):
             raise DatasetError("Only the privacy gate can write a released model.")
         data.copy_to(Stored.at(self._filepath, self._credentials))
 
     def _exists(self) -> bool:
-        from kedro_privacy.plugin.storage import Stored
+        from kedro_privacy.assessment.storage import Stored
 
         stored = Stored.at(self._filepath, self._credentials)
         return bool(stored.fs.exists(stored.path))
@@ -82,13 +82,6 @@ class _ReportFile(AbstractDataset[Any, Any]):
     def _exists(self) -> bool:
         return self._path.exists()
 
-    def _content(self) -> bytes:
-        from kedro_privacy.evidence.record import MOST_BYTES
-
-        if self._path.stat().st_size > MOST_BYTES:
-            raise DatasetError(f"{self._path} is over the limit of {MOST_BYTES:,} bytes.")
-        return self._path.read_bytes()
-
     def _describe(self) -> dict[str, Any]:
         return {"filepath": str(self._path)}
 
@@ -97,7 +90,7 @@ class EvidenceDataset(_ReportFile):
     """The evidence, and the reports beside it."""
 
     def load(self) -> "Evidence":
-        from kedro_privacy.evidence.record import load_evidence
+        from kedro_privacy.evidence.formats import load_evidence
 
         return load_evidence(self._path)
 
@@ -116,9 +109,9 @@ class AuditDataset(_ReportFile):
     """An audit's report, and beside it the release for an auditor."""
 
     def load(self) -> "AuditReport":
-        from kedro_privacy.audit.results import AuditReport
+        from kedro_privacy.evidence.formats import load_audit_report
 
-        return AuditReport.model_validate_json(self._content())
+        return load_audit_report(self._path)
 
     def save(self, data: tuple["AuditReport", "AuditRelease"]) -> None:
         from kedro_privacy.report.files import write_audit
@@ -129,12 +122,12 @@ class AuditDataset(_ReportFile):
 class StudyDataset(_ReportFile):
     """What the minimisation pipeline found, for the gate to report."""
 
-    def load(self) -> "Study":
-        from kedro_privacy.evidence.record import Study
+    def load(self) -> "FeatureAnalysis":
+        from kedro_privacy.evidence.formats import load_analysis
 
-        return Study.model_validate_json(self._content())
+        return load_analysis(self._path)
 
-    def save(self, data: "Study") -> None:
+    def save(self, data: "FeatureAnalysis") -> None:
         from kedro_privacy.core.files import write_atomically
 
         write_atomically(self._path, data.model_dump_json(indent=2) + "\n")
@@ -189,6 +182,20 @@ class ProjectDataset(AbstractDataset[None, Any]):
         return {"root": self._root}
 
 
+def is_declared(catalog: DataCatalog, name: str) -> bool:
+    """Whether the catalog has an entry or a factory that is meant for this dataset of ours.
+
+    A factory such as `{default}` matches every name, and is not meant for it.
+    """
+    if name in catalog.keys():  # noqa: SIM118  `in catalog` would match factories too
+        return True
+    pattern = catalog.config_resolver.match_dataset_pattern(name)
+    if pattern is not None and "_privacy_" in pattern:
+        return True
+    kind = catalog.config_resolver.resolve_pattern(name).get("type") if name in catalog else None
+    return name.endswith("_release") and str(kind).endswith(ReleasedModelDataset.__name__)
+
+
 def register(catalog: DataCatalog, root: Path, recipe: CatalogRecipe) -> None:
     try:
         policy = yaml.load(policy_path(root).read_bytes(), yaml.BaseLoader)
@@ -196,7 +203,6 @@ def register(catalog: DataCatalog, root: Path, recipe: CatalogRecipe) -> None:
     except (OSError, yaml.YAMLError, RecursionError, AttributeError, TypeError):
         # A run that does not use the policy must not fail on it. One that does gets a full error.
         return
-    declared = set(catalog.keys())
     for model in models:
         folder = report_folder(root, model)
         entry = recipe.entries.get(model)
@@ -210,7 +216,7 @@ def register(catalog: DataCatalog, root: Path, recipe: CatalogRecipe) -> None:
             "release": ReleasedModelDataset(filepath=f"{release}{Path(stored or '').suffix}"),
         }
         for kind, dataset in datasets.items():
-            if dataset_name(model, kind) not in declared:
+            if not is_declared(catalog, dataset_name(model, kind)):
                 catalog[dataset_name(model, kind)] = dataset
     for name in portraits:
         catalog[dataset_name(name, "project")] = ProjectDataset(str(root), recipe)

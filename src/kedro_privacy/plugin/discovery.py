@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from kedro_privacy.assessment.stored_model import StoredModel
 from kedro_privacy.core.errors import PrivacyError
-from kedro_privacy.evidence.stored import StoredModel, is_model
+from kedro_privacy.evidence.special_categories import special_category, words
+from kedro_privacy.models.inspection import classifies, is_fitted, is_model
 from kedro_privacy.plugin.project import Loader, Project, is_parameter
-from kedro_privacy.report.wording import special_category, words
 from kedro_privacy.tables.joining import ids_by_index
-from kedro_privacy.tables.refitting import classifies
 from kedro_privacy.tables.task import as_table
 
 _MODEL_WORDS = {"model", "regressor", "classifier", "estimator", "clf"}
@@ -68,9 +69,7 @@ def find_models(project: Project) -> dict[str, Any]:
     """Each model by name, with None for one that is likely but cannot be loaded yet."""
     found = {}
     for name in project.dataset_names:
-        kind = str(project.entry(name).get("type")).lower()
-        holds_tables = re.search(r"pandas|polars|spark|matplotlib|plotly|yaml|text\.|json\.", kind)
-        if holds_tables or "_privacy_" in name or not _trained_on_data(project, name):
+        if not (_may_hold_model(project, name) and _trained_on_data(project, name)):
             continue
         try:
             if project.is_stored(name):
@@ -85,6 +84,28 @@ def find_models(project: Project) -> dict[str, Any]:
             found[name] = None
     stored = {name: model for name, model in found.items() if project.is_stored(name)}
     return stored or found
+
+
+def omitted_models(project: Project) -> list[str]:
+    """The fitted models that the project stores, and that its policy does not name."""
+    named, found = {name.split("@")[0] for name in project.policy.models}, []
+    for name in dict.fromkeys([*project.dataset_names, *project.catalog.keys()]):
+        if name.split("@")[0] in named or is_parameter(name) or not _may_hold_model(project, name):
+            continue
+        entry = project.entry(name)
+        with suppress(PrivacyError):
+            if entry.get("filepath") or entry.get("path"):
+                pickled = "pickle." in str(entry.get("type"))
+                thing = project.load_if_cheap(name) if pickled else project.load(name)
+                if is_model(thing) and is_fitted(thing):
+                    found.append(name)
+    return found
+
+
+def _may_hold_model(project: Project, name: str) -> bool:
+    kind = str(project.entry(name).get("type")).lower()
+    holds_tables = re.search(r"pandas|polars|spark|matplotlib|plotly|yaml|text\.|json\.", kind)
+    return not holds_tables and "_privacy_" not in name
 
 
 def _trained_on_data(project: Project, name: str) -> bool:
@@ -107,7 +128,8 @@ def draft(project: Project, loader: Loader, name: str, model: Any) -> Draft:
         try:
             data = loader[dataset]
         except PrivacyError as error:
-            found.problems += [str(error)] * (str(error) not in found.problems)
+            if str(error) not in found.problems:
+                found.problems.append(str(error))
             continue
         if isinstance(data, pd.DataFrame | pd.Series | np.ndarray):
             found.tables[dataset] = as_table(data)
@@ -180,7 +202,8 @@ def _find_columns(project: Project, loader: Loader, found: Draft, X: pd.DataFram
                     usable = not pd.isna(ids_by_index(X, table, column)).any()
                 except PrivacyError:
                     usable = False
-                rank *= usable
+                if not usable:
+                    rank = 0
             if column not in ids or rank > ids[column][0]:
                 ids[column] = (rank, dataset)
     best = max((rank for rank, _ in ids.values()), default=0)

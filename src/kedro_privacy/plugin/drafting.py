@@ -1,14 +1,11 @@
-"""Writing the policy file: a commented draft, and later its baseline."""
+"""Writing the policy file: a commented draft."""
 
 import json
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 import yaml
 
-from kedro_privacy.core.documents import read_tree
-from kedro_privacy.core.files import write_atomically
 from kedro_privacy.plugin.discovery import Draft, Guess
 
 _HEADER = """\
@@ -22,6 +19,7 @@ _REST = """\
     # The first audit adds `baseline` to this entry: the score before any minimising.
     # coarsen: true  # require ranges in place of exact values, and write their spec
     # decision_threshold: 0.3  # for a classifier that does not cut at 0.5
+    # refit_on_all_rows: true  # if the stored model is fitted on the test rows too
     # limits: {singling_out: 0.2}  # or identification, where people have several rows
     declared:  # the gate blocks until the first four are filled in
       controller:
@@ -68,32 +66,10 @@ def _entry(draft: Draft, contracts: Mapping[str, str]) -> str:
 def _guess(guess: Guess) -> str:
     others = ", ".join(map(_text, guess.others[:12]))
     if guess.value:
-        return f" {_text(guess.value)}" + f"  # or: {others}" * bool(others)
+        return f" {_text(guess.value)}  # or: {others}" if others else f" {_text(guess.value)}"
     return f"  # choose one of: {others}" if others else "  # not found: fill this in"
 
 
 def _text(name: str) -> str:
     plain = re.fullmatch(r"[A-Za-z_][\w.@]*", name, re.ASCII) and yaml.safe_load(name) == name
     return name if plain else json.dumps(name)
-
-
-def add_baseline(path: Path, model: str, baseline: float, scoring: str) -> bool:
-    """Add one line to the model's entry, leaving the rest as typed. False where that is unsafe."""
-    root = read_tree(path)
-    models = next(value for key, value in root.value if key.value == "models") if root else None
-    keys = [pair for pair in getattr(models, "value", ()) if pair[0].value.strip() == model]
-    if not keys or keys[0][1].flow_style or keys[0][1].start_mark.line < keys[0][0].start_mark.line:
-        return False
-    own = {key.value: key.start_mark for key, _ in keys[0][1].value}
-    if "baseline" in own:
-        return False
-    place = own.get("threshold") or next(iter(own.values()))
-    try:
-        lines = path.read_bytes().decode().splitlines(keepends=True)
-        ending = "\r\n" if lines[0].endswith("\r\n") else "\n"
-        line = f"{' ' * place.column}baseline: {baseline!r}  # {scoring}, before any minimising"
-        lines.insert(place.line, line + ending)
-        write_atomically(path, "".join(lines))
-    except (OSError, UnicodeError):
-        return False
-    return True

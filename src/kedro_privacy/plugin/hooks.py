@@ -1,13 +1,22 @@
-"""Adds our datasets to the catalog of a project that has a policy. Otherwise it does nothing."""
+"""Kedro's hooks. In a project with no policy they do nothing, and import nothing."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kedro.framework.hooks import hook_impl
 
-from kedro_privacy.plugin.layout import policy_path, project_root
+from kedro_privacy.plugin.layout import dataset_name, policy_path, project_root
+
+if TYPE_CHECKING:
+    from kedro_privacy.plugin.recording import Recording
 
 
-class CatalogHooks:
+class PrivacyHooks:
+    """Adds our datasets to the catalog, and records how each model of the policy is trained."""
+
+    def __init__(self) -> None:
+        # A node is run and its outputs are saved in one process, under every runner.
+        self._recordings: dict[str, Recording] = {}
+
     @hook_impl
     def after_catalog_created(
         self,
@@ -25,5 +34,20 @@ class CatalogHooks:
                 catalog, root, CatalogRecipe(conf_catalog, conf_creds, parameters, load_versions)
             )
 
+    @hook_impl
+    def before_node_run(self, node: Any, catalog: Any, inputs: dict[str, Any]) -> None:
+        registered = catalog.keys()
+        for model in node.outputs:
+            # Only a model of the policy has this dataset.
+            if dataset_name(model, "study") in registered:
+                from kedro_privacy.plugin.recording import Recording
 
-hooks = CatalogHooks()
+                self._recordings[model] = Recording(project_root(), catalog, model, inputs)
+
+    @hook_impl
+    def after_dataset_saved(self, dataset_name: str) -> None:
+        if recording := self._recordings.pop(dataset_name, None):
+            recording.finish()
+
+
+hooks = PrivacyHooks()

@@ -24,22 +24,26 @@ def policy_path(root: Path) -> Path:
     return root / str(settings.CONF_SOURCE) / base / "privacy.yml"
 
 
+def reports_folder(root: Path) -> Path:
+    return root / "data" / "08_reporting" / "privacy"
+
+
 def report_folder(root: Path, model: str) -> Path:
-    return root / "data" / "08_reporting" / "privacy" / safe_name(model)
+    return _inside(reports_folder(root), model)
 
 
 def portrait_folder(root: Path, name: str) -> Path:
-    return root / "data" / "06_models" / safe_name(name)
+    return _inside(root / "data" / "06_models", name)
 
 
 def released_path(root: Path, model: str) -> Path:
-    return root / "data" / "06_models" / "released" / safe_name(model)
+    return _inside(root / "data" / "06_models" / "released", model)
 
 
-def safe_name(dataset: str) -> str:
-    from urllib.parse import quote
+def _inside(folder: Path, name: str) -> Path:
+    from kedro_privacy.core.names import safe_name
 
-    return quote(dataset, safe="@") if dataset.strip(".") else dataset.replace(".", "%2E")
+    return folder / safe_name(name)
 
 
 def dataset_name(model: str, kind: str) -> str:

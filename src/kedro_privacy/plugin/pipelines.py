@@ -1,14 +1,19 @@
 """Pipeline factories. Each reads the model's entry in the policy for the names of its inputs."""
 
 import re
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from kedro.pipeline import Node, Pipeline
 
 from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.evidence.policy import ModelPolicy, load_policy
 from kedro_privacy.plugin.layout import dataset_name, policy_path, project_root
+
+if TYPE_CHECKING:
+    from kedro_privacy.assessment.model_assessment import ModelAssessment
+    from kedro_privacy.plugin.project import Project
 
 __all__ = [
     "audit_pipeline",
@@ -35,9 +40,10 @@ def minimization_pipeline(
     n_jobs : int, default=None
         Workers. The result does not depend on it.
     """
+    names = _data_names(model)
     node = Node(
-        _Step("minimize", model, _data_names(model), (train_output, test_output, n_jobs)),
-        [dataset_name(model, "project"), estimator, *_data_names(model)],
+        _function(_minimize, model, names, train_output, test_output, n_jobs),
+        [dataset_name(model, "project"), estimator, *names],
         [train_output, test_output, dataset_name(model, "study")],
         name="minimize",
         namespace=_namespace("privacy_minimization", model),
@@ -55,7 +61,7 @@ def ldp_release_pipeline(model: str) -> Pipeline:
         raise ConfigError(f"models.{model} has no `releases` in the policy. Add one.")
     return Pipeline(
         Node(
-            _Step("noise", model, (terms.source,), (name,)),
+            _function(_noise, model, terms.source, name),
             [dataset_name(model, "project"), terms.source],
             name,
             name=re.sub(r"[^\w-]", "_", name),
@@ -73,7 +79,7 @@ def audit_pipeline(model: str) -> Pipeline:
     """
     names = _data_names(model)
     node = Node(
-        _Step("validate", model, names, ()),
+        _function(_audit, model, names),
         [dataset_name(model, "project"), model, *names],
         dataset_name(model, "audit"),
         name="audit",
@@ -94,14 +100,14 @@ def gate_pipeline(model: str, *, n_jobs: int | None = None) -> Pipeline:
     return Pipeline(
         [
             Node(
-                _Step("measure", model, names, (n_jobs,)),
+                _function(_measure, model, names, n_jobs),
                 [project, model, *names],
                 evidence,
                 name="measure",
                 namespace=namespace,
             ),
             Node(
-                _Step("release", model, names, ()),
+                _function(_release, model, names),
                 [project, evidence, *names],
                 dataset_name(model, "release"),
                 name="release",
@@ -130,16 +136,17 @@ def portrait_pipeline(
     if (batch is None) != (output is None):
         raise ConfigError("Give portrait_pipeline both `batch` and `output`, or neither.")
     project, released = dataset_name(name, "project"), dataset_name(name, "release")
+    options, namespace = f"params:{name}", _namespace("privacy_portrait", name)
     steps = [
-        ("train", [project, f"params:{name}", table], name, table),
-        ("release", [project, name], released, None),
+        ("train", _function(_train_portrait, name, table), [project, options, table], name),
+        ("release", _function(_release_portrait, name), [project, name], released),
     ]
     if batch and output:
-        steps.append(("score", [project, f"params:{name}", released, batch], output, batch))
-    namespace = _namespace("privacy_portrait", name)
+        scoring = _function(_score_portrait, name, batch)
+        steps.append(("score", scoring, [project, options, released, batch], output))
     return Pipeline(
-        Node(_PortraitStep(step, name, own), inputs, made, name=step, namespace=namespace)
-        for step, inputs, made, own in steps
+        Node(function, inputs, made, name=step, namespace=namespace)
+        for step, function, inputs, made in steps
     )
 
 
@@ -155,43 +162,89 @@ def _namespace(prefix: str, model: str) -> str:
     return f"{prefix}.{model.replace('@', '_')}"
 
 
-@dataclass(frozen=True)
-class _Step:
-    """A node's function. It pickles, and imports scikit-learn only when it runs."""
-
-    step: str
-    model: str
-    names: tuple[str, ...]
-    options: tuple[Any, ...]
-
-    @property
-    def __name__(self) -> str:
-        return self.step
-
-    def __call__(self, project: Any, *inputs: Any) -> Any:
-        """The last inputs are the datasets in `names`. The step is handed the first."""
-        from kedro_privacy.plugin import nodes
-        from kedro_privacy.plugin.auditing import Audit
-
-        given = dict(zip(self.names, inputs[-len(self.names) :], strict=True))
-        audit = Audit(project, self.model, given)
-        return getattr(nodes, self.step)(audit, inputs[0], *self.options)
+def _function(step: Callable[..., Any], *settings: Any) -> Callable[..., Any]:
+    """A node's function, which pickles and has a name for Kedro's log."""
+    function = partial(step, *settings)
+    vars(function)["__name__"] = step.__name__.lstrip("_")
+    return function
 
 
-@dataclass(frozen=True)
-class _PortraitStep:
-    step: str
-    name: str
-    table: str | None
-    """The dataset that comes as the last input, if one does."""
+# Kedro builds every pipeline on each command, so these import scikit-learn only when they run.
+# A model is an input only to order the nodes: it is read from its file.
 
-    @property
-    def __name__(self) -> str:
-        return self.step
 
-    def __call__(self, *inputs: Any) -> Any:
-        from kedro_privacy.plugin import portraits
+def _job(
+    project: "Project", model: str, names: Sequence[str], data: Sequence[Any]
+) -> "ModelAssessment":
+    from kedro_privacy.plugin.source import assessment_of
 
-        if self.table:
-            inputs = (*inputs[:-1], {self.table: inputs[-1]})
-        return getattr(portraits, self.step)(self.name, *inputs)
+    return assessment_of(project, model, dict(zip(names, data, strict=True)))
+
+
+def _minimize(
+    model: str,
+    names: Sequence[str],
+    train_output: str,
+    test_output: str,
+    n_jobs: int | None,
+    project: "Project",
+    estimator: Any,
+    *data: Any,
+) -> Any:
+    from kedro_privacy.plugin import nodes
+
+    job = _job(project, model, names, data)
+    return nodes.minimize(job, estimator, train_output, test_output, n_jobs)
+
+
+def _noise(model: str, source: str, name: str, project: "Project", table: Any) -> Any:
+    from kedro_privacy.plugin import nodes
+
+    return nodes.noise(_job(project, model, [source], [table]), name)
+
+
+def _audit(model: str, names: Sequence[str], project: "Project", _model: Any, *data: Any) -> Any:
+    from kedro_privacy.plugin import nodes
+
+    return nodes.audit(_job(project, model, names, data))
+
+
+def _measure(
+    model: str,
+    names: Sequence[str],
+    n_jobs: int | None,
+    project: "Project",
+    _model: Any,
+    *data: Any,
+) -> Any:
+    from kedro_privacy.plugin import nodes
+
+    return nodes.measure(_job(project, model, names, data), n_jobs)
+
+
+def _release(
+    model: str, names: Sequence[str], project: "Project", evidence: Any, *data: Any
+) -> Any:
+    from kedro_privacy.plugin import nodes
+
+    return nodes.release(_job(project, model, names, data), project, evidence)
+
+
+def _train_portrait(name: str, dataset: str, project: "Project", options: Any, table: Any) -> Any:
+    from kedro_privacy.plugin import portraits
+
+    return portraits.train(name, project, options, {dataset: table})
+
+
+def _release_portrait(name: str, project: "Project", portrait: Any) -> Any:
+    from kedro_privacy.plugin import portraits
+
+    return portraits.release(name, project, portrait)
+
+
+def _score_portrait(
+    name: str, dataset: str, project: "Project", options: Any, portrait: Any, batch: Any
+) -> Any:
+    from kedro_privacy.plugin import portraits
+
+    return portraits.score(name, project, options, portrait, {dataset: batch})

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from kedro_privacy.assessment.storage import Stored
 from kedro_privacy.core.errors import (
     ConfigError,
     EvidenceError,
@@ -20,7 +21,6 @@ from kedro_privacy.federated.hosts.kit import Kit
 from kedro_privacy.federated.portrait import FederatedPortrait
 from kedro_privacy.plugin.layout import portrait_folder, released_path, report_folder
 from kedro_privacy.plugin.project import Loader, Project
-from kedro_privacy.plugin.storage import Stored
 from kedro_privacy.report import terminal, wording
 from kedro_privacy.report.files import write_portrait
 

@@ -14,6 +14,8 @@ from kedro.framework.session import KedroSession
 from kedro.io import AbstractVersionedDataset, DatasetError
 from kedro.pipeline.node import Node
 
+from kedro_privacy.assessment.source import ModelDigest
+from kedro_privacy.assessment.storage import Stored
 from kedro_privacy.core.errors import (
     ConfigError,
     DataError,
@@ -21,12 +23,14 @@ from kedro_privacy.core.errors import (
     PrivacyError,
     did_you_mean,
 )
+from kedro_privacy.core.names import safe_name
 from kedro_privacy.evidence.policy import Policy, load_policy
-from kedro_privacy.plugin.layout import policy_path, safe_name
-from kedro_privacy.plugin.storage import Stored
+from kedro_privacy.models.redaction import redact_errors
+from kedro_privacy.plugin.layout import policy_path
 from kedro_privacy.tables.misreads import TITLE_FIX, layout_problem
-from kedro_privacy.tables.refitting import guarded
 
+_MAX_CHEAP_BYTES = 500_000_000
+"""A file of this size loads in seconds, and fits in memory beside the splits."""
 _CONTRACT_CLASSES = ("kedro_privacy.DataContract", "kedro_privacy.contracts.contract.DataContract")
 
 
@@ -44,6 +48,8 @@ def storage_lines(names: Iterable[str]) -> str:
 
 
 class Project:
+    """The graph of every registered pipeline, and the catalog that goes with it."""
+
     def __init__(self, root: Path, catalog: Any, environment: str | None = None) -> None:
         self.root, self.catalog, self.environment = root, catalog, environment
 
@@ -106,8 +112,8 @@ class Project:
             spec = getattr(self.catalog, "validator_specs", {}).get(name)
         return dict(spec.options) if spec and spec.class_path in _CONTRACT_CLASSES else None
 
-    def location(self, name: str) -> Stored:
-        """The file or folder that loading this dataset would read."""
+    def location(self, name: str, just_saved: bool = False) -> Stored:
+        """The file or folder that loading this dataset would read, or that this run has written."""
         entry = self.entry(name)
         url = entry.get("filepath") or entry.get("path")
         if not url:
@@ -123,16 +129,17 @@ class Project:
             return stored
         dataset = self.catalog.get(name)
         if isinstance(dataset, AbstractVersionedDataset):
-            version = dataset.resolve_load_version()
+            version = (
+                dataset.resolve_save_version() if just_saved else dataset.resolve_load_version()
+            )
         else:
-            version = max(stored.fs.glob(f"{stored.path}/*/{stored.name}"), default="/").split("/")[
-                -2
-            ]
+            newest = max(stored.fs.glob(f"{stored.path}/*/{stored.name}"), default="/")
+            version = newest.split("/")[-2]
         return Stored(stored.fs, f"{stored.path}/{version}/{stored.name}")
 
-    def model_digest(self, name: str) -> str:
+    def model_digest(self, name: str) -> ModelDigest:
         try:
-            return self.location(name).digest()
+            return self.location(name).digests()
         except (OSError, DatasetError):
             raise EvidenceError(
                 f"The model {name!r} is not stored yet, or cannot be read. Run `kedro run` first."
@@ -150,6 +157,19 @@ class Project:
         if is_text and isinstance(data, pd.DataFrame) and (problem := layout_problem(data)):
             raise DataError(f"{name} {problem}")
         return data
+
+    def load_if_cheap(self, name: str) -> Any:
+        """None for queries, remote stores and large files, which are left alone."""
+        entry = self.entry(name)
+        kind, path = str(entry.get("type")), str(entry.get("filepath", "://"))
+        if "://" in path or not ("pandas." in kind or "pickle." in kind):
+            return None
+        try:
+            stored = self.location(name)
+            small = stored.fs.du(stored.path) <= _MAX_CHEAP_BYTES
+        except Exception:
+            return None
+        return self.load(name) if small else None
 
 
 @contextmanager
@@ -214,7 +234,7 @@ class Loader:
             )
         # Nodes may change their inputs, which Kedro's own datasets would have copied.
         inputs = {name: _copied(self[name]) for name in node.inputs}
-        with _no_logs(), guarded(f"Running the node {node.name!r} to recompute {wanted}"):
+        with _no_logs(), redact_errors(f"Running the node {node.name!r} to recompute {wanted}"):
             outputs = node.run(inputs)
         for name, data in outputs.items():
             if not self._project.is_stored(name) and name not in self._data:

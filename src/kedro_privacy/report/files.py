@@ -4,11 +4,10 @@ from pathlib import Path
 
 from kedro_privacy.audit.release import AuditRelease
 from kedro_privacy.audit.results import AuditReport
-from kedro_privacy.core.errors import EvidenceError
 from kedro_privacy.core.files import locked, write_atomically
-from kedro_privacy.core.status import Status
 from kedro_privacy.evidence.portraits import PortraitEvidence
-from kedro_privacy.evidence.record import Check, Evidence, Statement, load_evidence
+from kedro_privacy.evidence.record import Evidence
+from kedro_privacy.evidence.statement import Check, Statement
 from kedro_privacy.minimization.spec import CollectionSpec
 from kedro_privacy.report.html import audit_html, html, portrait_html
 from kedro_privacy.report.text import junit, markdown, markdown_error, portrait_markdown
@@ -54,17 +53,10 @@ def write_audit(report: AuditReport, release: AuditRelease, folder: Path) -> Non
         write_atomically(folder / "audit_report.json", report.model_dump_json(indent=2) + "\n")
 
 
-def write_failure(model: str, error: Exception, folder: Path) -> str:
-    """The gate could not judge, so no file may go on saying that it passed. Returns the summary."""
-    check = Check(id="integrity", status=Status.ERROR, reason=str(error))
-    try:
-        evidence = load_evidence(folder / "evidence.json")
-    except EvidenceError:
+def write_error(model: str, check: Check, folder: Path) -> None:
+    """In place of reports, where there is no evidence to draw them from."""
+    with locked(folder):
         for name in ("report.html", "evidence.json"):
             (folder / name).unlink(missing_ok=True)
         write_atomically(folder / "junit.xml", junit(model, [check]))
         write_atomically(folder / "summary.md", markdown_error(model, check))
-    else:
-        blocked = evidence.predicate.model_copy(update={"verdict": "blocked", "checks": (check,)})
-        write_reports(evidence.model_copy(update={"predicate": blocked}), folder)
-    return markdown_error(model, check)

@@ -8,11 +8,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kedro_privacy.audit.results import AuditReport
+from kedro_privacy.evidence.cautions import cautions, not_tested
+from kedro_privacy.evidence.policy_sections import is_filled
 from kedro_privacy.evidence.portraits import PortraitEvidence
 from kedro_privacy.evidence.record import Evidence
-from kedro_privacy.evidence.terms import is_filled
+from kedro_privacy.evidence.waivers import waiver_state
 from kedro_privacy.minimization.results import Feature
 from kedro_privacy.report import plots, wording
+from kedro_privacy.risk.attacks import risk_names, risk_title
 
 MOST_ROWS = 500
 MOST_GROUPS = 60
@@ -30,6 +33,10 @@ def html(evidence: Evidence) -> str:
         policy=record.policy,
         measured=measured,
         result=measured.study.result,
+        cautions=cautions(record),
+        not_tested=not_tested(record),
+        waivers=[(each, waiver_state(each, record)) for each in record.policy.waivers],
+        risk_titles={name: risk_title(name) for name in risk_names(record.policy.sensitive)},
         features=features[:MOST_ROWS],
         unlisted=len(features[MOST_ROWS:]),
         unwanted={*measured.study.result.dropped, *measured.retired},

@@ -13,6 +13,7 @@ from kedro_privacy.core.results import Interval
 from kedro_privacy.evidence.record import Measurements
 from kedro_privacy.federated.results import PortraitReport
 from kedro_privacy.report import wording
+from kedro_privacy.risk.attacks import risk_title
 
 MOST_FEATURES = 24
 _OF_A_REGRESSOR = ("mean_absolute_error", "mean_prediction")
@@ -29,7 +30,7 @@ def before_and_after(measured: Measurements) -> str | None:
     labels = [f"All {len(measured.study.features)} features", f"{len(result.kept)} kept"]
     _dots(score, labels, [view.score for view in views], [_DROPPED, _KEPT], result.scoring)
     attacks = [view.risks[result.objective] for view in views]
-    title = wording.risk_words(result.objective)[0]
+    title = risk_title(result.objective)
     _dots(risk, labels, [attack.reached for attack in attacks], [_DROPPED, _KEPT], title)
     if result.trivial_score:
         score.axvline(result.trivial_score.estimate, color="black", linestyle=":", linewidth=1)

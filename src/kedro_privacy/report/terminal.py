@@ -6,7 +6,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from kedro_privacy.evidence.record import Evidence, Statement
+from kedro_privacy.evidence.cautions import cautions
+from kedro_privacy.evidence.record import Evidence
+from kedro_privacy.evidence.statement import Statement
 from kedro_privacy.report import wording
 
 
@@ -21,8 +23,12 @@ def complain(problem: object) -> None:
 def show_checks(evidence: Statement) -> None:
     say(f"\n{evidence.name}: {wording.verdict(evidence)}", _style(bool(evidence.blockers)))
     for check in evidence.predicate.checks:
-        reason = " ".join(wording.reason(check).split())
-        say(f"  {check.status.value:<14} {check.id}: {reason}", "red" * check.status.blocks)
+        say(wording.check_line(check), "red" if check.status.blocks else "")
+
+
+def show_cautions(evidence: Evidence) -> None:
+    for caution in cautions(evidence.predicate):
+        say(f"Note: {caution}", "yellow")
 
 
 def show_findings(evidence: Evidence, folder: Path) -> None:
@@ -35,8 +41,7 @@ def show_findings(evidence: Evidence, folder: Path) -> None:
         say()
         Console(width=max(Console().width, 120)).print(table)
     say()
-    for note in wording.notes(measured):
-        say(f"Note: {note}", "yellow")
+    show_cautions(evidence)
     say(f"Report: {folder / 'report.html'}")
     if not measured.study.spec and (coarse := wording.coarse_advice(measured)):
         say(coarse)

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from kedro_privacy.core.status import Status
+from kedro_privacy.evidence.cautions import cautions, not_tested
 from kedro_privacy.evidence.portraits import PortraitEvidence
-from kedro_privacy.evidence.record import Check, Evidence, Statement
+from kedro_privacy.evidence.record import Evidence
+from kedro_privacy.evidence.statement import Check, Statement
 from kedro_privacy.report import wording
 
 _JUNIT_TAGS = {
@@ -27,8 +29,8 @@ def markdown(evidence: Evidence) -> str:
         _escaped(wording.advice(record)),
         "" if measured.study.spec else _escaped(wording.coarse_advice(measured)),
         *map(_escaped, wording.guarantees(measured)),
-        *map(_escaped, wording.notes(measured)),
-        f"Not tested: {', '.join(wording.not_tested(record))}.",
+        *map(_escaped, cautions(record)),
+        f"Not tested: {', '.join(not_tested(record))}.",
         f"Model SHA-256 `{measured.fingerprint.model}`. Marked: {_escaped(record.marking)}.",
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -45,6 +47,10 @@ def _opening(evidence: Statement) -> tuple[str, str]:
     checks = [(c.id, c.status.value, wording.reason(c)) for c in evidence.predicate.checks]
     title = f"## {_escaped(evidence.name)}: {wording.verdict(evidence)}"
     return title, _table(("Check", "Status", "Reason"), checks)
+
+
+def markdown_caution(text: str) -> str:
+    return f"{_escaped(text)}\n"
 
 
 def markdown_error(model: str, check: Check) -> str:
@@ -70,7 +76,8 @@ def junit(model: str, checks: Sequence[Check]) -> str:
         )
         reason = wording.printable(f"{check.status.value}: {wording.reason(check)}")
         if tag:
-            ElementTree.SubElement(case, tag, message=reason)
+            # GitLab shows the text, and other readers the message.
+            ElementTree.SubElement(case, tag, message=reason).text = reason
         else:
             ElementTree.SubElement(case, "system-out").text = reason
     ElementTree.indent(root)

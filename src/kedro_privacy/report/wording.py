@@ -4,18 +4,14 @@ import re
 
 from kedro_privacy.core.errors import listed
 from kedro_privacy.evidence.policy import ModelPolicy
-from kedro_privacy.evidence.record import Check, Measurements, Predicate, Statement
+from kedro_privacy.evidence.record import Measurements, Predicate
+from kedro_privacy.evidence.special_categories import special_category
+from kedro_privacy.evidence.statement import Check, Statement
 from kedro_privacy.federated.results import PortraitReport
 from kedro_privacy.ldp.guarantee import meaning as meaning
 from kedro_privacy.minimization.results import Feature, Minimization
+from kedro_privacy.risk.attacks import attack_for, risk_title
 
-_RISKS = {
-    "identification": ("Identification", "naming the person behind a new row"),
-    "most_exposed": ("Most exposed people", "identification of the most exposed tenth"),
-    "singling_out": ("Singling out", "finding a row that is like nobody else's"),
-    "linking": ("Linking", "matching two rows of a person never seen"),
-    "membership": ("Membership", "telling from the model who was trained on"),
-}
 _METRICS = {
     "accuracy_score": "Decisions that are right",
     "balanced_accuracy_score": "The same, with each class counting equally",
@@ -35,16 +31,6 @@ _METRICS = {
     "mean_absolute_error_difference": "The gap in error",
     "mean_prediction_difference": "The gap in mean prediction",
 }
-_SPECIAL = {
-    "racial or ethnic origin": "race racial ethnic ethnicity",
-    "political opinions": "political politics",
-    "religion or beliefs": "religion religious faith",
-    "trade union membership": "union",
-    "genetic or biometric data": "genetic dna genotype biometric fingerprint",
-    "health": "health diagnosis disease disability disabled medication medical pregnant pregnancy "
-    "pregnancies glucose insulin blood bmi smoker diabetes",
-    "sex life or orientation": "sexual sexuality",
-}
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -53,19 +39,10 @@ def printable(text: object) -> str:
     return _CONTROL.sub("\ufffd", str(text))
 
 
-def words(name: str) -> set[str]:
-    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
-
-
-def special_category(name: str) -> str | None:
-    """The category of GDPR Art. 9 that a column's name hints at."""
-    return next(
-        (kind for kind, hints in _SPECIAL.items() if words(name) & set(hints.split())), None
-    )
-
-
 def marks(feature: Feature, policy: ModelPolicy) -> list[str]:
-    found = ["sensitive (declared)"] * (feature.name in policy.sensitive)
+    found = []
+    if feature.name in policy.sensitive:
+        found.append("sensitive (declared)")
     if feature.name in policy.declared.special_categories:
         found.append("special category, Art. 9 (declared)")
     elif kind := special_category(feature.name):
@@ -77,7 +54,9 @@ def verdict(evidence: Statement) -> str:
     waived = sum(check.waiver is not None for check in evidence.predicate.checks)
     if evidence.blockers:
         return f"Blocked by {len(evidence.blockers)} of {len(evidence.predicate.checks)} checks"
-    return "Passes the team's policy" + f", with {waived} waived" * bool(waived)
+    if waived:
+        return f"Passes the team's policy, with {waived} waived"
+    return "Passes the team's policy"
 
 
 def reason(check: Check) -> str:
@@ -87,24 +66,23 @@ def reason(check: Check) -> str:
     return f"{check.reason} Waived by {waiver.approver} until {waiver.expires}: {waiver.reason}"
 
 
-def risk_words(name: str) -> tuple[str, str]:
-    """A risk's title, and what it means."""
-    column = name.removeprefix("inference.")
-    return _RISKS.get(name, (f"Inferring {column}", "telling it from the model's features"))
+def check_line(check: Check) -> str:
+    return f"  {check.status.value:<14} {check.id}: {' '.join(reason(check).split())}"
+
+
+def risk_meaning(name: str) -> str:
+    attack = attack_for(name)
+    return attack.meaning if attack else ""
 
 
 def metric_words(name: str) -> str:
     metric, _, column = name.partition(".")
-    return _METRICS[metric] + f", by {column}" * bool(column)
+    return f"{_METRICS[metric]}, by {column}" if column else _METRICS[metric]
 
 
 def alone_title(measured: Measurements) -> str:
     """The attack that each feature faces alone."""
-    return _RISKS["identification" if "identification" in measured.risks else "singling_out"][0]
-
-
-def risk_names(policy: ModelPolicy) -> list[str]:
-    return [*_RISKS, *(f"inference.{column}" for column in policy.sensitive)]
+    return risk_title("identification" if "identification" in measured.risks else "singling_out")
 
 
 def figures(measured: Measurements) -> list[tuple[str, ...]]:
@@ -115,10 +93,7 @@ def figures(measured: Measurements) -> list[tuple[str, ...]]:
     if before is None:
         return []
     views = [before, *(each.after for each in results if each.after)]
-    counts = (
-        f"{len(each.kept)}" + f", {len(each.coarsened)} coarsened" * bool(each.coarsened)
-        for each in results
-    )
+    counts = map(_kept_count, results)
     scores = (str(view.score) for view in views)
     rows = [
         ("Features", str(len(study.features)), *counts, "0"),
@@ -132,19 +107,21 @@ def figures(measured: Measurements) -> list[tuple[str, ...]]:
         reached = (
             f"{view.risks[name].reached:.2f}" if name in view.risks else "none" for view in views
         )
-        rows.append((risk_words(name)[0], *reached, f"{risk.baseline:.2f}"))
+        rows.append((risk_title(name), *reached, f"{risk.baseline:.2f}"))
     return rows
 
 
+def _kept_count(result: Minimization) -> str:
+    if result.coarsened:
+        return f"{len(result.kept)}, {len(result.coarsened)} coarsened"
+    return str(len(result.kept))
+
+
 def headings(measured: Measurements) -> tuple[str, ...]:
-    levels = ("Minimised",) if measured.minimized else ("Dropping",)
-    return (
-        "Refitted on",
-        "All features",
-        *levels,
-        *("Coarsening too",) * bool(measured.study.coarse),
-        "Nothing",
-    )
+    levels = ["Minimised" if measured.minimized else "Dropping"]
+    if measured.study.coarse:
+        levels.append("Coarsening too")
+    return ("Refitted on", "All features", *levels, "Nothing")
 
 
 def advice(record: Predicate, most: int = 12) -> str:
@@ -158,13 +135,15 @@ def advice(record: Predicate, most: int = 12) -> str:
         return "Keep every feature: no smaller set was found to hold the threshold."
     keep, drop = listed(result.kept, most), listed(result.dropped, most)
     if measured.minimized:
-        coarse = f", {len(result.coarsened)} of them coarsened" * bool(result.coarsened)
+        coarse = f", {len(result.coarsened)} of them coarsened" if result.coarsened else ""
         return f"Minimising kept {keep}{coarse}. That lost {_effect(result)}"
-    justified = [name for name in result.dropped if record.policy.justifies(name)]
-    stay = (
-        f" The policy justifies keeping {listed(justified, most)}, which these figures leave out."
-    )
-    return f"Keep {keep}. Drop {drop}. That loses {_effect(result)}" + stay * bool(justified)
+    text = f"Keep {keep}. Drop {drop}. That loses {_effect(result)}"
+    if justified := [name for name in result.dropped if record.policy.justifies(name)]:
+        text += (
+            f" The policy justifies keeping {listed(justified, most)}, which these figures leave "
+            "out."
+        )
+    return text
 
 
 def coarse_advice(measured: Measurements, most: int = 12) -> str:
@@ -186,35 +165,14 @@ def _effect(result: Minimization) -> str:
         loss = "a share of the score that these rows cannot bound"
     return (
         f"{loss}, against a threshold of {result.threshold:.1%}. "
-        f"{risk_words(result.objective)[0]}: {before.estimate:.3f} before, "
+        f"{risk_title(result.objective)}: {before.estimate:.3f} before, "
         f"{after.estimate:.3f} after."
     )
-
-
-def not_tested(record: Predicate) -> list[str]:
-    measured = record.measured
-    absent = [
-        risk_words(n)[0].lower() for n in risk_names(record.policy) if n not in measured.risks
-    ]
-    absent += ["inferring sensitive attributes"] * (not record.policy.sensitive)
-    absent += ["the score against a baseline"] * (measured.baseline is None)
-    audit = measured.validation and measured.validation.report
-    absent += ["fairness"] * (not (audit and audit.groups))
-    return [*absent, "whether the declarations are true or lawful"]
 
 
 def guarantees(measured: Measurements) -> list[str]:
     tables = measured.spending.tables if measured.spending else {}
     return [f"{name}: {table.guarantee}" for name, table in tables.items()]
-
-
-def notes(measured: Measurements) -> list[str]:
-    found = [*measured.study.result.notes, *measured.study.notes, *measured.notes]
-    if measured.validation and measured.validation.problem:
-        found.append(f"Fairness was not measured. {measured.validation.problem}")
-    if hurt := [f"{each.attribute}: {each.group}" for each in measured.study.by_group if each.hurt]:
-        found.append(f"Minimising is shown to raise the error for {listed(hurt)}.")
-    return found
 
 
 def portrait_scores(report: PortraitReport) -> list[tuple[str, str]]:

@@ -17,8 +17,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 from kedro_privacy.core.errors import DataError
 from kedro_privacy.core.work import Work
+from kedro_privacy.models.cloning import unfitted
+from kedro_privacy.models.inspection import classifies, final_step
+from kedro_privacy.models.redaction import redact_errors
 from kedro_privacy.tables.encoding import standardised
-from kedro_privacy.tables.refitting import classifies, final_step, guarded, unfitted
 from kedro_privacy.tables.splits import Split, last_block
 from kedro_privacy.tables.task import Task
 from kedro_privacy.tables.wide import WIDE, rows_of, stacked
@@ -89,7 +91,7 @@ def attack_inputs(view: pd.DataFrame, split: Split, target: np.ndarray) -> tuple
 
 
 def guess(member: Guesser, *inputs: np.ndarray) -> np.ndarray:
-    with guarded("The adversary"):
+    with redact_errors("The adversary"):
         return member(*inputs)
 
 

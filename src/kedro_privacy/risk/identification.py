@@ -1,7 +1,7 @@
 """Identification: naming the person behind a new row, having seen other rows of theirs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,9 @@ import pandas as pd
 
 from kedro_privacy.core.intervals import clustered_share
 from kedro_privacy.core.work import Work
+from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.risk.adversaries import attack_inputs, guess, quick_guesser, strongest_guesses
 from kedro_privacy.risk.results import Risk
-from kedro_privacy.tables.refitting import guarded, refit
 from kedro_privacy.tables.splits import Split, clusters, last_block
 from kedro_privacy.tables.task import Task
 
@@ -52,12 +52,12 @@ class Identification:
     task: Task
     split: Split
     estimator: Any
-    adversary: Any
+    adversary: ModelAdapter | None
     seed: int
 
     @classmethod
     def prepare(
-        cls, task: Task, split: Split, estimator: Any, adversary: Any, seed: int
+        cls, task: Task, split: Split, estimator: Any, adversary: ModelAdapter | None, seed: int
     ) -> "Identification | None":
         """None where too few people have rows on both sides."""
         assert task.people is not None
@@ -72,7 +72,7 @@ class Identification:
     def measure(self, view: pd.DataFrame, work: Work) -> dict[str, Risk]:
         """What the user's adversary, or the strongest of the panel, reaches on `view`."""
         if self.adversary is not None:
-            name, guesses = type(self.adversary).__name__, self._own_guesses(view)
+            name, guesses = self.adversary.name, self._own_guesses(self.adversary, view)
         else:
             name, guesses = strongest_guesses(
                 self.task, view, self.split, self._people, self.estimator, self.seed, work
@@ -117,13 +117,12 @@ class Identification:
         assert self.task.people is not None
         return self.task.people
 
-    def _own_guesses(self, view: pd.DataFrame) -> np.ndarray:
+    def _own_guesses(self, adversary: ModelAdapter, view: pd.DataFrame) -> np.ndarray:
         train, test = self.split
         people, codes = np.unique(self._people[train], return_inverse=True)
-        full, form = self.task.X.iloc[train], self.task.form
-        model = refit(self.adversary, view.iloc[train], codes, full, form, self.seed)
-        with guarded("Predicting with the adversary", view):
-            return people[np.ravel(model.estimator.predict(model.shown(view.iloc[test])))]
+        rows = self.task.take(train)
+        naming = replace(rows, X=view.iloc[train], y=codes, classify=True)
+        return people[adversary.refit(naming, self.seed, rows.X).predict(view.iloc[test])]
 
     def _risk(self, name: str, guesses: np.ndarray) -> Risk:
         train, test = self.split

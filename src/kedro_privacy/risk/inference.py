@@ -11,6 +11,7 @@ from kedro_privacy.core.results import Interval
 from kedro_privacy.core.work import Work
 from kedro_privacy.risk.adversaries import strongest_guesses
 from kedro_privacy.risk.results import Risk
+from kedro_privacy.risk.targets import TableTarget
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
 from kedro_privacy.tables.splits import Split, at_most
 from kedro_privacy.tables.task import Task
@@ -43,6 +44,16 @@ class Secret:
 
     def task(self, task: Task) -> Task:
         return replace(task, y=self.classes, classify=True)
+
+
+def inference_by_column(target: TableTarget) -> dict[str, Risk | None]:
+    task, view, split = target.task, target.view, target.split
+    return {
+        f"inference.{name}": inference(
+            task, secret, view, split, target.estimator, target.seed, target.work
+        )
+        for name, secret in target.secrets.items()
+    }
 
 
 def inference(

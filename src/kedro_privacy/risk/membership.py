@@ -7,8 +7,8 @@ from scipy.stats import rankdata
 
 from kedro_privacy.core.intervals import clustered_share
 from kedro_privacy.core.results import Interval
+from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.risk.results import Risk
-from kedro_privacy.tables.refitting import Refitted, guarded
 from kedro_privacy.tables.splits import at_most, clusters
 from kedro_privacy.tables.task import Task
 
@@ -16,7 +16,7 @@ _MOST_ROWS = 10_000
 _LEAST_ROWS = 10
 
 
-def membership(model: Refitted, train: Task, test: Task, seed: int) -> Risk | None:
+def membership(model: ModelAdapter, train: Task, test: Task, seed: int) -> Risk | None:
     """How often a training row fits the model better than a test row: the loss attack's AUC."""
     if min(len(train), len(test)) < _LEAST_ROWS:
         return None
@@ -42,16 +42,9 @@ def membership(model: Refitted, train: Task, test: Task, seed: int) -> Risk | No
     )
 
 
-def _fit(model: Refitted, task: Task) -> np.ndarray:
+def _fit(model: ModelAdapter, task: Task) -> np.ndarray:
     """How well the model fits each row. Higher is better."""
-    estimator, X = model.estimator, model.shown(task.X.copy())
-    with guarded(f"Predicting with {type(estimator).__name__}", task.X):
-        for method in ("predict_proba", "decision_function") * task.classify:
-            if hasattr(estimator, method):
-                scores = np.asarray(getattr(estimator, method)(X))
-                scores = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-                right = np.asarray(estimator.classes_)[None, :] == task.y[:, None]
-                if scores.shape == right.shape:
-                    return (scores * right).sum(axis=1)
-        predicted = np.ravel(estimator.predict(X))
-    return (predicted == task.y).astype(float) if task.classify else -np.abs(predicted - task.y)
+    scores = model.scores(task.X)
+    if model.classes is None:
+        return -np.abs(scores[:, 0] - task.y)
+    return (scores * (task.y[:, None] == model.classes)).sum(axis=1)

@@ -11,7 +11,7 @@ from kedro_privacy.tables.misreads import number_problem
 from kedro_privacy.tables.numeric import can_hold, in_precision
 
 COARSENED_ATTR = "kedro_privacy_coarsened"
-"""The key in a DataFrame's `attrs` that lists the columns which a spec has coarsened."""
+"""The key in a DataFrame's `attrs` that lists the columns whose values a spec has merged."""
 MAX_UNLISTED_SHARE = 0.5
 """Rare categories are left unlisted on purpose, but together they are seldom most of a column."""
 MAX_RARE_SHARE = 0.1

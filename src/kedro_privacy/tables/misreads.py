@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kedro_privacy.core.errors import ConfigError
+
 _SEPARATORS = {";": '";"', "\t": '"\\t"', "|": '"|"', ",": '","'}
 NO_VALUE = {"", "-", "--", "?", "n/a", "na", "n.a.", "#n/a", "nan", "null", "none", "missing"}
 TITLE_FIX = "Add `load_args: {skiprows: 1}` (or as many rows as there are) to it in the catalog."
@@ -26,6 +28,12 @@ MIN_SHARE = 0.9
 _ANSWERS = ({"yes", "no"}, {"true", "false"})
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?", re.IGNORECASE)
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.\w+")
+
+
+def refuse_misread(table: pd.DataFrame, name: str) -> None:
+    """Call this before a message names a table's columns, which may be somebody's row."""
+    if problem := layout_problem(table):
+        raise ConfigError(f"{name} {problem}")
 
 
 def layout_problem(table: pd.DataFrame) -> str | None:

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from kedro_privacy.core.errors import CellTypeError, ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.tables.alignment import aligned
-from kedro_privacy.tables.misreads import label_problem, number_problem
+from kedro_privacy.tables.misreads import label_problem, number_problem, refuse_misread
 from kedro_privacy.tables.samplers import refuse_invented_people
 from kedro_privacy.tables.wide import dense_if_narrow, from_sparse, rows_of
 
@@ -31,8 +31,6 @@ class Task:
     people: np.ndarray | None
     classify: bool
     names: tuple[str, ...]
-    form: Form = "frame"
-    """What the user gave, and so what their estimator expects."""
 
     def __len__(self) -> int:
         return len(self.y)
@@ -144,9 +142,10 @@ def locate(X: pd.DataFrame, wanted: Sequence[Hashable], argument: str) -> list[i
     labels |= {label: position for position, label in enumerate(X.columns)}
     for column in wanted:
         if column not in labels:
+            refuse_misread(X, "X")
             raise ConfigError(
                 f"{argument} names {column!r}, which is not a column of X."
-                f"{did_you_mean(column, X.columns)} Its columns are {listed(X.columns)}."
+                f"{did_you_mean(column, X.columns)} It has {X.shape[1]} columns."
             )
     return [labels[column] for column in wanted]
 
@@ -155,7 +154,7 @@ def make_task(
     X: Any, y: Any, *, classify: bool, subjects: Any = None, subject_column: Hashable = None
 ) -> Task:
     """Check the user's inputs against each other, and take the id out of the features."""
-    frame, form = as_frame(X), form_of(X)
+    frame = as_frame(X)
     index = frame.index if isinstance(X, pd.DataFrame) else None
     names = dict(zip(frame.columns, column_names(frame), strict=True))
     if subject_column is not None:
@@ -171,7 +170,7 @@ def make_task(
         if subject_column is not None and classify:
             refuse_invented_people(frame, labels, ids)
         people = person_codes(ids)
-    return Task(frame, labels, people, classify, tuple(names[label] for label in frame), form)
+    return Task(frame, labels, people, classify, tuple(names[label] for label in frame))
 
 
 def person_codes(ids: np.ndarray) -> np.ndarray:
@@ -228,7 +227,7 @@ def refuse_infinite(X: pd.DataFrame) -> None:
     infinite = [
         label
         for label, column in X.items()
-        if (column.dtype.kind == "f" and np.isinf(column).any())
+        if (column.dtype.kind == "f" and np.isinf(column.to_numpy(float, na_value=np.nan)).any())
         or (column.dtype == object and column.isin([np.inf, -np.inf]).any())
     ]
     if infinite:

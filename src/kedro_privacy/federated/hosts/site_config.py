@@ -26,8 +26,6 @@ def _fingerprint(text: str) -> str:
 
 
 def _listed(value: Any) -> Any:
-    if isinstance(value, str) and "," in value:
-        raise ValueError("put a list in brackets, such as [a, b]")
     return [value] if isinstance(value, str) else value
 
 

@@ -1,13 +1,14 @@
 """A stored model's accuracy, fairness, explanations and preprocessing, as its policy asks."""
 
 import io
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from kedro_privacy.assessment.feature_analysis import FeatureAnalyzer
+from kedro_privacy.assessment.ldp_tables import ledger_of
 from kedro_privacy.audit.drawing import Drawing
 from kedro_privacy.audit.preprocessing import (
     References,
@@ -21,31 +22,25 @@ from kedro_privacy.audit.review import audit_release
 from kedro_privacy.audit.subject import Audited
 from kedro_privacy.core.digests import digest_rows, digest_value
 from kedro_privacy.core.errors import ConfigError, PrivacyError
-from kedro_privacy.evidence.record import Validation
-from kedro_privacy.evidence.study import Bench
+from kedro_privacy.evidence.cautions import FROM_A_CLONE
+from kedro_privacy.evidence.record import FairnessResult
 from kedro_privacy.ldp.archive import drawn_once
 from kedro_privacy.ldp.guarantee import Guarantee
-from kedro_privacy.plugin.project import Loader, Project
-from kedro_privacy.plugin.spending import ledger_of
 from kedro_privacy.tables.domains import Numeric
-from kedro_privacy.tables.refitting import Refitted
 from kedro_privacy.tables.schema import Schema, described
 
 _LABEL = "\0label"
 
 
-@dataclass
-class Validator:
-    project: Project
-    loader: Loader
-    bench: Bench
-    digest: str
+class FairnessAudit:
+    """Audits the model on the test rows: exactly, or under privacy and paid for once."""
 
-    def __post_init__(self) -> None:
-        self._name, self._policy = self.bench.inputs.model, self.bench.inputs.policy
-        self._terms = self._policy.audit
+    def __init__(self, analyzer: FeatureAnalyzer, digest: str) -> None:
+        self._analyzer, self._inputs, self._digest = analyzer, analyzer.inputs, digest
+        self._source, self._policy = analyzer.inputs.source, analyzer.inputs.policy
+        self._name, self._terms = self._source.name, self._policy.audit
 
-    def measure(self) -> Validation | None:
+    def measure(self) -> FairnessResult | None:
         """Where the policy only names sensitive columns, a failure here is a caution."""
         policy, terms = self._policy, self._terms
         asked = bool(policy.metric_limits or terms.model_dump(exclude_defaults=True))
@@ -56,23 +51,23 @@ class Validator:
         except PrivacyError as error:
             if asked:
                 raise
-            return Validation(problem=str(error))
-        inputs = self.bench.inputs
-        return Validation(
+            return FairnessResult(problem=str(error))
+        return FairnessResult(
             report=report,
             topic=None if terms.epsilon is None else self._drawing.topic,
             table_topic=self._table_topic
             if terms.preprocessing and terms.preprocessing.epsilon
             else None,
-            columns=tuple(map(str, inputs.table(policy.test.X).columns)) + policy.sensitive,
+            columns=tuple(map(str, self._inputs.table(policy.test.X).columns)) + policy.sensitive,
             preprocessing=self._preprocessing(),
         )
 
     @cached_property
     def release(self) -> AuditRelease:
-        # It refuses test rows that the model was trained on.
-        _ = self.bench.stored_score
-        return self._drawing.reused(lambda: ledger_of(self.project, self._policy), self._name)
+        release = self._drawing.reused(lambda: ledger_of(self._source, self._policy), self._name)
+        if self._policy.refit_on_all_rows:
+            return release.model_copy(update={"notes": (*release.notes, FROM_A_CLONE)})
+        return release
 
     @cached_property
     def report(self) -> AuditReport:
@@ -80,8 +75,7 @@ class Validator:
 
     @cached_property
     def _model(self) -> Audited:
-        fitted = Refitted(self.bench.estimator, self.bench.test.form)
-        return Audited(fitted, self._terms.pos_label, self._policy.decision_threshold, self.digest)
+        return Audited(self._analyzer.model, self._terms.pos_label, self._digest)
 
     @property
     def _label_schema(self) -> Numeric | None:
@@ -89,7 +83,7 @@ class Validator:
 
     @cached_property
     def _drawing(self) -> Drawing:
-        terms, test = self._terms, self.bench.test
+        terms, test = self._terms, self._analyzer.test
         exact = terms.epsilon is None
         explained = terms.explain or bool(terms.expect or terms.probes)
         try:
@@ -97,13 +91,13 @@ class Validator:
                 self._model,
                 test.X,
                 test.y,
-                sensitive_features=self.bench.inputs.sensitive(self._policy.test),
-                sensitive_schema=self.bench.schema,
+                sensitive_features=self._inputs.sensitive(self._policy.test),
+                sensitive_schema=self._inputs.schema,
                 epsilon=terms.epsilon,
                 trust=terms.trust,
                 label_schema=self._label_schema,
                 explained=explained or (exact and terms.explain is None),
-                schema=None if exact else self.bench.schema,
+                schema=None if exact else self._inputs.schema,
                 probes=terms.probes or None,
                 subjects=test.people,
                 max_rows=terms.max_rows,
@@ -112,25 +106,26 @@ class Validator:
             raise ConfigError(f"models.{self._name}.audit: {error}") from None
 
     def _preprocessing(self) -> PreprocessingReport | None:
-        terms, train = self._terms.preprocessing, self.bench.train
+        terms, train = self._terms.preprocessing, self._analyzer.train
         if terms is None:
             return None
-        declared = self.loader[terms.pipeline]
+        declared = self._source.load(terms.pipeline)
         steps, table, labels = checked_steps(declared, terms.steps), train.X, train.y
         guarantee = None
         if terms.epsilon is not None:
-            retype = reference_types(self._model, declared, self.bench.schema or Schema(), table)
+            retype = reference_types(self._model, declared, self._inputs.schema or Schema(), table)
             noised, labels, guarantee = self._noised_training_rows(terms.epsilon)
             table = retype(noised)
-        found = References(declared, steps, table, labels, train.form).judge(self._model)
+        references = References(declared, steps, table, labels, self._analyzer.model.form)
+        found = references.judge(self._model)
         return PreprocessingReport(steps=found, guarantee=guarantee)
 
     @cached_property
     def _table_topic(self) -> str:
-        return digest_rows(self.bench.train.X.assign(**{_LABEL: self.bench.train.y}))
+        return digest_rows(self._analyzer.train.X.assign(**{_LABEL: self._analyzer.train.y}))
 
     def _noised_training_rows(self, epsilon: float) -> tuple[pd.DataFrame, Any, Guarantee]:
-        train, schema = self.bench.train, self.bench.schema or Schema()
+        train, schema = self._analyzer.train, self._inputs.schema or Schema()
         sampler = reference_sampler(self._model, schema, epsilon, self._label_schema, None)
         guarantee = sampler.fit(train.X, train.y, train.people).guarantee_
 
@@ -142,7 +137,7 @@ class Validator:
         domains = [described(schema[name]) | {"draft": None} for name in train.X.columns]
         request = digest_value([topic, domains, epsilon, self._terms.label_bounds, guarantee.unit])
         data = drawn_once(
-            ledger_of(self.project, self._policy),
+            ledger_of(self._source, self._policy),
             guarantee,
             draw,
             purpose=f"The table for checking the preprocessing of {self._name}",

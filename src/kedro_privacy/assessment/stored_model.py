@@ -6,40 +6,25 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from kedro_privacy.contracts.contract import DataContract
-from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.errors import ConfigError, DataError, listed
 from kedro_privacy.minimization.minimizer import FeatureMinimizer
 from kedro_privacy.minimization.spec import CollectionSpec
-from kedro_privacy.tables.refitting import parts
-from kedro_privacy.tables.task import Form, column_names
-
-_NO_EFFECT = {"n_jobs", "verbose", "verbosity", "memory"}
-
-
-def is_model(thing: Any) -> bool:
-    return all(hasattr(thing, name) for name in ("fit", "predict", "get_params"))
-
-
-def digest_estimator(estimator: Any) -> str:
-    """The digest of an estimator's kind and parameters, fitted or not."""
-    settings = [
-        [type(part).__qualname__]
-        + [
-            [name, re.sub(r" at 0x\w+", "", repr(value))]
-            for name, value in sorted(part.get_params(deep=False).items())
-            if name not in _NO_EFFECT
-        ]
-        for part in parts(estimator)
-    ]
-    return digest_value(settings)
+from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.models.cloning import without_ledger
+from kedro_privacy.models.input_form import refuse_stored_zeros, with_trained_form
+from kedro_privacy.models.inspection import is_model
+from kedro_privacy.tables.task import Form, Task, column_names
 
 
 @dataclass(frozen=True)
 class StoredModel:
+    """The object in the model's file, taken apart into our own leading steps and the rest."""
+
     estimator: Any
     """The model, less a search around it and our own steps ahead of it."""
     contracts: tuple[DataContract, ...] = ()
@@ -47,7 +32,7 @@ class StoredModel:
 
     @classmethod
     def unwrap(cls, name: str, model: Any) -> "StoredModel":
-        model = getattr(model, "best_estimator_", model)
+        model = without_ledger(getattr(model, "best_estimator_", model))
         if not is_model(model):
             raise ConfigError(
                 f"{name!r} holds a {type(model).__name__}, which has no scikit-learn interface "
@@ -80,9 +65,15 @@ class StoredModel:
                 return None if invented and not self._sklearn_named else [str(n) for n in names]
         return None
 
-    @property
-    def form(self) -> Form:
-        return "array" if self.feature_names is None else "frame"
+    def adapter(self, train: Task, stored_X: Any) -> ModelAdapter:
+        """`stored_X` is the training table as it was loaded, and `train` what the model reads."""
+        if self.feature_names is not None:
+            return ModelAdapter(self.estimator, "frame")
+        form: Form = "sparse" if sparse.issparse(stored_X) else "array"
+        model = with_trained_form(ModelAdapter(self.estimator, form), train)
+        if model.form == form == "sparse" and self.minimizer is None:
+            refuse_stored_zeros(model, stored_X)
+        return model
 
     @property
     def dropped(self) -> tuple[str, ...]:

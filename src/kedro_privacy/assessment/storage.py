@@ -1,4 +1,4 @@
-"""A stored model as bytes: finding it from its catalog entry, and copying it unchanged."""
+"""A stored model as bytes: where it is, and copying it unchanged."""
 
 import shutil
 from contextlib import nullcontext
@@ -9,7 +9,8 @@ from typing import Any
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from kedro_privacy.core.digests import digest_stored, files_under
+from kedro_privacy.assessment.source import ModelDigest
+from kedro_privacy.core.digests import digest_stored, dirhash, files_under
 from kedro_privacy.core.errors import EvidenceError
 from kedro_privacy.core.files import locked, scratch_name
 
@@ -35,6 +36,9 @@ class Stored:
 
     def digest(self) -> str:
         return digest_stored(self.fs, self.path)
+
+    def digests(self) -> ModelDigest:
+        return ModelDigest(self.digest(), dirhash(self.fs, self.path))
 
     def remove(self) -> None:
         if self.fs.exists(self.path):

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kedro_privacy.assessment.contracts import holding
+from kedro_privacy.assessment.source import ModelSource
 from kedro_privacy.contracts.contract import DataContract, check
 from kedro_privacy.contracts.results import require
 from kedro_privacy.core.digests import digest_rows, digest_value
 from kedro_privacy.core.errors import ConfigError, DataError, EvidenceError, PrivacyError
 from kedro_privacy.evidence.policy import ModelPolicy
-from kedro_privacy.evidence.record import Spending
+from kedro_privacy.evidence.record import BudgetUsage
 from kedro_privacy.ldp.archive import drawn_before, drawn_once
 from kedro_privacy.ldp.entropy import Entropy
 from kedro_privacy.ldp.intake import assembled, columns_named
@@ -21,8 +23,6 @@ from kedro_privacy.ldp.ledger import PrivacyLedger, account_of
 from kedro_privacy.ldp.people import checked_cap, shuffled_rows
 from kedro_privacy.ldp.recipe import UPSTREAM, Recipe, declared, fault, warn
 from kedro_privacy.ldp.results import TableRelease
-from kedro_privacy.plugin.contracting import holding
-from kedro_privacy.plugin.project import Loader, Project
 from kedro_privacy.tables import reading
 from kedro_privacy.tables.domains import Categorical
 from kedro_privacy.tables.schema import as_schema, described
@@ -31,52 +31,50 @@ from kedro_privacy.tables.task import as_table, person_codes
 _MOST_UNREADABLE = 0.5
 
 
-def ledger_of(project: Project, policy: ModelPolicy) -> PrivacyLedger:
+def ledger_of(source: ModelSource, policy: ModelPolicy) -> PrivacyLedger:
     """For spending. It is started if it is not there."""
     budget = policy.budget
     assert budget is not None
-    return PrivacyLedger(project.root / budget.ledger, budget.epsilon, budget.delta)
+    return PrivacyLedger(source.root / budget.ledger, budget.epsilon, budget.delta)
 
 
-def spending(project: Project, model: str, loader: Loader) -> Spending | None:
+def budget_usage(source: ModelSource, policy: ModelPolicy) -> BudgetUsage | None:
     """The ledger and the tables as they are now. Nothing is drawn."""
-    policy = project.policy.of(model)
     if policy.budget is None:
         return None
-    if not (path := project.root / policy.budget.ledger).exists():
+    if not (path := source.root / policy.budget.ledger).exists():
         problem = f"There is no ledger at {policy.budget.ledger}. Restore it, or run the pipeline."
-        return Spending(account=None, problems=(problem,))
+        return BudgetUsage(account=None, problems=(problem,))
     ledger, tables, problems = PrivacyLedger(path), {}, []
     for name in policy.releases:
         try:
-            tables[name] = NoisedTable(project, model, name, loader).accounted(ledger)
+            tables[name] = NoisedTable(source, policy, name).accounted(ledger)
         except PrivacyError as error:
             problems.append(str(error))
-    return Spending(account=account_of(ledger), tables=tables, problems=tuple(problems))
+    return BudgetUsage(account=account_of(ledger), tables=tables, problems=tuple(problems))
 
 
 class NoisedTable:
     """One entry of the policy's `releases`."""
 
-    def __init__(self, project: Project, model: str, name: str, loader: Loader) -> None:
-        self._project, self._name, self._loader = project, name, loader
-        self._policy = project.policy.of(model)
-        self._terms = terms = self._policy.release(name)
-        self._where = f"models.{model}.releases.{name}"
-        self._source = source = as_table(loader[terms.source], terms.source).rename(columns=str)
+    def __init__(self, source: ModelSource, policy: ModelPolicy, name: str) -> None:
+        self._source, self._policy, self._name = source, policy, name
+        self._terms = terms = policy.release(name)
+        self._where = f"models.{source.name}.releases.{name}"
+        self._table = table = as_table(source.load(terms.source), terms.source).rename(columns=str)
         subject = self._policy.subject
-        inherited = subject and subject.column in [*source.columns, *source.index.names]
+        inherited = subject and subject.column in [*table.columns, *table.index.names]
         self._subject = terms.subject or (subject.column if subject and inherited else None)
-        if self._subject in set(source.index.names) - {None, *source.columns}:
-            self._source = source.reset_index(self._subject)
+        if self._subject in set(table.index.names) - {None, *table.columns}:
+            self._table = table.reset_index(self._subject)
 
     def release(self) -> pd.DataFrame:
         """Contract, cap, noise, shuffle, contract; or the stored release, if its inputs stand."""
         if self._terms.contract:
-            contract = DataContract(self._project.root / self._terms.contract)
-            require({self._terms.source: check(contract, self._loader[self._terms.source])})
+            contract = DataContract(self._source.root / self._terms.contract)
+            require({self._terms.source: check(contract, self._source.load(self._terms.source))})
         data = drawn_once(
-            ledger_of(self._project, self._policy),
+            ledger_of(self._source, self._policy),
             self._recipe.guarantee,
             self._draw,
             purpose=f"The table {self._name}",
@@ -93,7 +91,7 @@ class NoisedTable:
                 "settings. Run its pipeline."
             )
         table = self._opened(data)
-        if not self._same(table, as_table(self._loader[self._name], self._name)):
+        if not self._same(table, as_table(self._source.load(self._name), self._name)):
             raise EvidenceError(
                 f"The dataset {self._name} is not the release that the ledger paid for. Run its "
                 "pipeline, let no other node write it, and store it with no index. A CSV needs "
@@ -109,16 +107,16 @@ class NoisedTable:
 
     @cached_property
     def _recipe(self) -> Recipe:
-        terms, source, root = self._terms, self._source, self._project.root
+        terms, table, root = self._terms, self._table, self._source.root
         try:
-            ids = columns_named(source, [self._subject] if self._subject else [], "subject")
-            dropped = columns_named(source, terms.drop, "drop")
-            passed = columns_named(source, terms.passthrough, "passthrough", never=ids)
+            ids = columns_named(table, [self._subject] if self._subject else [], "subject")
+            dropped = columns_named(table, terms.drop, "drop")
+            passed = columns_named(table, terms.passthrough, "passthrough", never=ids)
             schema = (
                 root / terms.schema_ if terms.schema_ else DataContract(root / str(terms.contract))
             )
             return Recipe.of(
-                declared(as_schema(schema), source, [*ids, *dropped, *passed], named=True),
+                declared(as_schema(schema), table, [*ids, *dropped, *passed], named=True),
                 terms.epsilon,
                 delta=terms.delta,
                 mechanism=terms.mechanism,
@@ -134,11 +132,11 @@ class NoisedTable:
     @cached_property
     def _labels(self) -> list[str]:
         released = {*self._recipe.noises, *self._recipe.guarantee.passthrough}
-        return [label for label in self._source.columns if label in released]
+        return [label for label in self._table.columns if label in released]
 
     @cached_property
     def _topic(self) -> str:
-        return digest_rows(self._source[[*self._labels, *filter(None, [self._subject])]])
+        return digest_rows(self._table[[*self._labels, *filter(None, [self._subject])]])
 
     @cached_property
     def _request(self) -> str:
@@ -154,22 +152,22 @@ class NoisedTable:
         return digest_value([self._topic, domains, settings, recipe.guarantee.max_rows])
 
     def _draw(self) -> bytes:
-        source, recipe, entropy = self._source, self._recipe, Entropy()
+        table, recipe, entropy = self._table, self._recipe, Entropy()
         self._refuse_misread()
-        people = person_codes(source[self._subject]) if self._subject else None
-        rows = shuffled_rows(len(source), people, recipe.guarantee.max_rows, entropy)
-        noised, faults = recipe.perturb(source, entropy, rows)
-        rest = source[list(recipe.guarantee.passthrough)].take(rows).reset_index(drop=True)
-        table = assembled(rest, noised, self._labels, like=source)
-        require({self._name: check(self._output_contract(), table)})
+        people = person_codes(table[self._subject]) if self._subject else None
+        rows = shuffled_rows(len(table), people, recipe.guarantee.max_rows, entropy)
+        noised, faults = recipe.perturb(table, entropy, rows)
+        rest = table[list(recipe.guarantee.passthrough)].take(rows).reset_index(drop=True)
+        output = assembled(rest, noised, self._labels, like=table)
+        require({self._name: check(self._output_contract(), output)})
         warn(*faults)
-        return table.to_parquet(index=False)
+        return output.to_parquet(index=False)
 
     def _refuse_misread(self) -> None:
         """Budget that was spent on a misread column cannot be had back."""
-        require({self._terms.source: check(holding(self._source), self._source)})
+        require({self._terms.source: check(holding(self._table), self._table)})
         for label, noise in self._recipe.noises.items():
-            column = self._source[label]
+            column = self._table[label]
             _, _, unknown, outside = noise.read(column)
             if isinstance(noise.domain, Categorical) and column.count():
                 # `other` is for the rest, and all of a column is no rest.

@@ -2,6 +2,7 @@
 
 import platform
 import subprocess
+from contextlib import suppress
 from datetime import datetime, timezone
 from importlib import metadata
 from pathlib import Path
@@ -12,13 +13,16 @@ _LIBRARIES = ("kedro-privacy", "kedro", "scikit-learn", "pandas", "numpy", "grea
 
 
 def provenance(root: Path, environment: str | None) -> Provenance:
+    versions = {"python": platform.python_version()}
+    for name in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
     return Provenance(
         created=datetime.now(timezone.utc).replace(microsecond=0),
         commit=_git(root, "rev-parse", "HEAD"),
         uncommitted_changes=bool(_git(root, "status", "--porcelain", "--untracked-files=no")),
         environment=environment,
-        versions={"python": platform.python_version()}
-        | {name: metadata.version(name) for name in _LIBRARIES},
+        versions=versions,
     )
 
 

@@ -2,46 +2,44 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from kedro_privacy.assessment.inputs import Inputs
 from kedro_privacy.audit.groups import grouped
 from kedro_privacy.audit.harm import group_effects
 from kedro_privacy.audit.results import GroupEffect
 from kedro_privacy.core.digests import digest_value
-from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean, listed
+from kedro_privacy.core.errors import ConfigError, DataError, listed
 from kedro_privacy.core.intervals import HalfSamples
 from kedro_privacy.core.results import Interval
 from kedro_privacy.core.work import Work
-from kedro_privacy.evidence.inputs import Inputs
-from kedro_privacy.evidence.record import Study
-from kedro_privacy.evidence.stored import digest_estimator
+from kedro_privacy.evidence.record import FeatureAnalysis
 from kedro_privacy.minimization.advice import advise, as_written
 from kedro_privacy.minimization.measuring import Measurer
 from kedro_privacy.minimization.necessity import REMOVABLE_WITHIN, assess
 from kedro_privacy.minimization.plan import Plan
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.scoring import Holdout, Metric, relative_loss, score_model
+from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.models.inspection import digest_estimator
 from kedro_privacy.risk.inference import Secret
-from kedro_privacy.risk.singling_out import look_alikes
 from kedro_privacy.tables.misreads import label_problem, number_problem
-from kedro_privacy.tables.refitting import Refitted
-from kedro_privacy.tables.schema import Schema
 from kedro_privacy.tables.splits import clusters
 from kedro_privacy.tables.task import Excerpt, Task
 
 SEED = 0
+"""Fixed, so that an audit can be repeated."""
 _SETTINGS = {
     *("subject", "label", "scoring", "threshold", "decision_threshold"),
     *("sensitive", "hide", "coarsen", "feature_groups"),
 }
 _FAR_BELOW = 0.25
+"""Of a clone's score. No honest training is this much worse, so the table is another one."""
 
 
-def rests_on(inputs: Inputs) -> str:
-    """A digest of what a study depends on. Declarations and limits are no part of it."""
+def inputs_digest(inputs: Inputs) -> str:
+    """A digest of what an analysis depends on. Declarations and limits are no part of it."""
     policy = inputs.policy
     justified = sorted(filter(policy.justifies, policy.justifications))
     settings = policy.model_dump(include=_SETTINGS, exclude_defaults=True)
@@ -49,34 +47,33 @@ def rests_on(inputs: Inputs) -> str:
 
 
 @dataclass(frozen=True)
-class Bench:
-    """An estimator, and the team's training and test rows."""
+class FeatureAnalyzer:
+    """Finds which features a model needs, from the team's training and test rows."""
 
     inputs: Inputs
-    estimator: Any
+    model: ModelAdapter
     train: Task
     test: Task
-    schema: Schema | None = None
-    """The audit's, which declares the groups."""
+    metric: Metric
 
-    @cached_property
-    def metric(self) -> Metric:
-        policy, where = self.inputs.policy, f"models.{self.inputs.model}"
-        binary = self.train.classify and len(pd.unique(self.train.y)) == 2
-        if policy.decision_threshold is not None and not binary:
-            raise ConfigError(f"{where}.decision_threshold needs a binary classifier.")
+    @classmethod
+    def of(cls, inputs: Inputs, model: ModelAdapter, train: Task, test: Task) -> "FeatureAnalyzer":
+        """With the policy's scorer and decision threshold."""
+        policy, where = inputs.policy, f"models.{inputs.model}"
+        if policy.decision_threshold is not None:
+            if not (train.classify and len(pd.unique(train.y)) == 2):
+                raise ConfigError(f"{where}.decision_threshold needs a binary classifier.")
+            model = replace(model, decision_threshold=policy.decision_threshold)
         try:
-            return Metric.of(policy.scoring, self.train.classify, policy.decision_threshold)
+            return cls(inputs, model, train, test, Metric.of(policy.scoring, train.classify))
         except ConfigError as error:
             raise ConfigError(f"{where}: {error}") from None
 
     @cached_property
     def stored_score(self) -> Interval:
-        """The test score of the estimator as it was fitted."""
-        self._refuse_overlap()
+        """The test score of the model as it was fitted."""
         test, halves = self.test, HalfSamples.draw(clusters(self.test), SEED)
-        model = Refitted(self.estimator, test.form)
-        score = halves.interval(score_model(model, test.X, test.y, self.metric, halves))
+        score = halves.interval(score_model(self.model, test.X, test.y, self.metric, halves))
         if score.high < self._refitted_score - _FAR_BELOW * abs(self._refitted_score):
             raise DataError(
                 f"The stored model scores {score.estimate:.4g} on the test rows, and a clone "
@@ -86,33 +83,22 @@ class Bench:
             )
         return score
 
-    def _refuse_overlap(self) -> None:
-        """Equal rows occur by chance, but then about as often within the training rows."""
-        rows = pd.concat([self.train.X, self.test.X], ignore_index=True)
-        train, test = np.split(look_alikes(rows), [len(self.train)])
-        shared, by_chance = np.isin(test, train).mean(), (np.bincount(train)[train] > 1).mean()
-        if shared > by_chance + max(0.1, 2 / len(test) ** 0.5):
-            raise DataError(
-                f"{shared:.0%} of the test rows are training rows too, which would flatter the "
-                "score and hide membership. Split the rows before training, and keep them apart."
-            )
-
     @cached_property
     def _holdout(self) -> Holdout:
         return Holdout(
-            self.estimator, Excerpt.all_of(self.train), Excerpt.all_of(self.test), self.metric, SEED
+            self.model, Excerpt.all_of(self.train), Excerpt.all_of(self.test), self.metric, SEED
         )
 
     @property
     def _refitted_score(self) -> float:
         return float(self._holdout.scores(Plan.everything(self.train.X))[0])
 
-    def audit(self, baseline: float | None, work: Work) -> Study:
+    def audit(self, baseline: float | None, work: Work) -> FeatureAnalysis:
         """Advice on a stored model: on dropping alone, and on dropping with coarsening."""
         problem, threshold = self._problem(), self.inputs.policy.threshold
         stored, measurer = self.stored_score.estimate, Measurer(problem, work)
         with work.stage("Dropping", 0.0, 0.7):
-            study = self._study(problem, measurer, stored, baseline, work)
+            study = self._analyze(problem, measurer, stored, baseline, work)
         if not problem.measurable:
             return study
         with work.stage("Coarsening", 0.7, 1.0):
@@ -123,23 +109,23 @@ class Bench:
         by_group = self._by_group(problem, plan) if spec else study.by_group
         return study.model_copy(update={"coarse": coarse, "spec": spec, "by_group": by_group})
 
-    def minimize(self, work: Work) -> Study:
+    def minimize(self, work: Work) -> FeatureAnalysis:
         """The choice for a model that is yet to be trained. Justified features stay."""
         policy = self.inputs.policy
         keep = frozenset(j for j, name in enumerate(self.train.names) if policy.justifies(name))
         problem = replace(self._problem(), keep=keep, coarsen=policy.coarsen)
-        return self._study(
+        return self._analyze(
             problem, Measurer(problem, work), self._refitted_score, policy.baseline, work
         )
 
-    def _study(
+    def _analyze(
         self,
         problem: Problem,
         measurer: Measurer,
         stored: float,
         baseline: float | None,
         work: Work,
-    ) -> Study:
+    ) -> FeatureAnalysis:
         threshold = self.inputs.policy.threshold
         baseline = as_written(stored) if baseline is None else baseline
         with work.stage("Searching", 0.0, 0.65):
@@ -148,9 +134,9 @@ class Bench:
             result = measurer.result(plan, threshold)
         with work.stage("Weighing each feature", 0.8, 1.0):
             features = assess(problem, plan, threshold, work)
-        return Study(
-            rests_on=rests_on(self.inputs),
-            estimator=digest_estimator(self.estimator),
+        return FeatureAnalysis(
+            rests_on=inputs_digest(self.inputs),
+            estimator=digest_estimator(self.model.estimator),
             baseline=baseline,
             result=result,
             features=features,
@@ -167,7 +153,9 @@ class Bench:
             columns = self.inputs.sensitive(self.inputs.policy.train)
             assert columns is not None
             at, people = rows.test.rows, rows.test.task(()).people
-            groups = grouped(columns.iloc[at], self.schema, len(at), None, people, private=False)
+            groups = grouped(
+                columns.iloc[at], self.inputs.schema, len(at), None, people, private=False
+            )
             return tuple(group_effects(rows, problem.full, plan, groups))
         except ConfigError:
             # The audit of the stored model meets the same fault, and names it.
@@ -176,20 +164,18 @@ class Bench:
     def _problem(self) -> Problem:
         policy, names = self.inputs.policy, self.train.names
         secrets = {}
-        for name in policy.sensitive:
-            values = self.inputs.attribute(policy.train, name)
-            if values is not None and (secret := Secret.of(values)):
+        for name, values in self.inputs.sensitive_values.items():
+            if secret := Secret.of(values.train):
                 secrets[name] = secret
         if policy.hide is not None and policy.hide not in secrets:
             raise ConfigError(
-                f"models.{self.inputs.model}.hide: {policy.hide!r} must be a column of "
-                f"{policy.train.X} or of the subject's dataset, with two or more common values."
-                f"{did_you_mean(policy.hide, names)}"
+                f"models.{self.inputs.model}.hide: {policy.hide!r} has no two common values, so "
+                "there is nothing to infer."
             )
         # A group's members may have left the model already.
         groups = [[names.index(n) for n in g if n in names] for g in policy.feature_groups.values()]
         return Problem(
-            self.estimator,
+            self.model,
             self.train,
             self.metric,
             SEED,

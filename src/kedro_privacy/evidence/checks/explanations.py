@@ -1,17 +1,16 @@
-"""The checks on accuracy, fairness, explanations and preprocessing."""
+"""`explanation.<feature>`: the explanations bear out what the team knows of a feature."""
 
 import re
 from collections.abc import Iterator
 
-from kedro_privacy.audit.limits import canonical
 from kedro_privacy.audit.results import POOR_FIT, Explanations
 from kedro_privacy.core.errors import did_you_mean, listed
 from kedro_privacy.core.status import Status
-from kedro_privacy.evidence.policy import ModelPolicy
-from kedro_privacy.evidence.record import Check, Measurements, Validation
-from kedro_privacy.evidence.terms import Expectation
+from kedro_privacy.evidence.checks.case import Case
+from kedro_privacy.evidence.policy_sections import Expectation
+from kedro_privacy.evidence.record import FairnessResult
+from kedro_privacy.evidence.statement import Check
 
-_VERDICTS = {"pass": Status.PASS, "fail": Status.FAIL, "inconclusive": Status.INCONCLUSIVE}
 _EFFECTS = {
     "raises": "A higher value raises",
     "lowers": "A higher value lowers",
@@ -20,28 +19,15 @@ _EFFECTS = {
 }
 
 
-def validation_checks(measured: Measurements, policy: ModelPolicy) -> Iterator[Check]:
-    found = measured.validation or Validation(problem="It did not run.")
+def check_explanations(case: Case) -> Iterator[Check]:
+    found = case.measured.validation or FairnessResult()
     report = found.report
-    for name in policy.metric_limits:
-        findings = (
-            (each for each in report.findings if each.metric == canonical(name)) if report else ()
-        )
-        finding = next(iter(findings), None)
-        status, reason = (
-            (finding.status, finding.reason) if finding else (Status.ERROR, found.problem)
-        )
-        yield Check(id=f"limit.{name}", status=status, reason=reason or "It was not measured.")
-    for feature, expected in policy.audit.expect.items():
+    for feature, expected in case.policy.audit.expect.items():
         if report and report.explanations:
             status, reason = _explained(report.explanations, feature, expected, found.columns)
         else:
             status, reason = Status.ERROR, found.problem or "There are no explanations to check."
         yield Check(id=f"explanation.{feature}", status=status, reason=reason)
-    if policy.audit.preprocessing:
-        result = found.preprocessing
-        status = _VERDICTS[result.verdict] if result else Status.ERROR
-        yield Check(id="preprocessing", status=status, reason=str(result or found.problem))
 
 
 def _explained(
@@ -66,15 +52,19 @@ def _explained(
         status = Status.PASS if feature.effect == expected.effect else unclear
         parts.append((status, f"{_EFFECTS[feature.effect]} {found.target}, on average."))
     best, worst = feature.ranks
-    place = f"It ranks {best}" + f" to {worst}" * (worst > best) + f" in {found.draws} draws"
+    ranks = f"{best} to {worst}" if worst > best else str(best)
+    place = f"It ranks {ranks} in {found.draws} draws"
     for top, wanted in ((expected.in_top, True), (expected.not_in_top, False)):
         if top is not None:
             inside = {best <= top, worst <= top}
             status = Status.PASS if inside == {wanted} else Status.FAIL
-            doubt = " Many of its values are rare, which LIME cannot weigh." * feature.blurred
+            doubt = ""
+            if feature.blurred:
+                doubt += " Many of its values are rare, which LIME cannot weigh."
             if feature.shap is not None:
                 second = 1 + sum((each.shap or 0) > feature.shap for each in found.features)
-                doubt += f" SHAP ranks it {second}." * ((second <= top) not in inside)
+                if (second <= top) not in inside:
+                    doubt += f" SHAP ranks it {second}."
             if len(inside) > 1 or found.fit < POOR_FIT or doubt:
                 status = Status.INCONCLUSIVE
             wish = f"{'in' if wanted else 'outside'} the top {top}"

@@ -1,15 +1,22 @@
-"""The check on what was spent."""
+"""`epsilon`: what was spent is within the cap, and all of it is accounted for."""
 
 from collections.abc import Iterator
 
 from kedro_privacy.core.errors import listed
 from kedro_privacy.core.status import Status
-from kedro_privacy.evidence.record import Check, Measurements, Spending, Validation
-from kedro_privacy.evidence.terms import BudgetPolicy
+from kedro_privacy.evidence.checks.case import Case
+from kedro_privacy.evidence.policy_sections import BudgetPolicy
+from kedro_privacy.evidence.record import BudgetUsage, FairnessResult, Measurements
+from kedro_privacy.evidence.statement import Check
 from kedro_privacy.ldp.results import Account, Budget, exceeds
 
 
-def followed(before: Spending, now: Spending) -> Spending:
+def check_epsilon(case: Case) -> Iterator[Check]:
+    if case.policy.budget:
+        yield _epsilon(case.measured, case.policy.budget, case.policy.audit.redraws)
+
+
+def check_ledger_continuity(before: BudgetUsage, now: BudgetUsage) -> BudgetUsage:
     """`now`, unless its ledger has forgotten something that the evidence knew."""
     if before.account is None:
         return now
@@ -23,14 +30,14 @@ def followed(before: Spending, now: Spending) -> Spending:
     return before.model_copy(update={"problems": (problem,)})
 
 
-def epsilon_check(measured: Measurements, budget: BudgetPolicy, redraws: str | None) -> Check:
+def _epsilon(measured: Measurements, budget: BudgetPolicy, redraws: str | None) -> Check:
     spending = measured.spending
     if spending is None or spending.account is None or spending.problems:
         reason = " ".join(spending.problems) if spending else "The ledger was not read."
         return Check(id="epsilon", status=Status.ERROR, reason=reason)
     account, cap = spending.account, Budget(budget.epsilon, budget.delta)
     guarantees = [table.guarantee for table in spending.tables.values()]
-    found = measured.validation or Validation()
+    found = measured.validation or FairnessResult()
     results = (each for each in (found.report, found.preprocessing) if each)
     guarantees += [each.guarantee for each in results if each.guarantee]
     over = exceeds(account.spent, cap)
@@ -75,7 +82,9 @@ def epsilon_check(measured: Measurements, budget: BudgetPolicy, redraws: str | N
     return Check(id="epsilon", status=status, reason=" ".join([spent, *cautions[::-1], *faults]))
 
 
-def _repeatable(account: Account, found: Validation, model: str) -> Iterator[tuple[str, int, bool]]:
+def _repeatable(
+    account: Account, found: FairnessResult, model: str
+) -> Iterator[tuple[str, int, bool]]:
     """What could be drawn until it passes, how often it was, and if the figures allow for it."""
     if found.topic:
         draws = account.draws_on(found.topic, model)

@@ -1,18 +1,21 @@
 """The datasets that a policy names, as a training and a test task."""
 
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from kedro_privacy.assessment.sensitive import CollectedValues, collected_values
+from kedro_privacy.assessment.source import ModelSource
 from kedro_privacy.core.digests import digest_table
 from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.evidence.policy import ModelPolicy, Rows
 from kedro_privacy.tables.joining import UnverifiedJoinError, ids_by_index
-from kedro_privacy.tables.task import Form, Task, as_table, column_names, make_task
+from kedro_privacy.tables.schema import Schema
+from kedro_privacy.tables.task import Task, as_table, column_names, make_task, person_codes
 
 
 def digest_data(data: Mapping[str, Any], index: bool = False) -> dict[str, str]:
@@ -21,9 +24,32 @@ def digest_data(data: Mapping[str, Any], index: bool = False) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Inputs:
-    model: str
+    """Loads the splits, and finds each row's label, person and sensitive values."""
+
+    source: ModelSource
     policy: ModelPolicy
-    data: Mapping[str, Any]
+
+    @property
+    def model(self) -> str:
+        return self.source.name
+
+    @cached_property
+    def data(self) -> dict[str, Any]:
+        return {name: self.source.load(name) for name in self.policy.datasets}
+
+    @cached_property
+    def schema(self) -> Schema | None:
+        """The audit's, which declares the groups."""
+        path = self.policy.audit.schema_
+        return Schema.load(self.source.root / path) if path else None
+
+    @cached_property
+    def sensitive_values(self) -> dict[str, CollectedValues]:
+        declared = self.schema or Schema()
+        return {
+            name: collected_values(self.source, self.policy, name, declared.get(name))
+            for name in self.policy.sensitive
+        }
 
     @property
     def aside(self) -> set[str]:
@@ -40,30 +66,26 @@ class Inputs:
                 f"models.{self.model}.test: {policy.test.X} holds the training rows. Name rows "
                 "that the model was not trained on."
             )
+        for name, values in self.sensitive_values.items():
+            if values.dataset not in self.data:
+                column = pd.concat([pd.Series(values.train), pd.Series(values.test)]).to_frame()
+                digests[f"{name} in {values.dataset}"] = digest_table(column)
         return digests
 
-    def attribute(self, rows: Rows, name: str) -> np.ndarray | None:
-        """A column of X, or else of the subject's dataset."""
-        X, subject = self.table(rows.X), self.policy.subject
-        if name in X.columns:
-            return X[name].to_numpy()
-        if subject and subject.dataset and name in self.table(subject.dataset).columns:
-            with suppress(UnverifiedJoinError):
-                return ids_by_index(X, self.table(subject.dataset), name)
-        return None
-
     def sensitive(self, rows: Rows) -> pd.DataFrame | None:
-        columns = {name: self.attribute(rows, name) for name in self.policy.sensitive}
-        if absent := [name for name, values in columns.items() if values is None]:
-            raise ConfigError(
-                f"`sensitive` names {listed(absent)}, which is in neither {rows.X} nor the "
-                f"subject's dataset.{did_you_mean(absent[0], self.table(rows.X).columns)}"
-            )
+        """The sensitive columns of a split, as they were collected."""
+        columns = {
+            name: values.train if rows == self.policy.train else values.test
+            for name, values in self.sensitive_values.items()
+        }
         return pd.DataFrame(columns, self.table(rows.X).index).infer_objects() if columns else None
 
     def shares_people(self) -> bool:
-        train, test = (self._ids(rows) for rows in (self.policy.train, self.policy.test))
-        return train is not None and bool(pd.Series(test).isin(train).any())
+        train, test = (self.ids(rows) for rows in (self.policy.train, self.policy.test))
+        if train is None or test is None:
+            return False
+        people = person_codes(np.concatenate([train.astype(object), test.astype(object)]))
+        return bool(np.isin(people[len(train) :], people[: len(train)]).any())
 
     def table(self, name: str) -> pd.DataFrame:
         return as_table(self.data[name], name)
@@ -74,17 +96,16 @@ class Inputs:
         X = X.drop(columns=[label for label in X.columns if label in self.aside])
         return X.set_axis(column_names(X), axis=1)
 
-    def task(self, rows: Rows, X: pd.DataFrame, classify: bool, form: Form) -> Task:
-        y = self._labels(rows)
+    def task(self, rows: Rows, X: pd.DataFrame, classify: bool) -> Task:
+        y = self.labels(rows)
         if not isinstance(self.data[rows.X], pd.DataFrame) or _renumbered(X, y):
             y = y.to_numpy()
         try:
-            task = make_task(X, y, classify=classify, subjects=self._ids(rows))
+            return make_task(X, y, classify=classify, subjects=self.ids(rows))
         except DataError as error:
             raise type(error)(f"{rows.X}, {rows.y}: {error}") from None
-        return replace(task, form=form)
 
-    def _labels(self, rows: Rows) -> pd.Series:
+    def labels(self, rows: Rows) -> pd.Series:
         table, target = self.table(rows.y), self.policy.label
         if target is not None and target in table.columns:
             return table[target]
@@ -95,7 +116,7 @@ class Inputs:
             )
         return table.iloc[:, 0]
 
-    def _ids(self, rows: Rows) -> np.ndarray | None:
+    def ids(self, rows: Rows) -> np.ndarray | None:
         subject = self.policy.subject
         if subject is None:
             return None

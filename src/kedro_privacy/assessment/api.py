@@ -1,0 +1,127 @@
+"""`assess`: the audit, the report and the verdict, from plain Python."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import pandas as pd
+
+from kedro_privacy.assessment.baseline import first_baseline, with_baseline
+from kedro_privacy.assessment.cluster import working
+from kedro_privacy.assessment.file_source import model_bytes, refuse_releases
+from kedro_privacy.assessment.memory_source import MemorySource
+from kedro_privacy.assessment.model_assessment import ModelAssessment
+from kedro_privacy.assessment.result import Assessment
+from kedro_privacy.core.documents import validated
+from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.evidence.policy import ModelPolicy
+from kedro_privacy.tables.task import column_names
+
+
+def assess(
+    model: Any,
+    *,
+    train: tuple[Any, Any],
+    test: tuple[Any, Any],
+    n_jobs: int | None = None,
+    **policy: Any,
+) -> Assessment:
+    """Measure a fitted model, and judge it against a policy, as `kedro privacy audit` does.
+
+    Parameters
+    ----------
+    model : fitted estimator, str or Path
+        Your model or whole Pipeline, or the path of its pickle or joblib file. It is not changed.
+    train : tuple of (X, y)
+        The rows that it was fitted on, as it was given them. `y` may be the name of a column of X.
+    test : tuple of (X, y)
+        Rows that it has not seen.
+    n_jobs : int, default=None
+        Workers; -1 for every core. The result does not depend on it.
+    **policy
+        The other keys of a model's entry in ``privacy.yml``, such as `declared`, `limits`,
+        `sensitive`, `subject` and `baseline`. Where the policy would name a dataset, pass the
+        object. Under `contracts` the splits are called X_train, y_train, X_test and y_test.
+
+    Returns
+    -------
+    Assessment
+        With `verdict`, `fields`, `risks` and `save`. A block raises nothing.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = make_classification(400, 3, n_redundant=0, random_state=0)
+    >>> model = GaussianNB().fit(X[:300], y[:300])
+    >>> assessment = assess(model, train=(X[:300], y[:300]), test=(X[300:], y[300:]))
+    >>> assessment.verdict, assessment.checks.loc["declarations", "status"]
+    ('blocked', 'fail')
+    """
+    if n_jobs == 0:
+        raise ConfigError("n_jobs=0 workers can do no work. Use -1 for every core.")
+    datasets: dict[str, Any] = {}
+    entry = _entry({**policy, "train": train, "test": test}, datasets)
+    rules = validated(ModelPolicy, entry, "assess")
+    refuse_releases(rules)
+    in_file = isinstance(model, str | os.PathLike)
+    content = model_bytes(Path(model)) if in_file else _pickled(model)
+    source = MemorySource(Path(model).name if in_file else "model", content, datasets)
+    job = ModelAssessment(source, rules)
+    with working(rules.scheduler, n_jobs) as work:
+        evidence = job.measure(work)
+    if (baseline := first_baseline(evidence)) is not None:
+        evidence = with_baseline(evidence, baseline)
+    fairness = evidence.predicate.measured.validation
+    return Assessment(
+        evidence,
+        release=job.fairness.release if fairness and fairness.report else None,
+        model=None if in_file else content,
+        columns=column_names(job.inputs.table(rules.train.X)),
+        first_baseline=baseline,
+    )
+
+
+def _entry(given: dict[str, Any], datasets: dict[str, Any]) -> dict[str, Any]:
+    """The arguments as an entry of the policy. Objects move into `datasets`, and leave a name."""
+    for split in ("train", "test"):
+        pair = given[split]
+        if not (isinstance(pair, tuple | list) and len(pair) == 2):
+            raise ConfigError(f"Pass {split} as a pair: {split}=(X_{split}, y_{split}).")
+        X, y = pair
+        given[split] = {"X": f"X_{split}", "y": f"X_{split}"}
+        datasets[f"X_{split}"] = X
+        if isinstance(y, str):
+            given.setdefault("label", y)
+        else:
+            given[split]["y"] = f"y_{split}"
+            datasets[f"y_{split}"] = y
+    if isinstance(subject := given.get("subject"), str):
+        given["subject"] = {"column": subject}
+    elif isinstance(subject, Mapping) and isinstance(subject.get("dataset"), pd.DataFrame):
+        datasets["subjects"] = subject["dataset"]
+        given["subject"] = {**subject, "dataset": "subjects"}
+    audit = given.get("audit")
+    if isinstance(audit, Mapping) and isinstance(steps := audit.get("preprocessing"), Mapping):
+        datasets["declared_pipeline"] = steps.get("pipeline")
+        given["audit"] = {**audit, "preprocessing": {**steps, "pipeline": "declared_pipeline"}}
+    return _paths_as_text(given)
+
+
+def _paths_as_text(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _paths_as_text(each) for key, each in value.items()}
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _pickled(model: Any) -> bytes:
+    """cloudpickle also takes the functions and classes that a notebook defines."""
+    try:
+        return cloudpickle.dumps(model)
+    except Exception as error:
+        raise ConfigError(
+            f"The model cannot be pickled ({type(error).__name__}), so evidence cannot be bound to "
+            "its bytes. Remove open files, locks and connections from it."
+        ) from None

@@ -1,0 +1,48 @@
+"""Minimising the two splits, for a model that is yet to be trained."""
+
+from typing import Any
+
+import pandas as pd
+
+from kedro_privacy.assessment.cluster import working
+from kedro_privacy.assessment.contracts import holding
+from kedro_privacy.assessment.feature_analysis import FeatureAnalyzer
+from kedro_privacy.assessment.model_assessment import ModelAssessment
+from kedro_privacy.contracts.contract import DataContract, check
+from kedro_privacy.contracts.results import require
+from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.evidence.record import FeatureAnalysis
+from kedro_privacy.minimization.spec import CollectionSpec
+from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.models.inspection import is_model
+
+
+def minimize_splits(
+    job: ModelAssessment, estimator: Any, train_output: str, test_output: str, n_jobs: int | None
+) -> tuple[pd.DataFrame, pd.DataFrame, FeatureAnalysis]:
+    if not is_model(estimator):
+        raise ConfigError(
+            f"`estimator` must name a dataset that holds a model, not a {type(estimator).__name__}."
+        )
+    inputs, policy, model = job.inputs, job.policy, ModelAdapter.of(estimator)
+    X_train, X_test = (inputs.features(rows) for rows in (policy.train, policy.test))
+    require({policy.train.X: check(holding(X_train), X_train)})
+    require({policy.test.X: check(holding(X_train), X_test)})
+    require(job.contracts.run(only=job.source.upstream(inputs.data)))
+    train = inputs.task(policy.train, X_train, model.classifies)
+    test = inputs.task(policy.test, X_test[X_train.columns], model.classifies)
+    with working(policy.scheduler, n_jobs) as work:
+        found = FeatureAnalyzer.of(inputs, model, train, test).minimize(work)
+    spec = CollectionSpec(found.spec or dict.fromkeys(found.result.kept))
+    outputs = {train_output: spec.transform(X_train), test_output: spec.transform(X_test)}
+    if inputs.aside & {*X_train.index.names}:
+        outputs = {name: table.reset_index(drop=True) for name, table in outputs.items()}
+    absent = (*found.result.dropped, *sorted(inputs.aside))
+    contract = DataContract(rules={**(spec.to_contract().rules or {}), "absent": absent})
+    results = {name: check(contract, table) for name, table in outputs.items()}
+    require(results)
+    return (
+        outputs[train_output],
+        outputs[test_output],
+        found.model_copy(update={"contracts": results}),
+    )

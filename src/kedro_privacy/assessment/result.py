@@ -1,0 +1,131 @@
+"""`Assessment`: what `assess` returns."""
+
+import os
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kedro_privacy.audit.release import AuditRelease
+from kedro_privacy.core.files import require_writable, write_atomically
+from kedro_privacy.evidence.cautions import cautions
+from kedro_privacy.evidence.record import Evidence
+from kedro_privacy.evidence.statement import Verdict
+from kedro_privacy.report import wording
+from kedro_privacy.report.files import write_audit, write_reports
+from kedro_privacy.report.html import html
+
+_MODEL_FILE = "model.pkl"
+
+
+class Assessment:
+    """The evidence on one model, from `assess`. Print it, or let a notebook show its report.
+
+    It holds the model's bytes and aggregates, and none of the rows that you passed.
+    """
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        *,
+        release: AuditRelease | None,
+        model: bytes | None,
+        columns: tuple[str, ...],
+        first_baseline: float | None,
+    ) -> None:
+        self._evidence, self._release, self._model = evidence, release, model
+        self._columns, self._first_baseline = columns, first_baseline
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether the policy lets the model through: "pass" or "blocked"."""
+        return self._evidence.predicate.verdict
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """A row for each check of the gate: its `status`, and the `reason` for it."""
+        checks = self._evidence.predicate.checks
+        rows = {check.id: (check.status.value, wording.reason(check)) for check in checks}
+        return _frame(rows, "check", ["status", "reason"])
+
+    @property
+    def fields(self) -> pd.DataFrame:
+        """A row for each column of X: its `finding`, and whether to `keep` it.
+
+        A finding is "needed", "removable", "undetermined", or "unused" for a column that the model
+        does not read. `loss` is the share of the score that is lost without it, and `low` and
+        `high` are the ends of its 95% interval.
+        """
+        record = self._evidence.predicate
+        rows = dict.fromkeys(self._columns, ("unused", False, None, None, None))
+        rows.pop(record.policy.label or "", None)
+        found: dict[str, tuple[Any, ...]] = {}
+        for feature in record.measured.study.features:
+            loss = feature.loss
+            ends = (loss.estimate, loss.low, loss.high) if loss else (None, None, None)
+            found[feature.name] = (feature.finding, feature.kept, *ends)
+        table = _frame({**rows, **found}, "field", ["finding", "keep", "loss", "low", "high"])
+        return table.astype({"loss": float, "low": float, "high": float})
+
+    @property
+    def risks(self) -> pd.DataFrame:
+        """A row for each risk that could be measured, of the model as it is.
+
+        `estimate` is what the attack reached, `low` and `high` are the ends of its 95% interval,
+        and `baseline` is what it reaches with no data.
+        """
+        rows = {
+            name: (risk.reached.estimate, risk.reached.low, risk.reached.high, risk.baseline)
+            for name, risk in self._evidence.predicate.measured.risks.items()
+        }
+        return _frame(rows, "risk", ["estimate", "low", "high", "baseline"])
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the evidence and the reports, and `model.pkl` if the model was an object.
+
+        Serve that very file: pickling the model again gives other bytes, which
+        ``kedro-privacy verify`` refuses.
+
+        Parameters
+        ----------
+        folder : str or Path
+            It gets `evidence.json`, `report.html`, `summary.md` and `junit.xml`. It is created if
+            it is not there.
+        """
+        folder = Path(folder).resolve()
+        require_writable(folder)
+        if self._model is not None:
+            write_atomically(folder / _MODEL_FILE, self._model)
+        fairness = self._evidence.predicate.measured.validation
+        if fairness and fairness.report and self._release:
+            write_audit(fairness.report, self._release, folder)
+        write_reports(self._evidence, folder)
+
+    def __repr__(self) -> str:
+        record = self._evidence.predicate
+        lines = [f"{self._evidence.name}: {wording.verdict(self._evidence)}"]
+        lines += map(wording.check_line, record.checks)
+        lines += [f"Note: {caution}" for caution in (*cautions(record), *self._baseline_note())]
+        return wording.printable("\n".join([*lines, wording.advice(record)]))
+
+    def _repr_html_(self) -> str:
+        # In a frame of its own, so that the report's styles and the notebook's stay apart.
+        page = escape(html(self._evidence))
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self._baseline_note())
+        return (
+            f'<div>{notes}<iframe sandbox title="Data minimisation report" srcdoc="{page}" '
+            'style="width: 100%; height: 48em; border: 0; background: white"></iframe></div>'
+        )
+
+    def _baseline_note(self) -> list[str]:
+        if self._first_baseline is None:
+            return []
+        return [
+            f"This model's own score was taken as the baseline. Pass baseline="
+            f"{self._first_baseline!r} from now on, or a worse model would pass too."
+        ]
+
+
+def _frame(rows: dict[str, Any], index: str, columns: list[str]) -> pd.DataFrame:
+    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), name=index), columns)

@@ -1,0 +1,127 @@
+"""Each sensitive column's values as they were collected.
+
+Merging the values of a sensitive column, as a collection spec may, merges its groups, and a gap
+between two of them disappears from view. So fairness is measured on the finest values that can be
+matched to the rows.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.assessment.source import ModelSource
+from kedro_privacy.core.errors import ConfigError, PrivacyError, did_you_mean
+from kedro_privacy.evidence.policy import ModelPolicy
+from kedro_privacy.minimization.results import MOST_LEVELS
+from kedro_privacy.tables import reading
+from kedro_privacy.tables.coarsening import COARSENED_ATTR
+from kedro_privacy.tables.domains import Categorical, Domain
+from kedro_privacy.tables.joining import UnverifiedJoinError, ids_by_index
+from kedro_privacy.tables.levels import LEAST_PEOPLE
+from kedro_privacy.tables.task import as_table
+
+
+@dataclass(frozen=True)
+class CollectedValues:
+    dataset: str
+    """Where they were read."""
+    train: np.ndarray
+    test: np.ndarray
+    merged: bool
+    """Whether finer values existed, which cannot be matched to the rows."""
+
+    @property
+    def counts(self) -> pd.Series:
+        return _counts(pd.concat([pd.Series(self.train), pd.Series(self.test)]))
+
+
+def collected_values(
+    source: ModelSource, policy: ModelPolicy, column: str, declared: Domain | None
+) -> CollectedValues:
+    """Look in X, then in each table that feeds it. `declared` are the team's groups, if any."""
+    search = _Search(source, policy, column, declared)
+    found = search.run(source.peek)
+    if found is None or found.merged:
+        # Only now is it worth running nodes and reading large files.
+        found = search.run(source.load)
+    if found is None:
+        known = as_table(source.load(policy.train.X)).columns
+        raise ConfigError(
+            f"`sensitive` names {column!r}, which is neither in {policy.train.X} nor in a table "
+            f"whose rows can be matched to it by their index.{did_you_mean(column, known)}"
+        )
+    return found
+
+
+@dataclass(frozen=True)
+class _Search:
+    """Walks back from the splits, and keeps the finest values that it can match to them."""
+
+    source: ModelSource
+    policy: ModelPolicy
+    column: str
+    declared: Domain | None
+
+    def run(self, load: Callable[[str], Any]) -> CollectedValues | None:
+        policy, best = self.policy, None
+        splits = [as_table(self.source.load(rows.X)) for rows in (policy.train, policy.test)]
+        if all(self.column in X.columns for X in splits):
+            train, test = (X[self.column].to_numpy() for X in splits)
+            best = CollectedValues(policy.train.X, train, test, self._marked(splits[0]))
+        for dataset, table in self._tables_upstream(load):
+            there = _counts(table[self.column])
+            if best is not None and (len(there) <= len(best.counts) or not self._declared(table)):
+                continue
+            try:
+                train, test = (ids_by_index(X, table, self.column) for X in splits)
+            except UnverifiedJoinError:
+                if best is not None and _looks_merged(best.counts, there):
+                    best = replace(best, merged=True)
+                continue
+            joined = CollectedValues(dataset, train, test, self._marked(table))
+            if best is None or len(joined.counts) > len(best.counts):
+                best = joined
+        return best
+
+    def _tables_upstream(self, load: Callable[[str], Any]) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Those that hold the column: the subject's dataset, then the nearest first."""
+        policy = self.policy
+        names = self.source.upstream([policy.train.X, policy.test.X])[::-1]
+        if policy.subject and policy.subject.dataset:
+            names.insert(0, policy.subject.dataset)
+        for name in dict.fromkeys(names):
+            if name in (policy.train.X, policy.test.X):
+                continue
+            with suppress(PrivacyError):
+                table = self.source.load(name) if name in policy.datasets else load(name)
+                if isinstance(table, pd.DataFrame) and self.column in table.columns:
+                    yield name, table
+
+    def _marked(self, table: pd.DataFrame) -> bool:
+        return self.column in table.attrs.get(COARSENED_ATTR, ())
+
+    def _declared(self, table: pd.DataFrame) -> bool:
+        """False where the team's groups are of values that it makes later, such as age bands."""
+        if not isinstance(self.declared, Categorical):
+            return True
+        return bool((reading.matches(table[self.column].dropna(), self.declared) >= 0).mean() > 0.5)
+
+
+def _counts(values: pd.Series) -> pd.Series:
+    """The rows of each value, the most first. Tidying a value's spelling merges no groups."""
+    counts = values.value_counts()
+    counts = counts[counts > 0]
+    spellings = counts.index.map(lambda value: " ".join(str(value).split()).casefold())
+    return counts.groupby(np.asarray(spellings, object)).sum().sort_values(ascending=False)
+
+
+def _looks_merged(now: pd.Series, collected: pd.Series) -> bool:
+    """Whether there are fewer values now, and dropping rows cannot have done that."""
+    if len(now) > MOST_LEVELS:
+        return False
+    fewer = len(now) < (collected >= LEAST_PEOPLE).sum() or len(collected) > MOST_LEVELS
+    return bool(fewer and (now.to_numpy() > collected.to_numpy()[: len(now)]).any())

@@ -1,0 +1,69 @@
+"""`ModelSource`: all that an assessment knows of the place where a model and its data live."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from kedro_privacy.contracts.contract import DataContract
+
+
+class ModelDigest(NamedTuple):
+    content: str
+    folder: str | None = None
+    """For a model that is a folder, in-toto's `dirHash` of it."""
+
+
+class ModelSource(Protocol):
+    """A Kedro project, files on a disk, or objects in memory.
+
+    The methods that have a body here are right for a source with no graph of datasets.
+    """
+
+    name: str
+    """The model's key in the policy."""
+    root: Path
+    """The folder from which the policy's paths start."""
+    report_folder: Path | None
+    """Where the earlier evidence and the training record are, if anywhere."""
+    environment: str | None
+
+    @abstractmethod
+    def load(self, dataset: str) -> Any:
+        """A dataset that the policy names. It is loaded once."""
+
+    @abstractmethod
+    def load_model(self) -> Any:
+        """A copy of the stored model that is ours alone."""
+
+    @abstractmethod
+    def digest_model(self) -> ModelDigest:
+        """Of the stored model's bytes, as they are now."""
+
+    def contracts(self) -> Mapping[str, Sequence[DataContract]]:
+        """For each dataset, its contracts besides those that the policy names."""
+        return {}
+
+    def upstream(self, datasets: Iterable[str]) -> list[str]:
+        """These datasets and all that feed them, the earliest first."""
+        return list(dict.fromkeys(datasets))
+
+    def trainer_inputs(self) -> list[str]:
+        """The datasets that the model is trained from, where that is known."""
+        return []
+
+    def other_tables(self) -> list[str]:
+        """Stored datasets that may hold copies of the model's features."""
+        return []
+
+    def is_stored(self, dataset: str) -> bool:
+        """Whether the dataset outlasts the program that made it."""
+        return True
+
+    def peek(self, dataset: str) -> Any:
+        """The dataset if it is cheap to load, and otherwise None."""
+        return self.load(dataset)
+
+    def require_repeatable(self, datasets: Iterable[str]) -> None:
+        """Raise if loading one of these again could give other rows."""
+        return None

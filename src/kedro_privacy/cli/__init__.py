@@ -1,0 +1,201 @@
+"""The commands that need no Kedro project: `kedro-privacy ...`.
+
+Kedro imports this for each of its own commands, so the work is imported only when it runs.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kedro_privacy import __version__
+
+INTERRUPTED = 130
+"""What a shell reports for Ctrl-C. click would exit 1, which means that the policy blocks."""
+
+
+def _workers(_context: click.Context, _option: click.Parameter, value: int | None) -> int | None:
+    if value == 0:
+        raise click.BadParameter("0 workers can do no work.")
+    return value
+
+
+MODELS = click.argument("models", nargs=-1)
+N_JOBS = click.option(
+    "--n-jobs",
+    type=int,
+    callback=_workers,
+    help="Workers; -1 for every core. The result is the same.",
+)
+_KIT = click.argument("kit", type=click.Path(path_type=Path))
+_POLICY = click.argument("policy", type=click.Path(path_type=Path))
+_REPORTS = click.option(
+    "--output",
+    type=click.Path(path_type=Path),
+    help="The folder for each model's reports. By default privacy-reports, beside the policy.",
+)
+
+
+@click.group()
+@click.version_option(__version__)
+def standalone() -> None:
+    """The commands that need no Kedro project. The others are under `kedro privacy`.
+
+    Exit codes: 0 fine, 1 the policy blocks, 2 wrong usage or configuration, 3 evidence missing,
+    stale or not computable, 130 interrupted.
+    """
+
+
+@standalone.command()
+@_POLICY
+@MODELS
+@_REPORTS
+@N_JOBS
+def audit(policy: Path, models: tuple[str, ...], output: Path | None, n_jobs: int | None) -> None:
+    """Measure the model files that POLICY names, and write evidence and advice."""
+    with exit_codes():
+        from kedro_privacy.cli import policy_file
+
+        raise SystemExit(policy_file.audit(policy, models, output, n_jobs))
+
+
+@standalone.command()
+@_POLICY
+@MODELS
+@_REPORTS
+def gate(policy: Path, models: tuple[str, ...], output: Path | None) -> None:
+    """Judge the evidence against POLICY, and the files as they are now."""
+    with exit_codes():
+        from kedro_privacy.cli import policy_file
+
+        raise SystemExit(policy_file.gate(policy, models, output))
+
+
+@standalone.command()
+@click.argument("model", type=click.Path(path_type=Path))
+@click.argument("evidence", type=click.Path(path_type=Path))
+def verify(model: Path, evidence: Path) -> None:
+    """Check that the file or folder MODEL is the one that passed in EVIDENCE."""
+    with exit_codes():
+        from kedro_privacy.cli import deployment
+
+        raise SystemExit(deployment.verify(model, evidence))
+
+
+@standalone.command()
+@click.argument("release", type=click.Path(path_type=Path))
+@click.option("--limit", "limits", multiple=True, metavar="METRIC=VALUE", help="May be repeated.")
+@click.option("--output", type=click.Path(path_type=Path), help="By default beside the release.")
+def review(**options: Any) -> None:
+    """Write the report on an audit RELEASE. With limits, exit 0 only if it meets them."""
+    with exit_codes():
+        from kedro_privacy.cli import outside_audits
+
+        raise SystemExit(outside_audits.review(**options))
+
+
+@standalone.command()
+@click.option("--groups", required=True, help="The groups' sizes or shares, such as 0.33,0.67.")
+@click.option("--limit", required=True, metavar="METRIC=VALUE")
+@click.option("--people", type=click.IntRange(1, 10**12), help="How many could be audited.")
+@click.option("--epsilon", "epsilons", type=float, multiple=True, help="May be repeated.")
+@click.option("--trust", type=click.Choice(["local", "central"]), default="local")
+@click.option("--selection-rate", default=0.2, show_default=True, help="A guess.")
+@click.option("--gap", default=0.0, show_default=True, help="Added to the first group's rate.")
+@click.option("--accuracy", default=0.85, show_default=True, help="A guess.")
+@click.option("--plot", type=click.Path(path_type=Path), help="A PNG of width against epsilon.")
+def plan(**options: Any) -> None:
+    """Work out how many people, or what epsilon, an audit needs. It spends nothing."""
+    with exit_codes():
+        from kedro_privacy.cli import outside_audits
+
+        raise SystemExit(outside_audits.plan(**options))
+
+
+@standalone.group()
+def federation() -> None:
+    """Set up and run a federation between hosts."""
+
+
+@federation.command("init")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--output", type=click.Path(path_type=Path), default="kits", show_default=True)
+def init_kits(file: Path, output: Path) -> None:
+    """Turn the federation's YAML FILE into a kit for each site and for the centre."""
+    with exit_codes():
+        from kedro_privacy.cli import sites
+
+        raise SystemExit(sites.init(file, output))
+
+
+@federation.command()
+@_KIT
+def key(kit: Path) -> None:
+    """Print the fingerprint of a site's sealing key, which the first call makes."""
+    with exit_codes():
+        from kedro_privacy.cli import sites
+
+        raise SystemExit(sites.key(kit))
+
+
+@federation.command()
+@_KIT
+def site(kit: Path) -> None:
+    """Run a site, until it is stopped."""
+    with exit_codes():
+        from kedro_privacy.cli import sites
+
+        raise SystemExit(sites.site(kit))
+
+
+@federation.command()
+@_KIT
+def centre(kit: Path) -> None:
+    """Run the key centre, until it is stopped."""
+    with exit_codes():
+        from kedro_privacy.cli import sites
+
+        raise SystemExit(sites.centre(kit))
+
+
+@federation.command()
+@_KIT
+def status(kit: Path) -> None:
+    """Show who is connected. Exit 0 only if everyone is."""
+    with exit_codes():
+        from kedro_privacy.cli import sites
+
+        raise SystemExit(sites.status(kit))
+
+
+@contextmanager
+def exit_codes() -> Iterator[None]:
+    """Turn whatever stops a command into a message, and an exit code that says what happened."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo("Interrupted.", err=True)
+        raise SystemExit(INTERRUPTED) from None
+    except Exception as error:
+        from kedro_privacy.core.errors import PrivacyError
+        from kedro_privacy.report.terminal import complain
+
+        if isinstance(error, PrivacyError):
+            complain(error)
+            raise SystemExit(error.exit_code) from None
+        # Python's own exit code would be 1, which means that the policy blocks.
+        complain(_unexpected(error))
+        raise SystemExit(3) from None
+
+
+def _unexpected(error: Exception) -> str:
+    import traceback
+
+    if isinstance(error, OSError):
+        return str(error)
+    frames = "".join(traceback.format_tb(error.__traceback__))
+    return (
+        f"{frames}Unexpected {type(error).__name__}. Its message may quote data, and is left out."
+    )

@@ -1,0 +1,1 @@
+"""The checks, one to a file. `table` lists them. None reads a file or a row."""

@@ -1,0 +1,35 @@
+"""`limit.<name>`: the cautious end of a risk's or a metric's interval meets its limit."""
+
+from collections.abc import Iterator
+
+from kedro_privacy.audit.limits import canonical
+from kedro_privacy.core.status import Status, status_against
+from kedro_privacy.evidence.checks.case import Case
+from kedro_privacy.evidence.record import FairnessResult, Measurements
+from kedro_privacy.evidence.statement import Check
+from kedro_privacy.risk.attacks import attack_for
+
+
+def check_limits(case: Case) -> Iterator[Check]:
+    for name, limit in case.policy.limits.items():
+        if attack := attack_for(name):
+            status, reason = _risk(case.measured, name, limit, attack.needs)
+        else:
+            status, reason = _metric(case.measured.validation or FairnessResult(), name)
+        yield Check(id=f"limit.{name}", status=status, reason=reason)
+
+
+def _risk(measured: Measurements, name: str, limit: float, needs: str) -> tuple[Status, str]:
+    if name not in measured.risks:
+        return Status.ERROR, f"It could not be measured. It needs {needs}."
+    reached = measured.risks[name].reached
+    status = status_against(reached, limit)
+    relation = {Status.PASS: "within", Status.FAIL: "over"}.get(status, "which may be over")
+    return status, f"The attack reached {reached}, {relation} the limit of {limit:g}."
+
+
+def _metric(fairness: FairnessResult, name: str) -> tuple[Status, str]:
+    for finding in fairness.report.findings if fairness.report else ():
+        if finding.metric == canonical(name):
+            return finding.status, finding.reason
+    return Status.ERROR, fairness.problem or "It was not measured."

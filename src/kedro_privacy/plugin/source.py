@@ -1,0 +1,115 @@
+"""A model in a Kedro project, as the assessment sees it."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from kedro.io import DataCatalog
+
+from kedro_privacy.assessment.inputs import digest_data
+from kedro_privacy.assessment.model_assessment import ModelAssessment
+from kedro_privacy.assessment.source import ModelDigest, ModelSource
+from kedro_privacy.contracts.contract import DataContract
+from kedro_privacy.core.errors import ConfigError, listed
+from kedro_privacy.plugin.layout import policy_path, report_folder
+from kedro_privacy.plugin.project import Loader, Project, storage_lines
+
+_NOT_TABLES = ("kedro_privacy", "matplotlib", "plotly", "holoviews", "tracking", "text.", "yaml.")
+
+
+def assessment_of(
+    project: Project, model: str, given: Mapping[str, Any] | None = None
+) -> ModelAssessment:
+    """`given` holds datasets that the running pipeline has already made."""
+    return ModelAssessment(KedroSource(project, model, given), project.policy.of(model))
+
+
+class KedroSource(ModelSource):
+    """Names are the catalog's. A dataset that is not stored is made by the nodes upstream."""
+
+    def __init__(self, project: Project, name: str, given: Mapping[str, Any] | None) -> None:
+        self.name, self.root, self.environment = name, project.root, project.environment
+        self.report_folder = report_folder(project.root, name)
+        self._project, self._loader = project, Loader(project, project.policy.models, given)
+
+    def load(self, dataset: str) -> Any:
+        return self._loader[dataset]
+
+    def load_model(self) -> Any:
+        return self._project.load(self.name)
+
+    def digest_model(self) -> ModelDigest:
+        return self._project.model_digest(self.name)
+
+    def contracts(self) -> dict[str, list[DataContract]]:
+        """The catalog's validators on anything that feeds the model."""
+        project, policy = self._project, self._project.policy.of(self.name)
+        base = Project(project.root, _base_validators(project.root))
+        found: dict[str, list[DataContract]] = {}
+        for name in project.upstream([*policy.datasets, self.name, *policy.releases]):
+            effective, declared = (each.contract_options(name) for each in (project, base))
+            # An environment replaces a whole entry, and must not take its contract away with it.
+            if effective is not None and "${" in str(declared):
+                declared = None
+            for options in (effective, declared):
+                if options is not None:
+                    path = options.get("path") and project.root / options["path"]
+                    found.setdefault(name, []).append(DataContract(**{**options, "path": path}))
+        return found
+
+    def upstream(self, datasets: Iterable[str]) -> list[str]:
+        return self._project.upstream(datasets)
+
+    def trainer_inputs(self) -> list[str]:
+        trainer = self._project.producer(self.name)
+        return list(trainer.inputs) if trainer else []
+
+    def other_tables(self) -> list[str]:
+        project = self._project
+        return [
+            name
+            for name in project.dataset_names
+            if project.is_stored(name)
+            and name != self.name
+            and "_privacy_" not in name
+            and not any(word in str(project.entry(name).get("type")) for word in _NOT_TABLES)
+        ]
+
+    def is_stored(self, dataset: str) -> bool:
+        return self._project.is_stored(dataset)
+
+    def peek(self, dataset: str) -> Any:
+        if dataset in self._loader:
+            return self._loader[dataset]
+        return self._project.load_if_cheap(dataset)
+
+    def require_repeatable(self, datasets: Iterable[str]) -> None:
+        names = [name for name in datasets if name in self._loader.recomputed]
+        loaders = (self._loader, self._loader.again())
+        first, second = (digest_data({name: each[name] for name in names}) for each in loaders)
+        if first != second:
+            raise ConfigError(
+                f"{listed(names)} exist only in memory, and come out differently each time, so "
+                "the rows that the model was trained on cannot be recovered. Seed the split "
+                "(`random_state`), or add these lines to the catalog; then run the pipeline "
+                f"again:\n\n{storage_lines(names)}"
+            )
+
+
+def _base_validators(root: Path) -> DataCatalog:
+    """A catalog of just the validators in `base`.
+
+    The files are read directly: a second config loader would replace the first one's resolvers.
+    """
+    entries: dict[str, Any] = {}
+    base = policy_path(root).parent
+    for path in sorted(base.rglob("*.y*ml")):
+        if any(part.startswith("catalog") for part in path.relative_to(base).parts):
+            for name, entry in (yaml.safe_load(path.read_bytes()) or {}).items():
+                if isinstance(entry, dict) and not str(name).startswith("_"):
+                    ours = "DataContract" in str(entry.get("validator"))
+                    entries[name] = {"type": "MemoryDataset"} | (
+                        {"validator": entry["validator"]} if ours else {}
+                    )
+    return DataCatalog.from_config(entries)
