@@ -24,7 +24,7 @@ test: $(READY)
 	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
 
 test-slow: $(READY)
-	$(BIN)/pytest -q -m slow
+	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
 
 test-wheel: $(READY)
 	$(BIN)/python tests/wheel_check.py

@@ -17,17 +17,12 @@ from click.testing import CliRunner
 from kedro.framework.session import KedroSession
 from kedro.framework.startup import bootstrap_project
 
-from kedro_privacy.evidence.record import load_evidence
+from kedro_privacy.evidence.formats import load_evidence
 from kedro_privacy.plugin.cli import privacy
+from records import DECLARED
 
 PLANTED_ID, PLANTED_TEXT, PLANTED_NUMBER = "CMPZQ", "Zebulon Quartz", "7654.321"
 HOSTILE = "<script>alert(1)</script>"
-DECLARED = {
-    "controller": "Example Ltd",
-    "purpose": "Pricing",
-    "legal_basis": "Art. 6(1)(b)",
-    "retention": "Two years",
-}
 
 
 class KedroProject:

@@ -36,10 +36,17 @@ def what_a_reader_has(page):
     X, y, user = table[["age", "debt"]], (table["debt"] > 0).astype(int), np.arange(300) % 10
     sex = pd.Series(rng.choice(["Female", "Male"], 300), name="sex")
     bank, shop, _ = by_columns(table).values()
+    X_test = customers(300, seed=1)[["age", "debt"]]
+    y_test = (X_test["debt"] > 0).astype(int)
     own = {"minimizer": X.assign(user=user), "ldp": X[["age"]].add(50).assign(sex=sex)}
     return {
         **{"X": own.get(page.stem, X), "y": y, "sex": sex, "user_ids": user},
-        **{"model": LogisticRegression().fit(X, y), "X_test": X, "y_test": y, "sex_test": sex},
+        **{
+            "model": LogisticRegression().fit(X, y),
+            "X_test": X_test,
+            "y_test": y_test,
+            "sex_test": sex,
+        },
         **{
             "bank": bank,
             "shop": shop,

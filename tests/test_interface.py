@@ -44,7 +44,9 @@ def arguments(name, function):
 
 def members(thing):
     name = thing.__name__
-    if not (inspect.isclass(thing) and issubclass(thing, BaseModel | BaseException)):
+    # Users are handed results, and do not make them.
+    made_by_us = BaseModel | BaseException | kedro_privacy.Assessment
+    if not (inspect.isclass(thing) and issubclass(thing, made_by_us)):
         yield from arguments(name, thing.__init__ if issubclass(type(thing), type) else thing)
     else:
         yield name

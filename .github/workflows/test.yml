@@ -19,6 +19,7 @@ jobs:
       matrix:
         include:
           - {python: "3.11", run: make test docs}
+          - {python: "3.11", run: make test-slow}
           - {python: "3.11", run: make test-wheel notebooks}
           - {python: "3.10", run: make .venv/bin/uv && tests/matrix.sh floors 3.10}
           - {python: "3.13", run: make .venv/bin/uv && tests/matrix.sh newest 3.13}

@@ -19,8 +19,8 @@ from kedro_privacy import (
     release_for_audit,
 )
 from kedro_privacy.audit.surrogates import _Ridge
-from kedro_privacy.evidence.terms import Expectation
-from kedro_privacy.evidence.validation import _explained
+from kedro_privacy.evidence.checks.explanations import _explained
+from kedro_privacy.evidence.policy_sections import Expectation
 
 PROBE = {"up": 0.9, "down": 0.9, "weak": 0.1, "idle": 0.4}
 SCHEMA = dict.fromkeys(PROBE, Numeric(0, 1))

@@ -124,3 +124,8 @@ def test_a_draft_holds_no_values_and_is_not_a_pass():
     assert not any(value in json.dumps(draft) for value in (SECRET, "51", "29", "yes"))
     assert check(DataContract(rules=draft), TABLE).status == "inconclusive"
     assert check(DataContract(rules=draft | {"draft": False}), TABLE).status == "pass"
+
+
+def test_columns_with_no_names_cannot_show_that_a_name_is_absent():
+    with pytest.raises(PrivacyError, match="have no names"):
+        DataContract(rules={"absent": ["name"]}).validate(pd.DataFrame([["Ann", 34], ["Bo", 51]]))

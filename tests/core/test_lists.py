@@ -16,7 +16,7 @@ from kedro_privacy import (
 from kedro_privacy.core.documents import read_data, validated
 from kedro_privacy.evidence.policy import ModelPolicy
 from kedro_privacy.federated.hosts.kit import Federation
-from kedro_privacy.federated.hosts.terms import Terms
+from kedro_privacy.federated.hosts.site_config import SiteConfig
 from kedro_privacy.tables.levels import Groups
 
 FIX = r"Write a list as \[a, b\]"
@@ -61,7 +61,7 @@ def table(*names):
         (ModelPolicy, POLICY + "declared:\n  special_categories:"),
         (ModelPolicy, POLICY + "feature_groups:\n  contact:"),
         (ModelPolicy, RELEASE + "  drop:"),
-        (Terms, SITE + "columns:"),
+        (SiteConfig, SITE + "columns:"),
         (Federation, "name: f\ncentre: {host: localhost}\nsites:"),
     ],
 )
@@ -90,7 +90,7 @@ def test_a_name_may_hold_spaces_and_commas_in_a_file_and_in_evidence(typed, item
 
 def test_words_that_run_together_where_none_can_hold_a_space(typed):
     for kind, text in [
-        (Terms, SITE + "models: [forest logistic]"),
+        (SiteConfig, SITE + "models: [forest logistic]"),
         (Federation, "name: f\ncentre: {host: localhost}\nsites: [bank shop, telco]"),
     ]:
         with pytest.raises(PrivacyError, match=FIX):

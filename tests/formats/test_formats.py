@@ -1,5 +1,6 @@
 """What an earlier release stored still opens, whole. The samples are never regenerated."""
 
+import hashlib
 import json
 import pickle
 import shutil
@@ -13,16 +14,16 @@ from kedro_privacy import (
     CollectionSpec,
     DataContract,
     FederatedPortrait,
+    PrivacyError,
     PrivacyLedger,
     Schema,
     audit_release,
 )
-from kedro_privacy.audit.results import AuditReport
 from kedro_privacy.contracts.contract import digest_contract
 from kedro_privacy.core.documents import read_data
-from kedro_privacy.evidence.checks import judge_again
+from kedro_privacy.evidence.formats import load_analysis, load_audit_report, load_evidence
 from kedro_privacy.evidence.policy import load_policy
-from kedro_privacy.evidence.record import Study, load_evidence
+from kedro_privacy.evidence.verdict import judge_again
 from kedro_privacy.evidence.verification import verify
 from kedro_privacy.federated.hosts.kit import Federation
 from kedro_privacy.federated.hosts.site_config import SiteConfig
@@ -54,14 +55,14 @@ def test_evidence_opens_renders_and_is_still_about_its_policy():
     measured = evidence.predicate.measured
     assert policy.of("model").digest() == measured.fingerprint.policy
     assert judge_again(evidence, measured.fingerprint).exit_code == 0 and "LIME" in html(evidence)
-    assert Study.model_validate_json((V1 / "study.json").read_text()) == measured.study
+    assert load_analysis(V1 / "study.json") == measured.study
 
 
 def test_the_release_and_the_ledger_say_what_the_evidence_does(tmp_path):
     measured = load_evidence(V1 / "evidence.json").predicate.measured
     release = AuditRelease.load(V1 / "audit_release.json")
     assert holds(plain(release), json.loads((V1 / "audit_release.json").read_text())["release"])
-    stored = AuditReport.model_validate_json((V1 / "audit_report.json").read_text())
+    stored = load_audit_report(V1 / "audit_report.json")
     assert plain(stored) == plain(measured.validation.report)
     then = measured.validation.report.metrics["estimate"]
     pd.testing.assert_series_equal(audit_release(release).metrics["estimate"], then)
@@ -101,3 +102,20 @@ def test_a_portrait_gives_the_scores_that_it_gave(folder):
 
 def test_a_portraits_evidence_verifies():
     assert verify(V1 / "vertical-forest", V1 / "portrait.evidence.json").exit_code == 0
+
+
+def test_released_evidence_verifies_with_the_later_checks_marked_as_not_assessed(tmp_path):
+    model, statement = tmp_path / "model", json.loads((V1 / "evidence.json").read_text())
+    model.write_bytes(b"model")
+    digest = hashlib.sha256(b"model").hexdigest()
+    statement["subject"][0]["digest"]["sha256"] = digest
+    statement["predicate"]["measured"]["fingerprint"]["model"] = digest
+    (tmp_path / "evidence.json").write_text(json.dumps(statement))
+    judged = verify(model, tmp_path / "evidence.json")
+    later = [each for each in judged.predicate.checks if each.reason.startswith("Not assessed")]
+    assert judged.exit_code == 0 and [each.id for each in later] == ["training", "inputs", "groups"]
+
+    statement["predicate"]["version"] = 2
+    (tmp_path / "evidence.json").write_text(json.dumps(statement))
+    with pytest.raises(PrivacyError, match=r"damaged at predicate\.measured\.training"):
+        verify(model, tmp_path / "evidence.json")

@@ -16,7 +16,8 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
 from kedro_privacy import FeatureMinimizer
-from kedro_privacy.tables.refitting import refit
+from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.tables.task import make_task
 from samples import mixed_table, people_table
 
 
@@ -91,8 +92,8 @@ def test_dropped_columns_are_held_constant_for_code_that_names_them():
     estimator = make_pipeline(
         FunctionTransformer(lambda table: table[["signal", "noise"]]), LogisticRegression()
     )
-    model = refit(estimator, X[["noise"]], y.to_numpy(), X, form="frame", seed=0)
-    shown = model.shown(X[["noise"]])
+    model = ModelAdapter(estimator).refit(make_task(X[["noise"]], y, classify=True), 0, full=X)
+    shown = model.to_input(X[["noise"]])
     assert shown["signal"].nunique() == 1
     assert model.estimator.score(shown, y) < 0.6
 

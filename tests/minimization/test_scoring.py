@@ -5,16 +5,18 @@ from sklearn.metrics import f1_score, get_scorer
 
 from kedro_privacy.minimization.plan import Plan
 from kedro_privacy.minimization.scoring import Holdout, Metric
+from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.tables.splits import Split
 from kedro_privacy.tables.task import make_task
 
 
-def holdout(metric, rows=400, seed=0, strength=(1.5, 0.8)):
+def holdout(metric, rows=400, seed=0, strength=(1.5, 0.8), cut=None):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, 2))
     task = make_task(X, X @ strength + rng.normal(size=rows) > 0.5, classify=True)
     split = Split(np.arange(rows // 2), np.arange(rows // 2, rows))
-    return Holdout.of(LogisticRegression(), task, split, metric, seed, intervals=True)
+    model = ModelAdapter(LogisticRegression(), "array", decision_threshold=cut)
+    return Holdout.of(model, task, split, metric, seed, intervals=True)
 
 
 @pytest.mark.parametrize("scoring", ["f1", "roc_auc", "neg_log_loss", "average_precision"])
@@ -27,7 +29,7 @@ def test_replayed_predictions_score_as_scikit_learn_does(scoring):
 
 
 def test_the_decision_threshold_moves_the_cut():
-    h = holdout(Metric.of("f1", classify=True, decision_threshold=0.2))
+    h = holdout(Metric.of("f1", classify=True), cut=0.2)
     chances = (
         LogisticRegression()
         .fit(h.train.task().X, h.train.task().y)

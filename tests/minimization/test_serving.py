@@ -129,10 +129,10 @@ def test_the_minimiser_cuts_numbers_that_are_held_as_objects(kind):
     assert minimizer.transform(X).attrs == {COARSENED_ATTR: ["pay"]}
 
 
-def test_the_output_names_its_coarsened_columns_and_the_input_is_left_alone():
-    X = pd.DataFrame({"age": [5], "job": ["a"], "pay": [1.0]})
-    assert CollectionSpec({"pay": None}).transform(X).attrs == {}
+def test_the_output_names_its_merged_columns_and_the_input_is_left_alone():
+    X = pd.DataFrame({"age": [5, 6], "job": ["a", "b"], "pay": [1.0, 2.0]})
+    assert CollectionSpec({"pay": None, "job": apart("a", "b")}).transform(X).attrs == {}
     X.attrs = {"source": "crm", COARSENED_ATTR: ["job", "sex"]}
-    output = CollectionSpec({"pay": None, "age": HUNDRED, "job": apart("a")}).transform(X)
+    output = CollectionSpec({"pay": None, "age": HUNDRED, "job": apart("a", "b")}).transform(X)
     assert output.attrs == {"source": "crm", "kedro_privacy_coarsened": ["job", "sex", "age"]}
     assert X.attrs == {"source": "crm", COARSENED_ATTR: ["job", "sex"]}

@@ -62,15 +62,14 @@ def test_a_comparison_that_means_nothing_is_refused(project, settings, message):
     assert message in result.output
 
 
-def test_test_rows_that_were_trained_on_are_refused(project):
+def test_test_rows_that_were_trained_on_block(project):
     project.edit_code(
         "return train_test_split(X, y, test_size=0.2, random_state=3)",
         "X = X.assign(row=X.index)\n    return X, X[:500], y, y[:500]",
     )
     project.run()
-    result = project.privacy("audit")
-    assert result.exit_code == 3
-    assert "100% of the test rows are training rows" in result.output
+    assert "100% of the test rows are training rows" in project.privacy("audit").output
+    assert project.statuses()["training"] == "fail"
 
 
 @pytest.mark.slow

@@ -61,7 +61,7 @@ def test_audit_never_trains_or_saves(audited):
     assert (audited.root / "trained.log").read_text() == "trained\n"
     written = {path.name for path in (audited.root / "data").rglob("[!.]*") if path.is_file()}
     reports = {"evidence.json", "report.html", "summary.md", "junit.xml"}
-    reports |= {"audit_report.html", "audit_report.json"}
+    reports |= {"audit_report.html", "audit_report.json", "training.json"}
     assert (
         written == {"shuttles.csv", "companies.csv", "table.parquet", "regressor.pickle"} | reports
     )
@@ -150,8 +150,8 @@ def test_a_waiver_is_visible_everywhere_and_expires_at_deployment(project, monke
     project.set_policy(declared={}, waivers=[waiver])
     project.privacy("audit")
     assert project.privacy("gate").exit_code == 0
-    assert all("The DPO" in path.read_text() for path in project.reports.glob("[!a]*"))
-    monkeypatch.setattr("kedro_privacy.evidence.checks.today", lambda: date(2999, 1, 2))
+    assert all("The DPO" in path.read_text() for path in project.reports.glob("[!at]*"))
+    monkeypatch.setattr("kedro_privacy.evidence.verdict.today", lambda: date(2999, 1, 2))
     assert (
         project.privacy("verify", model_file(project), project.reports / "evidence.json").exit_code
         == 1

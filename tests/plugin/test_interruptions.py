@@ -12,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kedro_privacy import PrivacyError
-from kedro_privacy.evidence.record import load_evidence
+from kedro_privacy.assessment.storage import Release, Stored
+from kedro_privacy.evidence.formats import load_evidence
 from kedro_privacy.evidence.verification import newest_version, verify
-from kedro_privacy.plugin.storage import Release, Stored
 from kedro_privacy.report import files
 from samples import mutated
 

@@ -1,4 +1,3 @@
-import os
 import pickle
 
 import pandas as pd
@@ -8,7 +7,8 @@ import yaml
 from kedro_privacy import PrivacyLedger
 from kedro_privacy.core.errors import ConfigError, ContractError, ReleaseBlockedError
 from kedro_privacy.plugin.datasets import EvidenceDataset
-from projects import DECLARED, FEATURES, csv, one_line, spaceflights
+from projects import FEATURES, csv, one_line, spaceflights
+from records import DECLARED
 from samples import by_columns, customers
 
 RELEASED = "data/06_models/released/regressor.pickle"
@@ -143,9 +143,12 @@ def test_with_coarsening_the_model_is_trained_and_scored_on_ranges(gated):
     assert gated.statuses()["coarsening"] == "pass"
     assert (gated.reports / "collection_spec.yml").exists()
 
-    os.utime(next((gated.root / "data/06_models/regressor.pickle").glob("*/*")), (0, 0))
+    # The minimiser runs again on other rows, and the model stays.
+    gated.edit_code("random_state=3", "random_state=4")
+    gated.run(to_outputs=["X_less"])
     assert gated.privacy("audit").exit_code == 0
-    assert not gated.evidence().predicate.measured.minimized
+    assert "X_less" in gated.evidence().predicate.measured.training.changed
+    assert gated.privacy("gate").exit_code == 1
 
 
 def test_all_the_pipelines_run_together_under_the_parallel_runner(gated):

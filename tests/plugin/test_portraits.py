@@ -3,7 +3,8 @@ import pytest
 import yaml
 
 from kedro_privacy import PrivacyError
-from projects import DECLARED, HOSTILE, KedroProject, csv, one_line
+from projects import HOSTILE, KedroProject, csv, one_line
+from records import DECLARED
 from samples import by_columns, customers
 
 REGISTRY = """

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from kedro_privacy import AuditRelease, PrivacyLedger
-from projects import DECLARED, KedroProject, csv, one_line
+from projects import KedroProject, csv, one_line
+from records import DECLARED
 from samples import applicants
 
 REGISTRY = """

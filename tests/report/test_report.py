@@ -91,4 +91,5 @@ def test_users_text_stays_text_in_markdown_and_junit(audited):
     record = evidence.predicate.model_copy(update={"checks": checks})
     text = markdown(evidence.model_copy(update={"predicate": record}))
     assert not any(part in text for part in ("<script", "![", "http://", "\n# ", "\x1b"))
-    assert HOSTILE in ElementTree.fromstring(junit("m", checks)).find(".//failure").get("message")
+    failure = ElementTree.fromstring(junit("m", checks)).find(".//failure")
+    assert HOSTILE in failure.text and failure.get("message") == failure.text

@@ -6,17 +6,21 @@ from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
-from kedro_privacy import FeatureMinimizer
+from kedro_privacy import FeatureMinimizer, assess
 from kedro_privacy.core.work import Work
+from kedro_privacy.minimization import measuring
+from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.risk import attacks
 from kedro_privacy.risk.adversaries import panel
 from kedro_privacy.risk.identification import MOST_PEOPLE, Identification
 from kedro_privacy.risk.inference import Secret, inference
 from kedro_privacy.risk.linking import linking
 from kedro_privacy.risk.membership import membership
+from kedro_privacy.risk.results import Risk
 from kedro_privacy.risk.singling_out import singling_out
-from kedro_privacy.tables.refitting import Refitted
 from kedro_privacy.tables.splits import partition
 from kedro_privacy.tables.task import make_task
+from records import around
 from samples import mixed_table, people_table
 
 
@@ -118,10 +122,24 @@ def test_membership_is_the_auc_of_the_loss_and_exposes_only_a_model_that_memoris
     train, test = task.take(np.arange(500)), task.take(np.arange(500, 1000))
     forest = RandomForestClassifier(20, random_state=0).fit(train.X, train.y)
     right = forest.predict_proba(X)[np.arange(1000), task.y]
-    exposed = membership(Refitted(forest, train.form), train, test, 0).reached
+    exposed = membership(ModelAdapter(forest), train, test, 0).reached
     assert exposed.estimate == pytest.approx(roc_auc_score(np.arange(1000) < 500, right))
     assert exposed.low > 0.8
-    plain = membership(
-        Refitted(GaussianNB().fit(train.X, train.y), train.form), train, test, 0
-    ).reached
+    plain = membership(ModelAdapter(GaussianNB().fit(train.X, train.y)), train, test, 0).reached
     assert plain.low < 0.52 and plain.high > 0.5
+
+
+def test_a_new_attack_is_one_function_and_one_row(monkeypatch):
+    def width(target):
+        share = target.view.shape[1] / 10
+        return {"width": Risk(reached=around(share, 0), baseline=0, attack="a count", rows=1)}
+
+    row = attacks.Attack("width", "Width", "counting the columns", "a table", on_table=width)
+    for module in (attacks, measuring):
+        monkeypatch.setattr(module, "ATTACKS", (*module.ATTACKS, row))
+    X, y, _ = people_table(300)
+    model = GaussianNB().fit(X[::2], y[::2])
+    found = assess(model, train=(X[::2], y[::2]), test=(X[1::2], y[1::2]), limits={"width": 0.3})
+    assert found.risks.loc["width", "estimate"] == 0.4
+    assert found.checks.loc["limit.width", "status"] == "fail"
+    assert "counting the columns" in found._repr_html_()
