@@ -6,6 +6,7 @@ nav:
   - index.md
   - Guides:
       - kedro.md
+      - assess.md
       - minimizer.md
       - ldp.md
       - audit.md
@@ -21,6 +22,7 @@ nav:
       - benchmarks.md
   - Reference:
       - policy.md
+      - training.md
       - reference.md
       - development.md
 validation:
