@@ -24,11 +24,11 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from kedro_privacy import Categorical, LDPSampler, Numeric, audit_release, release_for_audit
+from kedro_privacy.audit.audited_model import AuditedModel
 from kedro_privacy.audit.background import Background
 from kedro_privacy.audit.explaining import agreement
+from kedro_privacy.audit.local_models import Neighbourhood
 from kedro_privacy.audit.preprocessing import References
-from kedro_privacy.audit.subject import Audited
-from kedro_privacy.audit.surrogates import Neighbourhood
 from kedro_privacy.models.adapter import ModelAdapter
 
 PARITY = "demographic_parity_difference"
@@ -121,7 +121,7 @@ def lime() -> None:
             return np.array([[w for _, w in sorted(each.as_map()[1])] for each in found])
 
         def ours(seed, X=X, model=model, cases=cases):
-            audited, background = Audited(ModelAdapter(model, "array")), Background.observed(X)
+            audited, background = AuditedModel(ModelAdapter(model, "array")), Background.observed(X)
             around = Neighbourhood.draw(audited, background, seed)
             local = around.explain(background.bins(cases), audited.scores(cases), np.ones(100, int))
             return local.weights
@@ -164,7 +164,9 @@ def preprocessing() -> None:
                 step: clone(declared).set_params(**({step: "passthrough"} if step else {}))
                 for step in (None, *steps)
             }
-            audited = {k: Audited(ModelAdapter(v.fit(X, y), "frame")) for k, v in variants.items()}
+            audited = {
+                k: AuditedModel(ModelAdapter(v.fit(X, y), "frame")) for k, v in variants.items()
+            }
             cells = []
             for epsilon in epsilons:
                 seen = X, y

@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy import Categorical, LDPPerturber, Numeric
-from kedro_privacy.ldp.reference import module
+from kedro_privacy.ldp._diffprivlib import module
 
 MECHANISMS = {"piecewise": 0.0, "laplace": 0.0, "gaussian": 1e-5}
 
 
-def a_second(work, values: int) -> float:
+def a_second(runner, values: int) -> float:
     """The best of three."""
     times = []
     for _ in range(3):
         start = time.process_time()
-        work()
+        runner()
         times.append(time.process_time() - start)
     return values / min(times)
 

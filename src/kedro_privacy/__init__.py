@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from kedro_privacy.assessment.api import assess
     from kedro_privacy.assessment.result import Assessment
     from kedro_privacy.audit.auditor import ValidationAuditor
-    from kedro_privacy.audit.drawing import release_for_audit
     from kedro_privacy.audit.preprocessing import check_preprocessing
     from kedro_privacy.audit.release import AuditRelease
+    from kedro_privacy.audit.release_builder import release_for_audit
     from kedro_privacy.audit.review import audit_release
     from kedro_privacy.audit.robustness import robustness_curve
     from kedro_privacy.contracts.contract import DataContract
@@ -77,7 +77,7 @@ _HOMES = {
     "audit_release": "audit.review",
     "check_preprocessing": "audit.preprocessing",
     "feature_minimize": "minimization.shortcut",
-    "release_for_audit": "audit.drawing",
+    "release_for_audit": "audit.release_builder",
     "robustness_curve": "audit.robustness",
 }
 

@@ -20,7 +20,7 @@ from kedro_privacy.assessment.memory_source import MemorySource
 from kedro_privacy.assessment.repeated_rows import repeated_share
 from kedro_privacy.assessment.training import TrainingInquiry
 from kedro_privacy.assessment.training_record import column_digests
-from kedro_privacy.core.work import Work
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.evidence.checks.training import training
 from kedro_privacy.evidence.policy import ModelPolicy
 from kedro_privacy.minimization.scoring import Metric
@@ -42,10 +42,10 @@ def status(model, X, y, train, test, **settings):
     data |= {"X_test": X.iloc[test], "y_test": y.iloc[test]}
     policy = ModelPolicy.model_validate(SPLITS | settings)
     inputs, classify = Inputs(MemorySource("model", b"", data), policy), is_classifier(model)
-    tasks = [inputs.task(rows, data[rows.X], classify) for rows in (policy.train, policy.test)]
+    splits = [inputs.labeled(rows, data[rows.X], classify) for rows in (policy.train, policy.test)]
     # The scorer is called 41 times a model, and scikit-learn's own are slow to start.
     metric = Metric.of(lambda m, X, y: 1 - np.mean(np.abs(m.predict(X) - y)) / y.std(), classify)
-    found = TrainingInquiry(inputs, ModelAdapter(model), *tasks, metric, "digest").run(Work())
+    found = TrainingInquiry(inputs, ModelAdapter(model), *splits, metric, "digest").run(JobRunner())
     return training(found, policy).status.value
 
 

@@ -18,7 +18,7 @@ from kedro_privacy import (
     check_preprocessing,
     release_for_audit,
 )
-from kedro_privacy.audit.surrogates import _Ridge
+from kedro_privacy.audit.local_models import _Ridge
 from kedro_privacy.evidence.checks.explanations import _explained
 from kedro_privacy.evidence.policy_sections import Expectation
 

@@ -30,9 +30,9 @@ from kedro_privacy import (
     check_preprocessing,
     release_for_audit,
 )
-from kedro_privacy.audit import drawing, explaining, preprocessing
+from kedro_privacy.audit import explaining, preprocessing, release_builder
 from kedro_privacy.audit.column_types import ColumnType
-from kedro_privacy.audit.drawing import Drawing
+from kedro_privacy.audit.release_builder import ReleaseBuilder
 
 ROWS = 200
 SCHEMA = {
@@ -114,14 +114,14 @@ def quick_lime(monkeypatch):
 
 def drawn_and_released(table, instead=None):
     """The noised values; and the release, as it would be if they had come out as `instead`."""
-    draw, seen = Drawing._draw, []
+    draw, seen = ReleaseBuilder._draw, []
 
     def intercepted(self):
         seen.append(draw(self))
         return instead or seen[0]
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Drawing, "_draw", intercepted)
+        patch.setattr(ReleaseBuilder, "_draw", intercepted)
         release = release_for_audit(
             Lenient(),
             table[list(SCHEMA)],
@@ -165,13 +165,13 @@ def test_that_check_catches_types_that_are_read_from_the_table(quick_lime, monke
         dtypes = self._table.dtypes
         return {name: ColumnType.like(domain, dtypes[name]) for name, domain in SCHEMA.items()}
 
-    monkeypatch.setattr(Drawing, "_types", property(from_table))
+    monkeypatch.setattr(ReleaseBuilder, "_types", property(from_table))
     with pytest.raises(AssertionError, match="the release follows the table"):
         check_neighbours(15)
 
 
 def test_that_check_catches_a_person_whose_id_has_two_spellings(quick_lime, monkeypatch):
-    monkeypatch.setattr(drawing, "person_codes", lambda ids: pd.factorize(ids)[0])
+    monkeypatch.setattr(release_builder, "person_codes", lambda ids: pd.factorize(ids)[0])
     with pytest.raises(AssertionError, match="other rows moved"):
         check_neighbours(15)
 

@@ -16,11 +16,11 @@ from kedro_privacy import (
     audit_release,
     release_for_audit,
 )
+from kedro_privacy.audit.contingency import NoisyContingencyTable, noised_counts
 from kedro_privacy.audit.limits import status_of
 from kedro_privacy.audit.metrics import Metrics
-from kedro_privacy.audit.planning import Outlook
-from kedro_privacy.audit.tally import Tally, noised_counts
-from kedro_privacy.ldp.entropy import Entropy
+from kedro_privacy.audit.planning import PowerAnalysis
+from kedro_privacy.ldp.secure_random import SecureRandom
 from samples import Echo, applicants
 
 PARITY = "demographic_parity_difference"
@@ -32,17 +32,19 @@ def released(X, y, **options):
     return release_for_audit(Echo(), X, y, **options)
 
 
-def tallies(outlook, rows, epsilon, trust="local", count=200):
+def tallies(power, rows, epsilon, trust="local", count=200):
     """Fresh people and fresh noise each time."""
-    truth, rng = outlook.tally, np.random.default_rng(0)
+    truth, rng = power.contingency, np.random.default_rng(0)
     for seed in range(count):
         cells = rng.choice(truth.counts.size, rows, p=truth.counts.ravel() / truth.counts.sum())
-        counts = noised_counts(cells, truth.counts.size, epsilon, trust, Entropy(seed))
-        yield Tally(truth.layout, counts.reshape(truth.counts.shape), rows, epsilon, trust)
+        counts = noised_counts(cells, truth.counts.size, epsilon, trust, SecureRandom(seed))
+        yield NoisyContingencyTable(
+            truth.layout, counts.reshape(truth.counts.shape), rows, epsilon, trust
+        )
 
 
-def imagined(shares=(1, 2), gap=0.18):
-    return Outlook.imagined(shares, 0.1, gap, 0.85, "local", PARITY, 0.1)
+def from_assumptions(shares=(1, 2), gap=0.18):
+    return PowerAnalysis.from_assumptions(shares, 0.1, gap, 0.85, "local", PARITY, 0.1)
 
 
 @pytest.mark.parametrize(
@@ -50,12 +52,12 @@ def imagined(shares=(1, 2), gap=0.18):
     [((1, 2), 1, "local"), ((80, 10, 6, 3, 1), 4, "local"), ((1, 2), 0.05, "central")],
 )
 def test_intervals_cover_the_truth_and_ignoring_the_noise_does_not(shares, epsilon, trust):
-    outlook = imagined(shares)
-    drawn = list(tallies(outlook, 5_000, epsilon, trust))
+    power = from_assumptions(shares)
+    drawn = list(tallies(power, 5_000, epsilon, trust))
 
     def coverage(name, each):
-        truth = Metrics(outlook.tally)[name].estimate
-        found = [Metrics(tally)[name] for tally in each]
+        truth = Metrics(power.contingency)[name].estimate
+        found = [Metrics(contingency)[name] for contingency in each]
         return np.mean([interval.low <= truth <= interval.high for interval in found])
 
     for name in (PARITY, "accuracy_score", "recall_score"):
@@ -65,23 +67,23 @@ def test_intervals_cover_the_truth_and_ignoring_the_noise_does_not(shares, epsil
 
 
 def test_an_unfair_model_fails_where_reading_the_noise_as_data_would_pass_it():
-    drawn = list(tallies(imagined(), 16_000, 1, count=50))
+    drawn = list(tallies(from_assumptions(), 16_000, 1, count=50))
 
     def verdicts(each):
-        return {status_of(PARITY, Metrics(tally)[PARITY], 0.1).value for tally in each}
+        return {status_of(PARITY, Metrics(contingency)[PARITY], 0.1).value for contingency in each}
 
     assert "pass" not in verdicts(drawn)
     assert "pass" in verdicts(replace(each, epsilon=None) for each in drawn)
-    assert verdicts(tallies(imagined(), 16_000, 4, count=50)) == {"fail"}
+    assert verdicts(tallies(from_assumptions(), 16_000, 4, count=50)) == {"fail"}
 
 
 @pytest.mark.parametrize("shares", [(1, 2), (1,) * 8])
 def test_the_planned_number_of_people_passes_about_four_times_in_five(shares):
-    outlook = imagined(shares, gap=0)
-    rows = outlook.rows_needed(3)
+    power = from_assumptions(shares, gap=0)
+    rows = power.rows_needed(3)
 
     def passing(rows):
-        found = (Metrics(each)[PARITY] for each in tallies(outlook, rows, 3))
+        found = (Metrics(each)[PARITY] for each in tallies(power, rows, 3))
         return np.mean([each.high <= 0.1 for each in found])
 
     assert 0.7 <= passing(rows) <= 0.97 and passing(rows // 3) < 0.4

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kedro_privacy import AuditRelease, Categorical, PrivacyError, audit_release, release_for_audit
-from kedro_privacy.audit.release import MOST_BYTES, release_text
+from kedro_privacy.audit.release import MAX_BYTES, release_text
 from kedro_privacy.core.digests import digest_value
 from kedro_privacy.plugin.cli import standalone
 from projects import HOSTILE
@@ -44,7 +44,7 @@ def test_review_writes_the_report_and_exits_by_the_limits(release, tmp_path):
         (lambda text: text[:200], "damaged"),
         (lambda text: text.replace('"epsilon": 4', '"epsilon": 2'), "checksum"),
         (lambda text: text.replace('"version": 1', '"version": 2'), "newer format"),
-        (lambda text: text + " " * MOST_BYTES, "over the limit"),
+        (lambda text: text + " " * MAX_BYTES, "over the limit"),
         (lambda _: "[" * 100_000, "damaged"),
     ],
 )

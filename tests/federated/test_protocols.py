@@ -35,12 +35,12 @@ def job_of(parties, **options):
     return FederatedPortrait("kmeans", random_state=0, **options)._job(dict.fromkeys(parties))
 
 
-def together(parties, work):
+def together(parties, runner):
     """`work(team, place)` at each party."""
 
     def program(link):
         team = Team.of(link)
-        found = work(team, parties.index(link.me))
+        found = runner(team, parties.index(link.me))
         if team.leads:
             stop_centre(link)
         return found
@@ -78,12 +78,12 @@ def test_the_shared_forest_grows_the_pooled_growers_trees(parties, rows, trees):
     table, settings = customers(rows, 3), job_of("ab", n_estimators=trees, max_depth=4).settings
     learner = Learner(settings.model_copy(update={"model": "forest"}))
 
-    def work(team, at):
+    def runner(team, at):
         data = own_columns(table, team, at)
         model = forest.fit(Teams.of(team, True), data, settings)
         return data, model, learner.predict(team, model, data.take(np.arange(200)))[0]
 
-    datasets, models, scores = zip(*together(parties, work), strict=True)
+    datasets, models, scores = zip(*together(parties, runner), strict=True)
     draws, pooled = rows // (len(parties) - 1), data_of(table, FEATURES)
     weights = sum(forest.bootstrap(data.binned, range(trees), draws, 0) for data in datasets[1:])
     source = HorizontalSource(ALONE, pooled.binned, pooled.y, 3, weights)
@@ -113,12 +113,15 @@ def test_across_rows_the_columns_and_the_trees_are_the_pooled_ones():
     table, cuts = customers(900, 3), np.split(np.arange(900), [200, 500])
     weights = np.random.default_rng(0).poisson(1, (3, 900))
 
-    def work(team, rows):
+    def runner(team, rows):
         data = data_of(table.iloc[rows], FEATURES, team=team)
         source = HorizontalSource(team, data.binned, data.y, 3, weights[:, rows])
         return [c.cuts for c in data.columns], grow(source, growth(data, 3, 4), range(3))
 
-    ours, theirs = together("abc", lambda team, k: work(team, cuts[k]))[1], work(ALONE, slice(None))
+    ours, theirs = (
+        together("abc", lambda team, k: runner(team, cuts[k]))[1],
+        runner(ALONE, slice(None)),
+    )
     np.testing.assert_equal(ours, theirs)
 
 
@@ -127,11 +130,11 @@ def test_kmeans_matches_scikit_learns_from_the_same_start(vertical):
     X = np.random.default_rng(0).normal(size=(600, 6))
     start, theirs = X[:4], KMeans(4, init=X[:4], n_init=1, tol=0).fit(X).cluster_centers_
 
-    def work(team, at):
+    def runner(team, at):
         own = np.s_[:, 2 * at : 2 * at + 2] if vertical else np.s_[200 * at : 200 * at + 200, :]
         return kmeans.lloyd(Teams.of(team, vertical), X[own], start[:, own[1]], 300, min_rows=1)[0]
 
-    found = together("abc", work)
+    found = together("abc", runner)
     np.testing.assert_allclose(np.hstack(found) if vertical else found[2], theirs, atol=1e-6)
 
 
@@ -139,10 +142,10 @@ def test_across_rows_a_lone_outlier_never_becomes_a_centre():
     X = np.append(np.random.default_rng(0).normal(size=199), 500)[:, None]
 
     def centres(**options):
-        def work(team, k):
+        def runner(team, k):
             return kmeans.lloyd(Teams.of(team, False), X[k::2], np.c_[[0.0, 400]], 9, **options)[0]
 
-        return together("ab", work)[0]
+        return together("ab", runner)[0]
 
     assert 500 in centres(min_rows=1).round() and centres().max() < 50
 

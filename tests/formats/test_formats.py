@@ -27,7 +27,7 @@ from kedro_privacy.evidence.verdict import judge_again
 from kedro_privacy.evidence.verification import verify
 from kedro_privacy.federated.hosts.kit import Federation
 from kedro_privacy.federated.hosts.site_config import SiteConfig
-from kedro_privacy.ldp.archive import drawn_before
+from kedro_privacy.ldp.archive import cached_release
 from kedro_privacy.ldp.archive import folder as kept_in
 from kedro_privacy.report.html import html
 from samples import by_columns, by_rows
@@ -69,7 +69,7 @@ def test_the_release_and_the_ledger_say_what_the_evidence_does(tmp_path):
     ledger = PrivacyLedger(shutil.copy(V1 / "privacy_ledger.sqlite", tmp_path))
     assert ledger.draws == measured.spending.account.draws
     shutil.copytree(V1 / "privacy_ledger.sqlite.releases", kept_in(ledger))
-    assert all(drawn_before(ledger, draw.request) for draw in ledger.draws)
+    assert all(cached_release(ledger, draw.request) for draw in ledger.draws)
     ledger.spend(1)
     assert ledger.remaining.epsilon == 2
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from kedro_privacy.ldp import channels, reference
+from kedro_privacy.ldp import _diffprivlib, channels
 from kedro_privacy.ldp.channels import Channel
-from kedro_privacy.ldp.entropy import Entropy
+from kedro_privacy.ldp.secure_random import SecureRandom
 
 EPSILONS = [Fraction(each) for each in ("0.01", "0.1", "1/3", "1", "2", "4", "8", "40")]
 PURE = {
@@ -100,27 +100,27 @@ def test_the_gaussian_weights_meet_delta_at_the_analytic_scale(epsilon, delta):
 
 @pytest.mark.parametrize("bound", [1, 2, 3, 7])
 def test_integers_are_uniform(bound):
-    counts = np.bincount(Entropy(0).below(bound, 70_000))
+    counts = np.bincount(SecureRandom(0).below(bound, 70_000))
     assert len(counts) == bound
     assert np.abs(counts - 70_000 / bound).max() < 500
 
 
 def test_a_bound_that_does_not_divide_a_word_is_uniform_too():
-    bound, entropy = 2**64 // 9 * 2, Entropy(0)
+    bound, generator = 2**64 // 9 * 2, SecureRandom(0)
 
     def p_value(draws):
         return stats.kstest(draws / bound, "uniform").pvalue
 
-    assert p_value(entropy.below(bound, 100_000)) > 0.01
-    assert p_value(entropy.words(100_000) % np.uint64(bound)) < 1e-9
+    assert p_value(generator.below(bound, 100_000)) > 0.01
+    assert p_value(generator.words(100_000) % np.uint64(bound)) < 1e-9
 
 
 def test_streams_differ_unless_seeded():
-    assert not np.array_equal(Entropy().words(4), Entropy().words(4))
-    assert np.array_equal(Entropy(3).words(4), Entropy(3).words(4))
+    assert not np.array_equal(SecureRandom().words(4), SecureRandom().words(4))
+    assert np.array_equal(SecureRandom(3).words(4), SecureRandom(3).words(4))
 
 
 def test_loading_diffprivlib_leaves_the_users_import_alone():
-    assert reference.composed([(1.0, 0.0), (0.5, 1e-6)]) == (1.5, 1e-6)
-    assert reference.gaussian_sigma(1.0, 1e-5) == pytest.approx(3.7306, abs=1e-3)
+    assert _diffprivlib.composed([(1.0, 0.0), (0.5, 1e-6)]) == (1.5, 1e-6)
+    assert _diffprivlib.gaussian_sigma(1.0, 1e-5) == pytest.approx(3.7306, abs=1e-3)
     assert not [name for name in sys.modules if name.split(".")[0] == "diffprivlib"]

@@ -20,7 +20,7 @@ from kedro_privacy import (
 )
 from kedro_privacy.ldp import archive
 from kedro_privacy.ldp.guarantee import Guarantee
-from kedro_privacy.ldp.ledger import held
+from kedro_privacy.ldp.ledger import transaction
 
 X = np.random.default_rng(0).random((100, 2))
 FORK = multiprocessing.get_context("fork")
@@ -31,8 +31,8 @@ def ledger(tmp_path):
     return PrivacyLedger(tmp_path / "people? #1.sqlite", epsilon=8)
 
 
-def in_processes(work, count=1):
-    processes = [FORK.Process(target=work) for _ in range(count)]
+def in_processes(runner, count=1):
+    processes = [FORK.Process(target=runner) for _ in range(count)]
     for process in processes:
         process.start()
     for process in processes:
@@ -42,7 +42,7 @@ def in_processes(work, count=1):
 
 def draw_once(ledger, request="a"):
     guarantee = Guarantee(epsilon=1, columns=("x",))
-    return archive.drawn_once(
+    return archive.release_once(
         ledger, guarantee, lambda: os.urandom(9), purpose="", topic="t", request=request
     )
 
@@ -100,10 +100,10 @@ def test_racing_processes_start_one_ledger_and_never_overspend(tmp_path):
 
 def test_a_killed_process_keeps_its_charge_and_frees_the_file(ledger):
     def die():
-        with held(ledger) as page:
-            page.add((2.0, 0.0), purpose="", unit="row", insecure=False)
-            page.file.execute("BEGIN")
-            page.file.execute("DELETE FROM draws")
+        with transaction(ledger) as entry:
+            entry.add((2.0, 0.0), purpose="", unit="row", insecure=False)
+            entry.file.execute("BEGIN")
+            entry.file.execute("DELETE FROM draws")
             os.kill(os.getpid(), signal.SIGKILL)
 
     assert in_processes(die) == [-signal.SIGKILL]

@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from kedro_privacy import FeatureMinimizer, PrivacyWarning, feature_minimize
-from kedro_privacy.minimization.selection import Selection
+from kedro_privacy.minimization.candidate_validation import CandidateValidator
 from samples import mixed_table, people_table
 
 
@@ -113,7 +113,7 @@ def test_the_reported_rows_play_no_part_in_the_choice():
 def test_a_proposal_that_fails_on_unused_rows_is_backed_off(monkeypatch):
     """With the selection broken so that it accepts anything, confirmation alone must hold."""
     X, y = regression()
-    monkeypatch.setattr(Selection, "_score", lambda self, plan: 1.0)
+    monkeypatch.setattr(CandidateValidator, "_score", lambda self, plan: 1.0)
     assert {"c0", "c1", "c2"} <= set(fitted(X, y, estimator=LinearRegression()).report_.kept)
 
 
@@ -130,7 +130,7 @@ def test_max_time_returns_a_confirmed_result_and_says_it_was_cut_short(monkeypat
     X, y = regression(useful=2, useless=20)
     ticks = iter(range(10**9))
     monkeypatch.setattr(
-        "kedro_privacy.core.work.time", type("Clock", (), {"monotonic": ticks.__next__})
+        "kedro_privacy.core.jobs.time", type("Clock", (), {"monotonic": ticks.__next__})
     )
     report = fitted(X, y, estimator=LinearRegression(), max_time=3).report_
     assert report.cut_short

@@ -17,7 +17,7 @@ from xgboost import XGBClassifier
 
 from kedro_privacy import FeatureMinimizer
 from kedro_privacy.models.adapter import ModelAdapter
-from kedro_privacy.tables.task import make_task
+from kedro_privacy.tables.labeled_data import labeled_data
 from samples import mixed_table, people_table
 
 
@@ -92,7 +92,7 @@ def test_dropped_columns_are_held_constant_for_code_that_names_them():
     estimator = make_pipeline(
         FunctionTransformer(lambda table: table[["signal", "noise"]]), LogisticRegression()
     )
-    model = ModelAdapter(estimator).refit(make_task(X[["noise"]], y, classify=True), 0, full=X)
+    model = ModelAdapter(estimator).refit(labeled_data(X[["noise"]], y, classify=True), 0, full=X)
     shown = model.to_input(X[["noise"]])
     assert shown["signal"].nunique() == 1
     assert model.estimator.score(shown, y) < 0.6

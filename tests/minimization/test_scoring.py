@@ -3,39 +3,41 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, get_scorer
 
-from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.scoring import Holdout, Metric
 from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.tables.labeled_data import labeled_data
 from kedro_privacy.tables.splits import Split
-from kedro_privacy.tables.task import make_task
 
 
 def holdout(metric, rows=400, seed=0, strength=(1.5, 0.8), cut=None):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, 2))
-    task = make_task(X, X @ strength + rng.normal(size=rows) > 0.5, classify=True)
+    data = labeled_data(X, X @ strength + rng.normal(size=rows) > 0.5, classify=True)
     split = Split(np.arange(rows // 2), np.arange(rows // 2, rows))
     model = ModelAdapter(LogisticRegression(), "array", decision_threshold=cut)
-    return Holdout.of(model, task, split, metric, seed, intervals=True)
+    return Holdout.of(model, data, split, metric, seed, intervals=True)
 
 
 @pytest.mark.parametrize("scoring", ["f1", "roc_auc", "neg_log_loss", "average_precision"])
 def test_replayed_predictions_score_as_scikit_learn_does(scoring):
     h = holdout(Metric.of(scoring, classify=True))
-    model = LogisticRegression().fit(h.train.task().X, h.train.task().y)
-    half = h.test.task().take(h.halves.halves[3])
-    expected = [get_scorer(scoring)(model, part.X, part.y) for part in (h.test.task(), half)]
-    assert h.scores(Plan((0, 1)))[[0, 4]] == pytest.approx(expected)
+    model = LogisticRegression().fit(h.train.load().X, h.train.load().y)
+    half = h.test.load().take(h.halves.halves[3])
+    expected = [get_scorer(scoring)(model, part.X, part.y) for part in (h.test.load(), half)]
+    assert h.scores(CollectionPlan((0, 1)))[[0, 4]] == pytest.approx(expected)
 
 
 def test_the_decision_threshold_moves_the_cut():
     h = holdout(Metric.of("f1", classify=True), cut=0.2)
     chances = (
         LogisticRegression()
-        .fit(h.train.task().X, h.train.task().y)
-        .predict_proba(h.test.task().X)[:, 1]
+        .fit(h.train.load().X, h.train.load().y)
+        .predict_proba(h.test.load().X)[:, 1]
     )
-    assert h.scores(Plan((0, 1)))[0] == pytest.approx(f1_score(h.test.task().y, chances >= 0.2))
+    assert h.scores(CollectionPlan((0, 1)))[0] == pytest.approx(
+        f1_score(h.test.load().y, chances >= 0.2)
+    )
 
 
 def test_the_loss_interval_covers_the_loss_on_endless_rows():
@@ -48,8 +50,10 @@ def test_the_loss_interval_covers_the_loss_on_endless_rows():
     covered, covered_if_halved = [], []
     for seed in range(80):
         h = holdout(Metric.of(accuracy, classify=True), rows=800, seed=seed)
-        full, less = (accuracy(h.fit(Plan(c)).estimator, X[:, c], y) for c in ((0, 1), (0,)))
-        loss = h.loss(Plan((0, 1)), Plan((0,)))
+        full, less = (
+            accuracy(h.fit(CollectionPlan(c)).estimator, X[:, c], y) for c in ((0, 1), (0,))
+        )
+        loss = h.loss(CollectionPlan((0, 1)), CollectionPlan((0,)))
         error, half = abs(1 - less / full - loss.estimate), loss.high - loss.estimate
         covered.append(error <= half)
         covered_if_halved.append(error <= half / 2)
@@ -59,4 +63,4 @@ def test_the_loss_interval_covers_the_loss_on_endless_rows():
 
 def test_agreement_on_a_few_rows_is_no_proof_of_no_loss():
     h = holdout(Metric.of("accuracy", classify=True), rows=60, strength=(1000, 0))
-    assert h.loss(Plan((0, 1)), Plan((0,))).high >= 3 / 30
+    assert h.loss(CollectionPlan((0, 1)), CollectionPlan((0,))).high >= 3 / 30

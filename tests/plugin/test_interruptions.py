@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kedro_privacy import PrivacyError
-from kedro_privacy.assessment.storage import Release, Stored
+from kedro_privacy.assessment.storage import ApprovedModel, ArtifactPath
 from kedro_privacy.evidence.formats import load_evidence
 from kedro_privacy.evidence.verification import newest_version, verify
 from kedro_privacy.report import files
@@ -34,8 +34,10 @@ def two(audited, passing, monkeypatch):
 
 def publish(model, evidence, folder):
     files.write_reports(evidence, folder / "reports")
-    source = Stored.at(str(model))
-    Release(source, source.digest(), evidence.to_json()).copy_to(Stored.at(str(folder / "model")))
+    source = ArtifactPath.at(str(model))
+    ApprovedModel(source, source.digest(), evidence.to_json()).copy_to(
+        ArtifactPath.at(str(folder / "model"))
+    )
 
 
 def verifies(model, evidence):
@@ -92,7 +94,7 @@ def test_two_runs_at_once_leave_one_runs_files(two, tmp_path, monkeypatch):
     verdict = load_evidence(tmp_path / "reports/evidence.json").predicate.verdict
     assert (tmp_path / "reports/report.html").read_text() == verdict
     subject = load_evidence(tmp_path / "model.evidence.json").subject[0].digest["sha256"]
-    assert subject == Stored.at(str(tmp_path / "model")).digest()
+    assert subject == ArtifactPath.at(str(tmp_path / "model")).digest()
 
 
 @settings(max_examples=200)

@@ -5,7 +5,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from kedro_privacy.assessment.storage import Release, Stored
+from kedro_privacy.assessment.storage import ApprovedModel, ArtifactPath
 from kedro_privacy.core.errors import EvidenceError
 from kedro_privacy.plugin.cli import standalone
 from records import evidence
@@ -60,16 +60,16 @@ def test_a_newer_format_asks_for_an_upgrade(passing, tmp_path):
 def test_a_folder_is_released_whole_and_a_failure_keeps_the_last_release(tmp_path, remote):
     (tmp_path / "model/inner").mkdir(parents=True)
     weights = tmp_path / "model/inner/weights"
-    source = Stored.at(str(tmp_path / "model"))
-    target = Stored.at(f"{'memory://' * remote}{tmp_path}/out/model")
+    source = ArtifactPath.at(str(tmp_path / "model"))
+    target = ArtifactPath.at(f"{'memory://' * remote}{tmp_path}/out/model")
     for content in (b"first", b"second"):
         weights.write_bytes(content)
-        Release(source, source.digest(), "{}").copy_to(target)
+        ApprovedModel(source, source.digest(), "{}").copy_to(target)
         assert target.fs.cat(f"{target.path}/inner/weights") == content
     passed = source.digest()
     weights.rename(weights.with_name("other"))
     with pytest.raises(EvidenceError, match="changed"):
-        Release(source, passed, "{}").copy_to(target)
+        ApprovedModel(source, passed, "{}").copy_to(target)
     assert target.digest() == passed
     assert len([n for n in target.fs.find(f"{tmp_path}/out") if not n.endswith(".lock")]) == 2
 
@@ -92,7 +92,7 @@ def test_a_folders_subject_is_the_dirhash_that_in_toto_defines(tmp_path):
         (folder / name).write_text(name)
     recipe = "find . -type f | cut -c3- | LC_ALL=C sort | xargs -r sha256sum | sha256sum"
     expected = subprocess.check_output(recipe, shell=True, cwd=folder, text=True).split()[0]
-    content, dirhash = Stored.at(str(folder)).digests()
+    content, dirhash = ArtifactPath.at(str(folder)).digests()
     found = evidence({"folder_digest": dirhash}).model_dump(mode="json", by_alias=True)
     found["predicate"]["measured"]["fingerprint"]["model"] = content
     assert found["subject"][0]["digest"] == {"dirHash": expected}

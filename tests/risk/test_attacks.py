@@ -7,34 +7,34 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 from kedro_privacy import FeatureMinimizer, assess
-from kedro_privacy.core.work import Work
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.minimization import measuring
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.risk import attacks
-from kedro_privacy.risk.adversaries import panel
-from kedro_privacy.risk.identification import MOST_PEOPLE, Identification
-from kedro_privacy.risk.inference import Secret, inference
+from kedro_privacy.risk.adversaries import attack_models
+from kedro_privacy.risk.identification import MAX_PEOPLE, Identification
+from kedro_privacy.risk.inference import SensitiveAttribute, inference
 from kedro_privacy.risk.linking import linking
 from kedro_privacy.risk.membership import membership
 from kedro_privacy.risk.results import Risk
 from kedro_privacy.risk.singling_out import singling_out
+from kedro_privacy.tables.labeled_data import labeled_data
 from kedro_privacy.tables.splits import partition
-from kedro_privacy.tables.task import make_task
 from records import around
 from samples import mixed_table, people_table
 
 
 def test_singling_out_matches_a_count_by_pandas():
     X, y = mixed_table()
-    view, task = X[["town", "colour", "member"]], make_task(X, y, classify=True)
-    risk = singling_out(task, view, np.arange(200))
+    view, data = X[["town", "colour", "member"]], labeled_data(X, y, classify=True)
+    risk = singling_out(data, view, np.arange(200))
     assert risk.reached.estimate == pytest.approx((~view.duplicated(keep=False))[:200].mean())
 
 
 def test_a_persons_own_rows_give_no_cover():
     X = pd.DataFrame({"town": ["a", "a", "b", "b", None, None]})
-    task = make_task(X, [0, 1] * 3, classify=True, subjects=[1, 1, 2, 3, 4, 5])
-    assert singling_out(task, X, np.arange(6)).reached.estimate == pytest.approx(2 / 6)
+    data = labeled_data(X, [0, 1] * 3, classify=True, subjects=[1, 1, 2, 3, 4, 5])
+    assert singling_out(data, X, np.arange(6)).reached.estimate == pytest.approx(2 / 6)
 
 
 @pytest.mark.parametrize(
@@ -45,83 +45,86 @@ def test_a_persons_own_rows_give_no_cover():
     ],
 )
 def test_the_panel_includes_the_task_models_family(estimator, member):
-    assert member in panel(estimator, classes=10, seed=0)
+    assert member in attack_models(estimator, classes=10, seed=0)
 
 
 def test_a_crowd_is_sampled_and_the_risk_says_among_how_many():
     people = np.repeat(np.arange(1000), 5)
     X = pd.DataFrame({"code": people * 1.0})
-    task = make_task(X, people % 2, classify=True, subjects=people)
-    attack = Identification.prepare(task, partition(task, None, 0).report, GaussianNB(), None, 0)
-    risk = attack.measure(X, Work())["identification"]
-    assert f"among {MOST_PEOPLE} people" in risk.attack
+    data = labeled_data(X, people % 2, classify=True, subjects=people)
+    attack = Identification.prepare(data, partition(data, None, 0).report, GaussianNB(), None, 0)
+    risk = attack.measure(X, JobRunner())["identification"]
+    assert f"among {MAX_PEOPLE} people" in risk.attack
     assert risk.reached.estimate == 1
-    assert risk.baseline <= 2 / MOST_PEOPLE
+    assert risk.baseline <= 2 / MAX_PEOPLE
 
 
 def crowd(people, rows_each, seed=0):
     rng = np.random.default_rng(seed)
     ids = np.repeat(np.arange(people), rows_each)
     X = pd.DataFrame(rng.normal(size=(len(ids), 4))).add_prefix("noise")
-    task = make_task(X, rng.integers(0, 2, len(ids)), classify=True, subjects=ids)
-    return rng, ids, X, task, partition(task, None, 0).report
+    data = labeled_data(X, rng.integers(0, 2, len(ids)), classify=True, subjects=ids)
+    return rng, ids, X, data, partition(data, None, 0).report
 
 
 def test_noise_cannot_drown_a_column_that_gives_everybody_away():
-    rng, ids, X, task, split = crowd(150, 10)
-    attack = Identification.prepare(task, split, GaussianNB(), None, 0)
-    risks = attack.measure(X.assign(phone=rng.random(150)[ids]), Work())
+    rng, ids, X, data, split = crowd(150, 10)
+    attack = Identification.prepare(data, split, GaussianNB(), None, 0)
+    risks = attack.measure(X.assign(phone=rng.random(150)[ids]), JobRunner())
     assert risks["identification"].reached.estimate > 0.97
 
 
 def test_a_few_exposed_people_show_although_the_average_is_low():
-    _, ids, X, task, split = crowd(20, 100)
-    attack = Identification.prepare(task, split, GaussianNB(), None, 0)
-    risks = attack.measure(X.assign(limp=np.where(ids < 2, ids + 1, 0)), Work())
+    _, ids, X, data, split = crowd(20, 100)
+    attack = Identification.prepare(data, split, GaussianNB(), None, 0)
+    risks = attack.measure(X.assign(limp=np.where(ids < 2, ids + 1, 0)), JobRunner())
     assert risks["identification"].reached.estimate < 0.2
     assert risks["most_exposed"].reached.estimate == 1
     for blind in (X, X * 0):
-        by_luck = attack.measure(blind, Work())["most_exposed"]
+        by_luck = attack.measure(blind, JobRunner())["most_exposed"]
         assert by_luck.reached.low <= by_luck.baseline
 
 
 def test_linking_finds_a_personal_trait_and_stays_at_chance_without_one():
-    rng, ids, X, task, split = crowd(40, 40)
-    blind = linking(task, X, *split, seed=0).reached
+    rng, ids, X, data, split = crowd(40, 40)
+    blind = linking(data, X, *split, seed=0).reached
     assert blind.low < 0.5 < blind.high
-    assert linking(task, X.assign(gait=rng.random(40)[ids]), *split, seed=0).reached.low > 0.85
+    assert linking(data, X.assign(gait=rng.random(40)[ids]), *split, seed=0).reached.low > 0.85
 
 
 def test_inference_finds_a_proxy_for_a_small_minority_and_stays_at_chance_without_one():
     rng, ids, X, _, split = crowd(3000, 1)
-    task, secret = make_task(X, ids % 2, classify=True), Secret.of(rng.random(3000) < 0.08)
+    data, attribute = (
+        labeled_data(X, ids % 2, classify=True),
+        SensitiveAttribute.of(rng.random(3000) < 0.08),
+    )
 
     def reached(view):
-        return inference(task, secret, view, split, GaussianNB(), 0, Work()).reached
+        return inference(data, attribute, view, split, GaussianNB(), 0, JobRunner()).reached
 
     blind = reached(X)
     assert blind.low < 0.5 < blind.high
     # The best possible is the normal distribution at half the gap: 0.84.
-    assert reached(X + 2 * np.outer(secret.classes, [1, 0, 0, 0])).estimate == pytest.approx(
+    assert reached(X + 2 * np.outer(attribute.classes, [1, 0, 0, 0])).estimate == pytest.approx(
         0.84, abs=0.07
     )
 
 
 def test_inference_can_be_the_risk_to_minimise():
     X, y, _ = people_table()
-    secret = pd.Series(np.arange(len(X)) % 2, name="faith")
-    X = pd.DataFrame({"coarse": 10 * y + secret, "fine": X["signal"]})
+    attribute = pd.Series(np.arange(len(X)) % 2, name="faith")
+    X = pd.DataFrame({"coarse": 10 * y + attribute, "fine": X["signal"]})
     minimizer = FeatureMinimizer(GaussianNB(), coarsen=False, random_state=0)
     assert minimizer.fit(X, y).report_.kept == ("coarse",)
-    report = minimizer.fit(X, y, sensitive=secret).report_
+    report = minimizer.fit(X, y, sensitive=attribute).report_
     assert (report.objective, report.kept) == ("inference.faith", ("fine",))
 
 
 def test_membership_is_the_auc_of_the_loss_and_exposes_only_a_model_that_memorises():
-    _, _, X, task, _ = crowd(1000, 1)
-    train, test = task.take(np.arange(500)), task.take(np.arange(500, 1000))
+    _, _, X, data, _ = crowd(1000, 1)
+    train, test = data.take(np.arange(500)), data.take(np.arange(500, 1000))
     forest = RandomForestClassifier(20, random_state=0).fit(train.X, train.y)
-    right = forest.predict_proba(X)[np.arange(1000), task.y]
+    right = forest.predict_proba(X)[np.arange(1000), data.y]
     exposed = membership(ModelAdapter(forest), train, test, 0).reached
     assert exposed.estimate == pytest.approx(roc_auc_score(np.arange(1000) < 500, right))
     assert exposed.low > 0.8

@@ -21,7 +21,7 @@ from kedro_privacy import (
     robustness_curve,
 )
 from kedro_privacy.tables.alignment import aligned, aligned_table
-from kedro_privacy.tables.task import person_codes
+from kedro_privacy.tables.labeled_data import person_codes
 
 RNG = np.random.default_rng(0)
 INDEX = pd.Index(RNG.permutation(400))

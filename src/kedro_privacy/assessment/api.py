@@ -9,7 +9,7 @@ import cloudpickle
 import pandas as pd
 
 from kedro_privacy.assessment.baseline import first_baseline, with_baseline
-from kedro_privacy.assessment.cluster import working
+from kedro_privacy.assessment.cluster import job_runner
 from kedro_privacy.assessment.file_source import model_bytes, refuse_releases
 from kedro_privacy.assessment.memory_source import MemorySource
 from kedro_privacy.assessment.model_assessment import ModelAssessment
@@ -17,7 +17,7 @@ from kedro_privacy.assessment.result import Assessment
 from kedro_privacy.core.documents import validated
 from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.evidence.policy import ModelPolicy
-from kedro_privacy.tables.task import column_names
+from kedro_privacy.tables.labeled_data import column_names
 
 
 def assess(
@@ -70,8 +70,8 @@ def assess(
     content = model_bytes(Path(model)) if in_file else _pickled(model)
     source = MemorySource(Path(model).name if in_file else "model", content, datasets)
     job = ModelAssessment(source, rules)
-    with working(rules.scheduler, n_jobs) as work:
-        evidence = job.measure(work)
+    with job_runner(rules.scheduler, n_jobs) as runner:
+        evidence = job.measure(runner)
     if (baseline := first_baseline(evidence)) is not None:
         evidence = with_baseline(evidence, baseline)
     fairness = evidence.predicate.measured.validation

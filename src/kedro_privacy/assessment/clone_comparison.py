@@ -14,12 +14,12 @@ import pandas as pd
 
 from kedro_privacy.core.errors import DataError
 from kedro_privacy.core.intervals import HalfSamples
-from kedro_privacy.core.work import Work
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.evidence.training import CloneFinding
 from kedro_privacy.minimization.scoring import Metric, score_model
 from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import at_most, clusters
-from kedro_privacy.tables.task import Task
 
 _MAX_ROWS = 10_000
 """Compared on each side. More would only show differences that are too small to matter."""
@@ -69,15 +69,15 @@ class CloneComparison:
     """Fits as few clones as it takes: one, where that gives the stored model's very answers."""
 
     model: ModelAdapter
-    train: Task
-    test: Task
+    train: LabeledData
+    test: LabeledData
     metric: Metric
     fitted_on_all: bool = False
     """Whether the policy says that the model was fitted on the test rows too."""
     test_rows_withheld: bool = False
     """Whether the training record shows that. Only an exact match can then overrule it."""
 
-    def run(self, work: Work) -> Comparison:
+    def run(self, runner: JobRunner) -> Comparison:
         everything = _joined(self.train, self.test)
         rows = everything if self.fitted_on_all else self.train
         stored, first = self._behaviour(self.model), self._clone(rows)
@@ -85,7 +85,7 @@ class CloneComparison:
         if stored.distance(first) <= rounding:
             return Comparison("identical", stored.scores[0], first.scores[0], scores_differ=False)
         seeds = range(1, 1 + _RESEEDED_CLONES)
-        clones = [first, *work.map(self._clone, ((rows, seed) for seed in seeds))]
+        clones = [first, *runner.map(self._clone, ((rows, seed) for seed in seeds))]
         nearest = min(stored.distance(clone) for clone in clones)
         spread = max(one.distance(other) for one, other in combinations(clones, 2))
         finding: CloneFinding = "unlike"
@@ -96,7 +96,9 @@ class CloneComparison:
         clone_score = float(np.mean([clone.scores[0] for clone in clones]))
         return Comparison(finding, stored.scores[0], clone_score, self._apart(stored, clones))
 
-    def _saw_test_rows(self, stored: _Behaviour, clones: list[_Behaviour], both: Task) -> bool:
+    def _saw_test_rows(
+        self, stored: _Behaviour, clones: list[_Behaviour], both: LabeledData
+    ) -> bool:
         nearest = min(stored.distance(clone) for clone in clones)
         # The test rows may be too few to train on.
         with suppress(DataError):
@@ -131,7 +133,7 @@ class CloneComparison:
         size = max(abs(stored.scores[0]), abs(scores[:, 0].mean()))
         return bool(abs(gap.estimate) > max(by_chance, _MAX_SCORE_GAP * size))
 
-    def _clone(self, rows: Task, seed: int = _SEED) -> _Behaviour:
+    def _clone(self, rows: LabeledData, seed: int = _SEED) -> _Behaviour:
         return self._behaviour(self.model.refit(rows, seed, reseed=seed != _SEED))
 
     def _behaviour(self, model: ModelAdapter) -> _Behaviour:
@@ -147,11 +149,11 @@ class CloneComparison:
     def _halves(self) -> HalfSamples:
         return HalfSamples.draw(clusters(self._sample(self.test)), _SEED)
 
-    def _sample(self, rows: Task) -> Task:
+    def _sample(self, rows: LabeledData) -> LabeledData:
         return rows.take(at_most(np.arange(len(rows)), _MAX_ROWS, _SEED))
 
 
-def _joined(train: Task, test: Task) -> Task:
+def _joined(train: LabeledData, test: LabeledData) -> LabeledData:
     X = pd.concat([train.X, test.X], ignore_index=True)
     # Two columns with different lists of categories are joined as text.
     categorical = train.X.select_dtypes("category").columns
@@ -159,7 +161,7 @@ def _joined(train: Task, test: Task) -> Task:
     return replace(train, X=X, y=np.concatenate([train.y, test.y]), people=None)
 
 
-def _lead(stored: np.ndarray, clones: list[np.ndarray], rows: Task) -> tuple[float, float]:
+def _lead(stored: np.ndarray, clones: list[np.ndarray], rows: LabeledData) -> tuple[float, float]:
     """How much better the stored model fits these rows than its clones, and the variance of that.
 
     Square roots keep a few large errors from drowning the rest. The variance covers the sampling

@@ -8,13 +8,13 @@ from joblib import parallel_config
 
 from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.core.extras import imported
-from kedro_privacy.core.work import Work
+from kedro_privacy.core.jobs import JobRunner
 
 _CONNECT_SECONDS = 10
 
 
 @contextmanager
-def working(scheduler: str | None, n_jobs: int | None) -> Iterator[Work]:
+def job_runner(scheduler: str | None, n_jobs: int | None) -> Iterator[JobRunner]:
     with ExitStack() as stack:
         if scheduler is not None:
             Client = imported("distributed", "dask").Client
@@ -26,4 +26,4 @@ def working(scheduler: str | None, n_jobs: int | None) -> Iterator[Work]:
                 raise ConfigError(f"No Dask scheduler answers at {scheduler}.") from None
             stack.enter_context(parallel_config(backend="dask", client=client))
             n_jobs = -1
-        yield stack.enter_context(Work(n_jobs, verbose=sys.stderr.isatty()))
+        yield stack.enter_context(JobRunner(n_jobs, verbose=sys.stderr.isatty()))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from kedro_privacy.assessment.feature_analysis import FeatureAnalyzer
 from kedro_privacy.assessment.ldp_tables import ledger_of
-from kedro_privacy.audit.drawing import Drawing
+from kedro_privacy.audit.audited_model import AuditedModel
 from kedro_privacy.audit.preprocessing import (
     References,
     checked_steps,
@@ -17,14 +17,14 @@ from kedro_privacy.audit.preprocessing import (
     reference_types,
 )
 from kedro_privacy.audit.release import AuditRelease
+from kedro_privacy.audit.release_builder import ReleaseBuilder
 from kedro_privacy.audit.results import AuditReport, PreprocessingReport
 from kedro_privacy.audit.review import audit_release
-from kedro_privacy.audit.subject import Audited
 from kedro_privacy.core.digests import digest_rows, digest_value
 from kedro_privacy.core.errors import ConfigError, PrivacyError
 from kedro_privacy.evidence.cautions import FROM_A_CLONE
 from kedro_privacy.evidence.record import FairnessResult
-from kedro_privacy.ldp.archive import drawn_once
+from kedro_privacy.ldp.archive import release_once
 from kedro_privacy.ldp.guarantee import Guarantee
 from kedro_privacy.tables.domains import Numeric
 from kedro_privacy.tables.schema import Schema, described
@@ -54,7 +54,7 @@ class FairnessAudit:
             return FairnessResult(problem=str(error))
         return FairnessResult(
             report=report,
-            topic=None if terms.epsilon is None else self._drawing.topic,
+            topic=None if terms.epsilon is None else self._builder.topic,
             table_topic=self._table_topic
             if terms.preprocessing and terms.preprocessing.epsilon
             else None,
@@ -64,7 +64,9 @@ class FairnessAudit:
 
     @cached_property
     def release(self) -> AuditRelease:
-        release = self._drawing.reused(lambda: ledger_of(self._source, self._policy), self._name)
+        release = self._builder.build_or_load(
+            lambda: ledger_of(self._source, self._policy), self._name
+        )
         if self._policy.refit_on_all_rows:
             return release.model_copy(update={"notes": (*release.notes, FROM_A_CLONE)})
         return release
@@ -74,20 +76,20 @@ class FairnessAudit:
         return audit_release(self.release, self._policy.metric_limits)
 
     @cached_property
-    def _model(self) -> Audited:
-        return Audited(self._analyzer.model, self._terms.pos_label, self._digest)
+    def _model(self) -> AuditedModel:
+        return AuditedModel(self._analyzer.model, self._terms.pos_label, self._digest)
 
     @property
     def _label_schema(self) -> Numeric | None:
         return Numeric(*self._terms.label_bounds) if self._terms.label_bounds else None
 
     @cached_property
-    def _drawing(self) -> Drawing:
+    def _builder(self) -> ReleaseBuilder:
         terms, test = self._terms, self._analyzer.test
         exact = terms.epsilon is None
         explained = terms.explain or bool(terms.expect or terms.probes)
         try:
-            return Drawing(
+            return ReleaseBuilder(
                 self._model,
                 test.X,
                 test.y,
@@ -136,7 +138,7 @@ class FairnessAudit:
         topic = self._table_topic
         domains = [described(schema[name]) | {"draft": None} for name in train.X.columns]
         request = digest_value([topic, domains, epsilon, self._terms.label_bounds, guarantee.unit])
-        data = drawn_once(
+        data = release_once(
             ledger_of(self._source, self._policy),
             guarantee,
             draw,

@@ -6,27 +6,27 @@ from functools import cached_property
 import pandas as pd
 
 from kedro_privacy.assessment.inputs import Inputs
+from kedro_privacy.audit.group_impact import group_effects
 from kedro_privacy.audit.groups import grouped
-from kedro_privacy.audit.harm import group_effects
 from kedro_privacy.audit.results import GroupEffect
 from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.errors import ConfigError, DataError, listed
 from kedro_privacy.core.intervals import HalfSamples
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.core.results import Interval
-from kedro_privacy.core.work import Work
 from kedro_privacy.evidence.record import FeatureAnalysis
 from kedro_privacy.minimization.advice import advise, as_written
 from kedro_privacy.minimization.measuring import Measurer
 from kedro_privacy.minimization.necessity import REMOVABLE_WITHIN, assess
-from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.scoring import Holdout, Metric, relative_loss, score_model
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.models.inspection import digest_estimator
-from kedro_privacy.risk.inference import Secret
+from kedro_privacy.risk.inference import SensitiveAttribute
+from kedro_privacy.tables.labeled_data import LabeledData, RowSubset
 from kedro_privacy.tables.misreads import label_problem, number_problem
 from kedro_privacy.tables.splits import clusters
-from kedro_privacy.tables.task import Excerpt, Task
 
 SEED = 0
 """Fixed, so that an audit can be repeated."""
@@ -52,12 +52,14 @@ class FeatureAnalyzer:
 
     inputs: Inputs
     model: ModelAdapter
-    train: Task
-    test: Task
+    train: LabeledData
+    test: LabeledData
     metric: Metric
 
     @classmethod
-    def of(cls, inputs: Inputs, model: ModelAdapter, train: Task, test: Task) -> "FeatureAnalyzer":
+    def of(
+        cls, inputs: Inputs, model: ModelAdapter, train: LabeledData, test: LabeledData
+    ) -> "FeatureAnalyzer":
         """With the policy's scorer and decision threshold."""
         policy, where = inputs.policy, f"models.{inputs.model}"
         if policy.decision_threshold is not None:
@@ -86,36 +88,36 @@ class FeatureAnalyzer:
     @cached_property
     def _holdout(self) -> Holdout:
         return Holdout(
-            self.model, Excerpt.all_of(self.train), Excerpt.all_of(self.test), self.metric, SEED
+            self.model, RowSubset.all_of(self.train), RowSubset.all_of(self.test), self.metric, SEED
         )
 
     @property
     def _refitted_score(self) -> float:
-        return float(self._holdout.scores(Plan.everything(self.train.X))[0])
+        return float(self._holdout.scores(CollectionPlan.everything(self.train.X))[0])
 
-    def audit(self, baseline: float | None, work: Work) -> FeatureAnalysis:
+    def audit(self, baseline: float | None, runner: JobRunner) -> FeatureAnalysis:
         """Advice on a stored model: on dropping alone, and on dropping with coarsening."""
         problem, threshold = self._problem(), self.inputs.policy.threshold
-        stored, measurer = self.stored_score.estimate, Measurer(problem, work)
-        with work.stage("Dropping", 0.0, 0.7):
-            study = self._analyze(problem, measurer, stored, baseline, work)
+        stored, measurer = self.stored_score.estimate, Measurer(problem, runner)
+        with runner.stage("Dropping", 0.0, 0.7):
+            study = self._analyze(problem, measurer, stored, baseline, runner)
         if not problem.measurable:
             return study
-        with work.stage("Coarsening", 0.7, 1.0):
+        with runner.stage("Coarsening", 0.7, 1.0):
             coarsening = replace(problem, coarsen=True)
-            plan = advise(coarsening, self._holdout, stored, study.baseline, threshold, work)
+            plan = advise(coarsening, self._holdout, stored, study.baseline, threshold, runner)
             coarse = measurer.result(plan, threshold) if plan.coarse else None
         spec = plan.rules(self.train.names) if coarse and self.inputs.policy.coarsen else None
         by_group = self._by_group(problem, plan) if spec else study.by_group
         return study.model_copy(update={"coarse": coarse, "spec": spec, "by_group": by_group})
 
-    def minimize(self, work: Work) -> FeatureAnalysis:
+    def minimize(self, runner: JobRunner) -> FeatureAnalysis:
         """The choice for a model that is yet to be trained. Justified features stay."""
         policy = self.inputs.policy
         keep = frozenset(j for j, name in enumerate(self.train.names) if policy.justifies(name))
         problem = replace(self._problem(), keep=keep, coarsen=policy.coarsen)
         return self._analyze(
-            problem, Measurer(problem, work), self._refitted_score, policy.baseline, work
+            problem, Measurer(problem, runner), self._refitted_score, policy.baseline, runner
         )
 
     def _analyze(
@@ -124,16 +126,16 @@ class FeatureAnalyzer:
         measurer: Measurer,
         stored: float,
         baseline: float | None,
-        work: Work,
+        runner: JobRunner,
     ) -> FeatureAnalysis:
         threshold = self.inputs.policy.threshold
         baseline = as_written(stored) if baseline is None else baseline
-        with work.stage("Searching", 0.0, 0.65):
-            plan = advise(problem, self._holdout, stored, baseline, threshold, work)
-        with work.stage("Attacking", 0.65, 0.8):
+        with runner.stage("Searching", 0.0, 0.65):
+            plan = advise(problem, self._holdout, stored, baseline, threshold, runner)
+        with runner.stage("Attacking", 0.65, 0.8):
             result = measurer.result(plan, threshold)
-        with work.stage("Weighing each feature", 0.8, 1.0):
-            features = assess(problem, plan, threshold, work)
+        with runner.stage("Weighing each feature", 0.8, 1.0):
+            features = assess(problem, plan, threshold, runner)
         return FeatureAnalysis(
             rests_on=inputs_digest(self.inputs),
             estimator=digest_estimator(self.model.estimator),
@@ -145,14 +147,14 @@ class FeatureAnalyzer:
             notes=tuple(self._doubts(problem, stored)),
         )
 
-    def _by_group(self, problem: Problem, plan: Plan) -> tuple[GroupEffect, ...]:
+    def _by_group(self, problem: Problem, plan: CollectionPlan) -> tuple[GroupEffect, ...]:
         if plan == problem.full or not (problem.measurable and self.inputs.policy.sensitive):
             return ()
         rows = problem.reporting
         try:
             columns = self.inputs.sensitive(self.inputs.policy.train)
             assert columns is not None
-            at, people = rows.test.rows, rows.test.task(()).people
+            at, people = rows.test.rows, rows.test.load(()).people
             groups = grouped(
                 columns.iloc[at], self.inputs.schema, len(at), None, people, private=False
             )
@@ -163,11 +165,11 @@ class FeatureAnalyzer:
 
     def _problem(self) -> Problem:
         policy, names = self.inputs.policy, self.train.names
-        secrets = {}
+        attributes = {}
         for name, values in self.inputs.sensitive_values.items():
-            if secret := Secret.of(values.train):
-                secrets[name] = secret
-        if policy.hide is not None and policy.hide not in secrets:
+            if attribute := SensitiveAttribute.of(values.train):
+                attributes[name] = attribute
+        if policy.hide is not None and policy.hide not in attributes:
             raise ConfigError(
                 f"models.{self.inputs.model}.hide: {policy.hide!r} has no two common values, so "
                 "there is nothing to infer."
@@ -180,7 +182,7 @@ class FeatureAnalyzer:
             self.metric,
             SEED,
             groups=tuple(tuple(sorted(group)) for group in groups if group),
-            secrets=secrets,
+            attributes=attributes,
             hide=policy.hide,
         )
 

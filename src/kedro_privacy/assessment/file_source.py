@@ -7,7 +7,7 @@ from typing import Any
 import joblib
 
 from kedro_privacy.assessment.source import ModelDigest, ModelSource
-from kedro_privacy.assessment.storage import Stored
+from kedro_privacy.assessment.storage import ArtifactPath
 from kedro_privacy.core.errors import ConfigError, DataError, EvidenceError
 from kedro_privacy.evidence.policy import ModelPolicy
 from kedro_privacy.tables.files import read_table
@@ -37,7 +37,7 @@ class FileSource(ModelSource):
     def digest_model(self) -> ModelDigest:
         path = self.root / self.name
         try:
-            return Stored.at(str(path)).digests()
+            return ArtifactPath.at(str(path)).digests()
         except OSError:
             raise EvidenceError(f"There is no model to read at {path}.") from None
 

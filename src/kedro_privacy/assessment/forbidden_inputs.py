@@ -7,8 +7,8 @@ import pandas as pd
 
 from kedro_privacy.assessment.inputs import Inputs
 from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import at_most
-from kedro_privacy.tables.task import Task
 
 _MAX_ROWS = 5_000
 """A column that matches the label or the id on this many rows is a copy of it."""
@@ -17,7 +17,7 @@ _MIN_ROWS_FOR_RECODING = 100
 
 
 def forbidden_inputs(
-    model: ModelAdapter, train: Task, inputs: Inputs
+    model: ModelAdapter, train: LabeledData, inputs: Inputs
 ) -> dict[str, Literal["id", "label"]]:
     """By feature, under any name. One that is passed in and has no effect is not counted."""
     policy, rows = inputs.policy, at_most(np.arange(len(train)), _MAX_ROWS, 0)
@@ -46,7 +46,7 @@ def _equal(column: pd.Series, values: np.ndarray) -> bool:
     return bool((column.astype(str).to_numpy() == values.astype(str)).all())
 
 
-def _is_label(column: pd.Series, sample: Task) -> bool:
+def _is_label(column: pd.Series, sample: LabeledData) -> bool:
     """The same values, or the same classes in another spelling, such as Yes for 1."""
     if _equal(column, sample.y):
         return True

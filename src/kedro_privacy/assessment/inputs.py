@@ -14,8 +14,14 @@ from kedro_privacy.core.digests import digest_table
 from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.evidence.policy import ModelPolicy, Rows
 from kedro_privacy.tables.joining import UnverifiedJoinError, ids_by_index
+from kedro_privacy.tables.labeled_data import (
+    LabeledData,
+    as_table,
+    column_names,
+    labeled_data,
+    person_codes,
+)
 from kedro_privacy.tables.schema import Schema
-from kedro_privacy.tables.task import Task, as_table, column_names, make_task, person_codes
 
 
 def digest_data(data: Mapping[str, Any], index: bool = False) -> dict[str, str]:
@@ -96,12 +102,12 @@ class Inputs:
         X = X.drop(columns=[label for label in X.columns if label in self.aside])
         return X.set_axis(column_names(X), axis=1)
 
-    def task(self, rows: Rows, X: pd.DataFrame, classify: bool) -> Task:
+    def labeled(self, rows: Rows, X: pd.DataFrame, classify: bool) -> LabeledData:
         y = self.labels(rows)
         if not isinstance(self.data[rows.X], pd.DataFrame) or _renumbered(X, y):
             y = y.to_numpy()
         try:
-            return make_task(X, y, classify=classify, subjects=self.ids(rows))
+            return labeled_data(X, y, classify=classify, subjects=self.ids(rows))
         except DataError as error:
             raise type(error)(f"{rows.X}, {rows.y}: {error}") from None
 

@@ -16,19 +16,19 @@ from kedro_privacy.core.digests import digest_rows, digest_value
 from kedro_privacy.core.errors import ConfigError, DataError, EvidenceError, PrivacyError
 from kedro_privacy.evidence.policy import ModelPolicy
 from kedro_privacy.evidence.record import BudgetUsage
-from kedro_privacy.ldp.archive import drawn_before, drawn_once
-from kedro_privacy.ldp.entropy import Entropy
+from kedro_privacy.ldp.archive import cached_release, release_once
 from kedro_privacy.ldp.intake import assembled, columns_named
 from kedro_privacy.ldp.ledger import PrivacyLedger, account_of
 from kedro_privacy.ldp.people import checked_cap, shuffled_rows
-from kedro_privacy.ldp.recipe import UPSTREAM, Recipe, declared, fault, warn
+from kedro_privacy.ldp.recipe import UPSTREAM, TableMechanism, declared, fault, warn
 from kedro_privacy.ldp.results import TableRelease
+from kedro_privacy.ldp.secure_random import SecureRandom
 from kedro_privacy.tables import reading
 from kedro_privacy.tables.domains import Categorical
+from kedro_privacy.tables.labeled_data import as_table, person_codes
 from kedro_privacy.tables.schema import as_schema, described
-from kedro_privacy.tables.task import as_table, person_codes
 
-_MOST_UNREADABLE = 0.5
+_MAX_UNREADABLE = 0.5
 
 
 def ledger_of(source: ModelSource, policy: ModelPolicy) -> PrivacyLedger:
@@ -73,7 +73,7 @@ class NoisedTable:
         if self._terms.contract:
             contract = DataContract(self._source.root / self._terms.contract)
             require({self._terms.source: check(contract, self._source.load(self._terms.source))})
-        data = drawn_once(
+        data = release_once(
             ledger_of(self._source, self._policy),
             self._recipe.guarantee,
             self._draw,
@@ -84,7 +84,7 @@ class NoisedTable:
         return self._opened(data)
 
     def accounted(self, ledger: PrivacyLedger) -> TableRelease:
-        data = drawn_before(ledger, self._request)
+        data = cached_release(ledger, self._request)
         if data is None:
             raise EvidenceError(
                 f"No stored release of {self._name} matches today's {self._terms.source} and "
@@ -106,7 +106,7 @@ class NoisedTable:
         )
 
     @cached_property
-    def _recipe(self) -> Recipe:
+    def _recipe(self) -> TableMechanism:
         terms, table, root = self._terms, self._table, self._source.root
         try:
             ids = columns_named(table, [self._subject] if self._subject else [], "subject")
@@ -115,7 +115,7 @@ class NoisedTable:
             schema = (
                 root / terms.schema_ if terms.schema_ else DataContract(root / str(terms.contract))
             )
-            return Recipe.of(
+            return TableMechanism.of(
                 declared(as_schema(schema), table, [*ids, *dropped, *passed], named=True),
                 terms.epsilon,
                 delta=terms.delta,
@@ -152,11 +152,11 @@ class NoisedTable:
         return digest_value([self._topic, domains, settings, recipe.guarantee.max_rows])
 
     def _draw(self) -> bytes:
-        table, recipe, entropy = self._table, self._recipe, Entropy()
+        table, recipe, generator = self._table, self._recipe, SecureRandom()
         self._refuse_misread()
         people = person_codes(table[self._subject]) if self._subject else None
-        rows = shuffled_rows(len(table), people, recipe.guarantee.max_rows, entropy)
-        noised, faults = recipe.perturb(table, entropy, rows)
+        rows = shuffled_rows(len(table), people, recipe.guarantee.max_rows, generator)
+        noised, faults = recipe.perturb(table, generator, rows)
         rest = table[list(recipe.guarantee.passthrough)].take(rows).reset_index(drop=True)
         output = assembled(rest, noised, self._labels, like=table)
         require({self._name: check(self._output_contract(), output)})
@@ -173,7 +173,7 @@ class NoisedTable:
                 # `other` is for the rest, and all of a column is no rest.
                 matched = (reading.matches(column, noise.domain) >= 0).any()
                 unknown = unknown if matched else column.count()
-            if unknown + outside > _MOST_UNREADABLE * column.count():
+            if unknown + outside > _MAX_UNREADABLE * column.count():
                 raise DataError(
                     f"Most of a column does not fit the schema, so nothing was spent. "
                     f"{fault(column, noise.domain, 0, unknown, outside)}"

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from kedro_privacy.assessment.cluster import working
+from kedro_privacy.assessment.cluster import job_runner
 from kedro_privacy.assessment.contracts import holding
 from kedro_privacy.assessment.feature_analysis import FeatureAnalyzer
 from kedro_privacy.assessment.model_assessment import ModelAssessment
@@ -29,10 +29,10 @@ def minimize_splits(
     require({policy.train.X: check(holding(X_train), X_train)})
     require({policy.test.X: check(holding(X_train), X_test)})
     require(job.contracts.run(only=job.source.upstream(inputs.data)))
-    train = inputs.task(policy.train, X_train, model.classifies)
-    test = inputs.task(policy.test, X_test[X_train.columns], model.classifies)
-    with working(policy.scheduler, n_jobs) as work:
-        found = FeatureAnalyzer.of(inputs, model, train, test).minimize(work)
+    train = inputs.labeled(policy.train, X_train, model.classifies)
+    test = inputs.labeled(policy.test, X_test[X_train.columns], model.classifies)
+    with job_runner(policy.scheduler, n_jobs) as runner:
+        found = FeatureAnalyzer.of(inputs, model, train, test).minimize(runner)
     spec = CollectionSpec(found.spec or dict.fromkeys(found.result.kept))
     outputs = {train_output: spec.transform(X_train), test_output: spec.transform(X_test)}
     if inputs.aside & {*X_train.index.names}:

@@ -21,8 +21,8 @@ from kedro_privacy.contracts.results import ContractResult, combined, require
 from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.errors import ConfigError, DataError, EvidenceError, listed
 from kedro_privacy.core.files import require_writable
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.core.status import Status
-from kedro_privacy.core.work import Work
 from kedro_privacy.evidence.changes import changes_since, retired_features
 from kedro_privacy.evidence.checks.epsilon import check_ledger_continuity
 from kedro_privacy.evidence.checks.training import training as judge_training
@@ -83,7 +83,7 @@ class ModelAssessment:
             contracts=self.contracts.digests(),
         )
 
-    def measure(self, work: Work) -> Evidence:
+    def measure(self, runner: JobRunner) -> Evidence:
         """Measure the stored model, and judge it."""
         if self.source.report_folder is not None:
             require_writable(self.source.report_folder)
@@ -91,8 +91,8 @@ class ModelAssessment:
         (digest, stored), analyzer = self._stored, self._analyzer
         self._require_unchanged(fingerprint.model)
         self._refuse_foreign_baseline()
-        train, score, training = analyzer.train, analyzer.stored_score, self._training(work)
-        found = self._own_analysis or analyzer.audit(self._baseline, work)
+        train, score, training = analyzer.train, analyzer.stored_score, self._training(runner)
+        found = self._own_analysis or analyzer.audit(self._baseline, runner)
         retired = (*retired_features(self._earlier, train.names), *stored.dropped)
         retired = tuple(dict.fromkeys(retired))
         columns = [*(feature.name for feature in found.features), *retired, *self.inputs.aside]
@@ -131,11 +131,11 @@ class ModelAssessment:
         now = budget_usage(self.source, self.policy)
         return judge_again(evidence, self.fingerprint(), now)
 
-    def require_fit_to_audit(self, work: Work) -> None:
+    def require_fit_to_audit(self, runner: JobRunner) -> None:
         """Raise unless an audit for an outsider would be about new rows that keep the contracts."""
         require(self.contracts.run())
         _ = self._analyzer.stored_score
-        if fault := self._training_fault(self._training(work)):
+        if fault := self._training_fault(self._training(runner)):
             raise DataError(f"{self.source.name!r} was not audited. {fault}")
 
     @cached_property
@@ -159,15 +159,15 @@ class ModelAssessment:
     @cached_property
     def _as_stored(self) -> FeatureAnalyzer:
         """The stored model, with the two splits as it reads them."""
-        stored, policy, tasks = self._stored[1], self.policy, []
+        stored, policy, splits = self._stored[1], self.policy, []
         self.source.require_repeatable(self.inputs.data)
         for rows in (policy.train, policy.test):
             X = self._columns_read(rows)
             if self._own_analysis and self._own_analysis.spec:
                 X = CollectionSpec(self._own_analysis.spec).transform(X)
-            tasks.append(self.inputs.task(rows, X, classifies(stored.estimator)))
-        model = stored.adapter(tasks[0], self.inputs.data[policy.train.X])
-        return FeatureAnalyzer.of(self.inputs, model, *tasks)
+            splits.append(self.inputs.labeled(rows, X, classifies(stored.estimator)))
+        model = stored.adapter(splits[0], self.inputs.data[policy.train.X])
+        return FeatureAnalyzer.of(self.inputs, model, *splits)
 
     @cached_property
     def _analyzer(self) -> FeatureAnalyzer:
@@ -177,7 +177,7 @@ class ModelAssessment:
             return replace(analyzer, model=analyzer.model.refit(analyzer.train, SEED))
         return analyzer
 
-    def _training(self, work: Work) -> Training:
+    def _training(self, runner: JobRunner) -> Training:
         stored, own = self._as_stored, self._own_analysis
         return TrainingInquiry(
             self.inputs,
@@ -187,7 +187,7 @@ class ModelAssessment:
             stored.metric,
             self._stored[0].content,
             minimized_tables=tuple(own.contracts) if own else (),
-        ).run(work)
+        ).run(runner)
 
     def _training_fault(self, training: Training) -> str | None:
         found = waived(judge_training(training, self.policy), self.policy.waivers, today())

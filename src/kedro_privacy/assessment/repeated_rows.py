@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from kedro_privacy.risk.singling_out import look_alikes
+from kedro_privacy.risk.singling_out import equivalence_classes
 from kedro_privacy.tables.splits import at_most
 from kedro_privacy.tables.wide import is_sparse
 
@@ -25,7 +25,7 @@ def repeated_share(train: pd.DataFrame, test: pd.DataFrame) -> float:
     The tables hold the label too.
     """
     rows = pd.concat([train, test], ignore_index=True)
-    codes = look_alikes(rows)
+    codes = equivalence_classes(rows)
     in_train, in_test = np.split(codes, [len(train)])
     matched = np.flatnonzero(np.isin(in_test, in_train))
     share = len(matched) / len(test)

@@ -16,13 +16,13 @@ import pandas as pd
 from kedro_privacy.assessment.source import ModelSource
 from kedro_privacy.core.errors import ConfigError, PrivacyError, did_you_mean
 from kedro_privacy.evidence.policy import ModelPolicy
-from kedro_privacy.minimization.results import MOST_LEVELS
+from kedro_privacy.minimization.results import MAX_LEVELS
 from kedro_privacy.tables import reading
 from kedro_privacy.tables.coarsening import COARSENED_ATTR
 from kedro_privacy.tables.domains import Categorical, Domain
 from kedro_privacy.tables.joining import UnverifiedJoinError, ids_by_index
-from kedro_privacy.tables.levels import LEAST_PEOPLE
-from kedro_privacy.tables.task import as_table
+from kedro_privacy.tables.labeled_data import as_table
+from kedro_privacy.tables.levels import MIN_PEOPLE
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ def _counts(values: pd.Series) -> pd.Series:
 
 def _looks_merged(now: pd.Series, collected: pd.Series) -> bool:
     """Whether there are fewer values now, and dropping rows cannot have done that."""
-    if len(now) > MOST_LEVELS:
+    if len(now) > MAX_LEVELS:
         return False
-    fewer = len(now) < (collected >= LEAST_PEOPLE).sum() or len(collected) > MOST_LEVELS
+    fewer = len(now) < (collected >= MIN_PEOPLE).sum() or len(collected) > MAX_LEVELS
     return bool(fewer and (now.to_numpy() > collected.to_numpy()[: len(now)]).any())

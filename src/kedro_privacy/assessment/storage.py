@@ -16,14 +16,14 @@ from kedro_privacy.core.files import locked, scratch_name
 
 
 @dataclass(frozen=True)
-class Stored:
+class ArtifactPath:
     """A file or a folder, on any file system that fsspec knows."""
 
     fs: Any
     path: str
 
     @classmethod
-    def at(cls, url: str, options: dict[str, Any] | None = None) -> "Stored":
+    def at(cls, url: str, options: dict[str, Any] | None = None) -> "ArtifactPath":
         fs, path = fsspec.core.url_to_fs(url, **(options or {}))
         return cls(fs, path.rstrip("/"))
 
@@ -31,8 +31,8 @@ class Stored:
     def name(self) -> str:
         return PurePosixPath(self.path).name
 
-    def beside(self, name: str) -> "Stored":
-        return Stored(self.fs, str(PurePosixPath(self.path).with_name(name)))
+    def beside(self, name: str) -> "ArtifactPath":
+        return ArtifactPath(self.fs, str(PurePosixPath(self.path).with_name(name)))
 
     def digest(self) -> str:
         return digest_stored(self.fs, self.path)
@@ -46,14 +46,14 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class Release:
+class ApprovedModel:
     """A model that passed, and the evidence that says so."""
 
-    source: Stored
+    source: ArtifactPath
     digest: str
     evidence: str
 
-    def copy_to(self, target: Stored) -> None:
+    def copy_to(self, target: ArtifactPath) -> None:
         """The copy is checked before it takes the place of the last release."""
         record = target.beside(f"{target.name}.evidence.json")
         model_draft, record_draft = (
@@ -73,7 +73,7 @@ class Release:
             record_draft.remove()
 
 
-def _copy(source: Stored, target: Stored) -> None:
+def _copy(source: ArtifactPath, target: ArtifactPath) -> None:
     folder = source.fs.isdir(source.path)
     for suffix in [f"/{name}" for name in files_under(source.fs, source.path)] if folder else [""]:
         target.fs.makedirs(str(PurePosixPath(target.path + suffix).parent), exist_ok=True)
@@ -84,7 +84,7 @@ def _copy(source: Stored, target: Stored) -> None:
             shutil.copyfileobj(reader, writer)
 
 
-def _replace(new: Stored, old: Stored) -> None:
+def _replace(new: ArtifactPath, old: ArtifactPath) -> None:
     if old.fs.exists(old.path) and (old.fs.isdir(old.path) or new.fs.isdir(new.path)):
         # A folder cannot be renamed over another.
         aside = old.beside(scratch_name(old.name))

@@ -18,7 +18,7 @@ from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.models.cloning import without_ledger
 from kedro_privacy.models.input_form import refuse_stored_zeros, with_trained_form
 from kedro_privacy.models.inspection import is_model
-from kedro_privacy.tables.task import Form, Task, column_names
+from kedro_privacy.tables.labeled_data import Form, LabeledData, column_names
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class StoredModel:
                 return None if invented and not self._sklearn_named else [str(n) for n in names]
         return None
 
-    def adapter(self, train: Task, stored_X: Any) -> ModelAdapter:
+    def adapter(self, train: LabeledData, stored_X: Any) -> ModelAdapter:
         """`stored_X` is the training table as it was loaded, and `train` what the model reads."""
         if self.feature_names is not None:
             return ModelAdapter(self.estimator, "frame")

@@ -17,13 +17,13 @@ from kedro_privacy.assessment.training_record import (
     record_for,
     save_record,
 )
-from kedro_privacy.core.work import Work
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.evidence.policy import Rows
 from kedro_privacy.evidence.training import RecordFinding, Training, TrainingRecord
 from kedro_privacy.minimization.scoring import Metric
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.models.inspection import parts_that_store_rows
-from kedro_privacy.tables.task import Task, column_names
+from kedro_privacy.tables.labeled_data import LabeledData, column_names
 
 _LABEL = "\0label"
 
@@ -34,14 +34,14 @@ class TrainingInquiry:
 
     inputs: Inputs
     model: ModelAdapter
-    train: Task
-    test: Task
+    train: LabeledData
+    test: LabeledData
     metric: Metric
     model_digest: str
     minimized_tables: tuple[str, ...] = ()
     """The minimisation pipeline's outputs for the two splits, if the model was trained on them."""
 
-    def run(self, work: Work) -> Training:
+    def run(self, runner: JobRunner) -> Training:
         folder = self.inputs.source.report_folder
         record, (fitted, held_out) = record_for(self.model_digest, folder), self._digests_by_role()
         finding: RecordFinding = "absent"
@@ -55,7 +55,7 @@ class TrainingInquiry:
             self.metric,
             fitted_on_all=self.inputs.policy.refit_on_all_rows,
             test_rows_withheld=finding == "training rows only",
-        ).run(work)
+        ).run(runner)
         if record is None and folder is not None and clones.finding == "identical":
             # These rows are now proved to be the model's. A later audit can tell if they change.
             tables = {name: tuple(sorted(digests)) for name, digests in fitted.items()}
@@ -75,10 +75,10 @@ class TrainingInquiry:
         """Of the datasets that the model should have been fitted on, and of the others."""
         policy = self.inputs.policy
         train, test = self._digests(policy.train), self._digests(policy.test)
-        for name, digests, task in zip(
+        for name, digests, data in zip(
             self.minimized_tables, (train, test), (self.train, self.test), strict=False
         ):
-            digests[name] = set(column_digests(task.X) or ())
+            digests[name] = set(column_digests(data.X) or ())
         if policy.refit_on_all_rows:
             return train | test, {}
         return train, test

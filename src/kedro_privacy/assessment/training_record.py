@@ -16,7 +16,7 @@ from kedro_privacy.core.errors import EvidenceError, PrivacyError
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.evidence.formats import load_training_record
 from kedro_privacy.evidence.training import RecordFinding, TrainingRecord
-from kedro_privacy.tables.task import as_table
+from kedro_privacy.tables.labeled_data import as_table
 
 FILE_NAME = "training.json"
 Digests = Mapping[str, Collection[str]]

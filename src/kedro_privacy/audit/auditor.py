@@ -13,10 +13,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from kedro_privacy.audit import fit_params
-from kedro_privacy.audit.drawing import Drawing
+from kedro_privacy.audit.audited_model import AuditedModel
 from kedro_privacy.audit.limits import checked_limits
+from kedro_privacy.audit.release_builder import ReleaseBuilder
 from kedro_privacy.audit.review import audit_release
-from kedro_privacy.audit.subject import Audited
 from kedro_privacy.core.errors import ConfigError, DataError
 from kedro_privacy.ldp.ledger import PrivacyLedger
 from kedro_privacy.models.cloning import has_prefitted_parts, unfitted
@@ -29,7 +29,7 @@ from kedro_privacy.tables.alignment import (
     is_per_row,
     take_rows,
 )
-from kedro_privacy.tables.task import as_frame, note_columns, person_codes
+from kedro_privacy.tables.labeled_data import as_frame, note_columns, person_codes
 
 
 def _wrapped_has(method: str) -> Callable[["ValidationAuditor"], bool]:
@@ -179,9 +179,11 @@ max_rows, ledger, insecure_seed
                 scope += " A part of it was fitted elsewhere, on rows that were not checked."
             if fit_params.has_weights(params):
                 scope += f" It was fitted with sample weights. {fit_params.UNWEIGHTED}"
-        subject = Audited.of(model, X, self.pos_label, self.decision_threshold, self.label_schema)
+        subject = AuditedModel.of(
+            model, X, self.pos_label, self.decision_threshold, self.label_schema
+        )
         known = self.epsilon is None or self.schema is not None or self.probes is not None
-        release = Drawing(
+        release = ReleaseBuilder(
             subject,
             given[0],
             given[1],
@@ -196,7 +198,7 @@ max_rows, ledger, insecure_seed
             subjects=given[3],
             max_rows=self.max_rows,
             insecure_seed=self.insecure_seed,
-        ).fresh(self.ledger)
+        ).build(self.ledger)
         note = f"This audit covers only its own estimator, {subject.name}. {scope}"
         if self.epsilon is not None and not prefit:
             # The model's bytes record the table's dtypes, which one audited row can change.

@@ -15,15 +15,15 @@ from kedro_privacy.audit.column_types import ColumnType, Types, cell_values
 from kedro_privacy.core.errors import ConfigError, DataError, listed
 from kedro_privacy.tables.domains import Categorical, Domain
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
-from kedro_privacy.tables.levels import LEAST_PEOPLE
+from kedro_privacy.tables.labeled_data import as_frame, column_names
+from kedro_privacy.tables.levels import MIN_PEOPLE
 from kedro_privacy.tables.splits import at_most
-from kedro_privacy.tables.task import as_frame, column_names
 
-MOST_FEATURES = 200
-MOST_PROBES = 100
-_MOST_RARE = 0.2
+MAX_FEATURES = 200
+MAX_PROBES = 100
+_MAX_RARE = 0.2
 _POOL = 4_000
-_MOST_OBSERVED = 50_000
+_MAX_OBSERVED = 50_000
 _MAX_NAMED = 40
 """Up to this many declared values each get a bin, which takes at most a tenth of the pool."""
 
@@ -48,7 +48,7 @@ class Feature:
             return cls(name, pool, distinct[:1] if len(distinct) == 2 else cuts, pd.Index([]))
         holders = pd.Series(np.arange(len(pool)) if people is None else people)
         counts = holders.groupby(pool.astype(object).to_numpy(), sort=False).nunique()
-        return cls(name, pool, None, counts.index[counts >= LEAST_PEOPLE].astype(object))
+        return cls(name, pool, None, counts.index[counts >= MIN_PEOPLE].astype(object))
 
     def bins(self, values: pd.Series) -> np.ndarray:
         if self.cuts is None:
@@ -61,7 +61,7 @@ class Feature:
     @property
     def blurred(self) -> bool:
         rare = self.bins(self.pool) == len(self.categories)
-        return self.cuts is None and bool(rare.mean() > _MOST_RARE)
+        return self.cuts is None and bool(rare.mean() > _MAX_RARE)
 
     @property
     def conditions(self) -> list[str]:
@@ -88,11 +88,11 @@ class Background:
 
     @classmethod
     def observed(cls, table: pd.DataFrame, people: np.ndarray | None = None) -> "Background":
-        if table.shape[1] > MOST_FEATURES or len(table) < 4 * LEAST_PEOPLE:
+        if table.shape[1] > MAX_FEATURES or len(table) < 4 * MIN_PEOPLE:
             raise DataError(
-                f"LIME takes up to {MOST_FEATURES} features, and {4 * LEAST_PEOPLE} rows or more."
+                f"LIME takes up to {MAX_FEATURES} features, and {4 * MIN_PEOPLE} rows or more."
             )
-        rows = at_most(np.arange(len(table)), _MOST_OBSERVED, 0)
+        rows = at_most(np.arange(len(table)), _MAX_OBSERVED, 0)
         pools = (column.iloc[rows].reset_index(drop=True) for _, column in table.items())
         holders = None if people is None else people[rows]
         pairs = zip(column_names(table), pools, strict=True)
@@ -129,7 +129,7 @@ class Background:
         for feature in self.features:
             values = feature.pool.dropna().drop_duplicates()
             if feature.cuts is None or not len(values):
-                pool = values.head(_POOL // LEAST_PEOPLE).repeat(LEAST_PEOPLE)
+                pool = values.head(_POOL // MIN_PEOPLE).repeat(MIN_PEOPLE)
             else:
                 values = values.sort_values()
                 numbers = as_numbers(values)
@@ -173,8 +173,8 @@ def named_probes(probes: Any, columns: pd.Index) -> pd.DataFrame | None:
         table = as_frame(pd.DataFrame(probes) if rows or isinstance(probes, Mapping) else probes)
         # An index that came with the rows may hold ids.
         table = table.set_axis([f"Case {k + 1}" for k in range(len(table))])
-    if not 1 <= len(table) <= MOST_PROBES:
-        raise ConfigError(f"Give from 1 to {MOST_PROBES} probes.")
+    if not 1 <= len(table) <= MAX_PROBES:
+        raise ConfigError(f"Give from 1 to {MAX_PROBES} probes.")
     if table.columns.equals(pd.RangeIndex(len(columns))):
         table = table.set_axis(columns, axis=1)
     if absent := [label for label in columns if label not in table.columns]:
@@ -203,7 +203,7 @@ def _drawn(
         if len(values) > _MAX_NAMED:
             return pool
         # Noise often estimates a share as 0, and a probe with that value would have no neighbours.
-        each = kind.cast(pd.Series(values, dtype=object).repeat(LEAST_PEOPLE))
+        each = kind.cast(pd.Series(values, dtype=object).repeat(MIN_PEOPLE))
         return pd.concat([each, pool.iloc[len(each) :]], ignore_index=True)
     # A level stands for the values around it. Much of a column often sits on its bound.
     places = (levels + rng.uniform(-0.5, 0.5, _POOL) * (levels > 0)) / (len(shares) - 2)

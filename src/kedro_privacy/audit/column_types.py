@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kedro_privacy.audit.audited_model import AuditedModel
 from kedro_privacy.audit.dtype_hints import DtypeHints
-from kedro_privacy.audit.subject import Audited
 from kedro_privacy.core.errors import DataError
 from kedro_privacy.tables.domains import Categorical, Date, Domain, Numeric
 
@@ -94,7 +94,7 @@ def cell_values(domain: Categorical) -> list[Any]:
 
 
 def types_for(
-    model: Audited,
+    model: AuditedModel,
     domains: Mapping[Hashable, Domain],
     also: Callable[[pd.DataFrame], object] | None = None,
 ) -> Types:
@@ -129,7 +129,7 @@ def types_for(
 class _Trial:
     """Invented rows, evenly spread over the schema, that can be shown to a model in any types."""
 
-    def __init__(self, model: Audited, domains: Mapping[Hashable, Domain]) -> None:
+    def __init__(self, model: AuditedModel, domains: Mapping[Hashable, Domain]) -> None:
         self._model, self._domains = model, domains
         self._columns: dict[tuple[Hashable, int], tuple[ColumnType, pd.Series]] = {}
         rng = np.random.default_rng(0)

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from kedro_privacy.audit.audited_model import AuditedModel
 from kedro_privacy.audit.background import Background
+from kedro_privacy.audit.local_models import Neighbourhood
 from kedro_privacy.audit.results import TOP, Effect, Explanations, Importance, Probe, Reason
-from kedro_privacy.audit.subject import Audited
-from kedro_privacy.audit.surrogates import Neighbourhood
 from kedro_privacy.models.redaction import redact_errors
 
 DRAWS = 5
@@ -18,11 +18,11 @@ _SHOWN_CASES = 3
 _SHOWN_REASONS = 8
 _EFFECT_ROWS = 300
 _SHAP_ROWS = 15
-_MOST_SHAP_FEATURES = 60
+_MAX_SHAP_FEATURES = 60
 
 
 def explain(
-    model: Audited,
+    model: AuditedModel,
     background: Background,
     no_data: Background,
     probes: pd.DataFrame | None,
@@ -83,7 +83,7 @@ def explain(
     ]
     ranks = rankdata(-np.mean(halves, axis=1), "min", axis=1)
     overall = sizes.mean(axis=(0, 1))
-    second = None if private or len(names) > _MOST_SHAP_FEATURES else _shap(model, background)
+    second = None if private or len(names) > _MAX_SHAP_FEATURES else _shap(model, background)
     features = (
         Importance(
             feature=names[j],
@@ -118,13 +118,13 @@ def _leading(weights: np.ndarray) -> np.ndarray:
     return rankdata(-np.abs(weights), "ordinal", axis=1) <= TOP
 
 
-def _target(model: Audited, kind: int | None) -> str:
+def _target(model: AuditedModel, kind: int | None) -> str:
     if not model.classes:
         return "the prediction"
     return f"the score of {'the predicted class' if kind is None else repr(model.classes[kind])}"
 
 
-def _effect(model: Audited, background: Background, j: int) -> Effect | None:
+def _effect(model: AuditedModel, background: Background, j: int) -> Effect | None:
     """The same invented rows, with this feature moved up from bin to bin."""
     feature = background.features[j]
     if feature.cuts is None or (model.classes and model.positive is None):
@@ -142,7 +142,7 @@ def _effect(model: Audited, background: Background, j: int) -> Effect | None:
     return "raises" if signs[-1] > 0 else "lowers" if signs[-1] < 0 else "none"
 
 
-def _shap(model: Audited, background: Background) -> np.ndarray:
+def _shap(model: AuditedModel, background: Background) -> np.ndarray:
     """Kernel SHAP's mean size on synthetic cases. It moves places in the pools, not values."""
     import shap
 

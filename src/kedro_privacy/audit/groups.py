@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from kedro_privacy.audit.release import MOST_ATTRIBUTES, MOST_GROUPS, Attribute
+from kedro_privacy.audit.release import MAX_ATTRIBUTES, MAX_GROUPS, Attribute
 from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean
 from kedro_privacy.tables import reading
 from kedro_privacy.tables.alignment import aligned_table
 from kedro_privacy.tables.domains import Categorical, Domain, Numeric
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
-from kedro_privacy.tables.levels import LEAST_PEOPLE
+from kedro_privacy.tables.levels import MIN_PEOPLE
 from kedro_privacy.tables.schema import as_schema
 
 MISSING, UNKNOWN = "(missing)", "(not declared)"
-_MOST_LEVELS_UNCUT = 12
+_MAX_LEVELS_UNCUT = 12
 
 
 class Groups(NamedTuple):
@@ -41,8 +41,8 @@ def grouped(
     if sensitive is None:
         return Groups((), (), np.zeros(rows, int), (), ())
     table = aligned_table(sensitive, "sensitive_features", rows, index)
-    if table.shape[1] > MOST_ATTRIBUTES:
-        raise ConfigError(f"At most {MOST_ATTRIBUTES} sensitive columns can be crossed.")
+    if table.shape[1] > MAX_ATTRIBUTES:
+        raise ConfigError(f"At most {MAX_ATTRIBUTES} sensitive columns can be crossed.")
     attributes, columns, drafts, notes = [], [], [], []
     for (name, domain), (_, column) in zip(_domains(table, schema), table.items(), strict=True):
         if domain is None and private:
@@ -51,7 +51,7 @@ def grouped(
                 'the data would give it away. Declare it, such as Categorical(["a", "b"]) or '
                 f"Numeric(0, 120, cuts=[30, 60]).{did_you_mean(name, schema or ())}"
             )
-        guessed = domain is None and is_ordered(column) and column.nunique() > _MOST_LEVELS_UNCUT
+        guessed = domain is None and is_ordered(column) and column.nunique() > _MAX_LEVELS_UNCUT
         if guessed:
             domain = _quartered(column)
             notes.append(f"{name!r} has no declared cuts, so it was cut near its quartiles.")
@@ -63,10 +63,10 @@ def grouped(
         attributes.append(Attribute(name=name, groups=tuple(labels), guessed=guessed))
         columns.append(codes)
     sizes = [len(each.groups) for each in attributes]
-    if math.prod(sizes) > MOST_GROUPS:
+    if math.prod(sizes) > MAX_GROUPS:
         raise ConfigError(
             f"The sensitive columns make {math.prod(sizes):,} groups, over the limit of "
-            f"{MOST_GROUPS:,}. Declare buckets, or audit fewer columns at once."
+            f"{MAX_GROUPS:,}. Declare buckets, or audit fewer columns at once."
         )
     crossed = np.ravel_multi_index(tuple(columns), sizes)
     return Groups(tuple(attributes), tuple(columns), crossed, tuple(drafts), tuple(notes))
@@ -127,7 +127,7 @@ def _observed(column: pd.Series, people: np.ndarray | None) -> tuple[np.ndarray,
         pd.Series(np.arange(len(codes)) if people is None else people).groupby(codes).nunique()
     )
     # Rare groups go last, so that their place in the alphabet does not hint at their names.
-    rare = (holders < LEAST_PEOPLE).to_numpy() & (labels != MISSING)
+    rare = (holders < MIN_PEOPLE).to_numpy() & (labels != MISSING)
     shown = [*labels[~rare], *(f"(rare group {k + 1})" for k in range(rare.sum()))]
     return np.argsort(np.argsort(rare, kind="stable"))[codes], shown
 

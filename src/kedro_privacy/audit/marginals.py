@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.ldp.columns import CategoryNoise, ColumnNoise, noise_for
-from kedro_privacy.ldp.entropy import Entropy
 from kedro_privacy.ldp.estimates import chances, inverse
 from kedro_privacy.ldp.recipe import fault, warn
+from kedro_privacy.ldp.secure_random import SecureRandom
 from kedro_privacy.tables.domains import Domain
 
-_MOST_EPSILON = 10
+_MAX_EPSILON = 10
 """More would only make the grid finer than a background needs."""
 _ROUNDS = 300
 
@@ -22,14 +22,14 @@ def noised(
     rows: np.ndarray,
     domains: Mapping[Hashable, Domain],
     epsilon: float,
-    entropy: Entropy,
+    generator: SecureRandom,
 ) -> dict[str, list[int]]:
     """For each feature, how often each output was sent."""
-    counts, chosen = {}, entropy.below(max(len(domains), 1), len(rows))
+    counts, chosen = {}, generator.below(max(len(domains), 1), len(rows))
     for at, (label, domain) in enumerate(domains.items()):
         noise, column = _noise(domain, epsilon), table[label]
         values, *replaced = noise.read(column)
-        sent = noise.sample(values[rows[chosen == at]], entropy)
+        sent = noise.sample(values[rows[chosen == at]], generator)
         counts[str(label)] = np.bincount(sent, minlength=noise.gap + 1).tolist()
         warn(*[fault(column, domain, *replaced)] * any(replaced))
     return counts
@@ -46,7 +46,7 @@ def estimated(
 
 
 def _noise(domain: Domain, epsilon: float) -> ColumnNoise:
-    return noise_for(domain, Fraction(min(epsilon, _MOST_EPSILON)))
+    return noise_for(domain, Fraction(min(epsilon, _MAX_EPSILON)))
 
 
 def _shares(noise: ColumnNoise, counts: np.ndarray) -> np.ndarray:

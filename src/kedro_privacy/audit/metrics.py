@@ -7,12 +7,12 @@ from itertools import product
 
 import numpy as np
 
+from kedro_privacy.audit.contingency import NoisyContingencyTable
 from kedro_privacy.audit.release import distinct
 from kedro_privacy.audit.results import GroupFigures
-from kedro_privacy.audit.tally import Tally
 from kedro_privacy.core.intervals import ALPHA
 from kedro_privacy.core.results import Interval
-from kedro_privacy.tables.levels import LEAST_PEOPLE
+from kedro_privacy.tables.levels import MIN_PEOPLE
 
 Rate = tuple[np.ndarray, np.ndarray]
 """Weights by label and prediction: the top of a fraction, and its bottom."""
@@ -30,13 +30,13 @@ _REGRESSION = ("mean_absolute_error", "mean_prediction")
 
 @dataclass(frozen=True)
 class Metrics:
-    tally: Tally
+    contingency: NoisyContingencyTable
     alpha: float = ALPHA
 
     @property
     def names(self) -> list[str]:
         """Those of everyone, then the gaps: over all columns crossed, and by each column."""
-        layout = self.tally.layout
+        layout = self.contingency.layout
         gaps = list(_GAPS) if layout.classes else [f"{name}_difference" for name in _REGRESSION]
         columns = [each.name for each in layout.attributes]
         ends = [""] * bool(columns) + [f".{name}" for name in columns] * (len(columns) > 1)
@@ -45,11 +45,11 @@ class Metrics:
     def __getitem__(self, name: str) -> Interval:
         metric, _, column = name.partition(".")
         if metric in self._plain:
-            return self._within(metric, np.arange(self.tally.layout.shape[0]))
+            return self._within(metric, np.arange(self.contingency.layout.shape[0]))
         return self._gap(metric, list(self._breakdowns[column or self._crossed].values()))
 
     def by_group(self) -> tuple[GroupFigures, ...]:
-        found, estimated = [], self.tally.estimated
+        found, estimated = [], self.contingency.estimated
         for attribute, groups in self._breakdowns.items():
             for group, members in groups.items():
                 counts = estimated[members].sum(axis=0)
@@ -66,11 +66,14 @@ class Metrics:
         return tuple(found)
 
     def _hidden(self, rows: float) -> bool:
-        return self.tally.epsilon is None and 0 < rows / self.tally.clustering < LEAST_PEOPLE - 1e-9
+        return (
+            self.contingency.epsilon is None
+            and 0 < rows / self.contingency.clustering < MIN_PEOPLE - 1e-9
+        )
 
     @cached_property
     def _plain(self) -> tuple[str, ...]:
-        layout = self.tally.layout
+        layout = self.contingency.layout
         if not layout.classes:
             return _REGRESSION
         rest = _AVERAGED if layout.positive is None else _OF_ONE_CLASS
@@ -78,13 +81,13 @@ class Metrics:
 
     @property
     def _crossed(self) -> str:
-        return " & ".join(each.name for each in self.tally.layout.attributes)
+        return " & ".join(each.name for each in self.contingency.layout.attributes)
 
     @cached_property
     def _breakdowns(self) -> dict[str, dict[str, np.ndarray]]:
         """For each attribute and for all of them crossed, each group's rows of the tally."""
-        attributes = self.tally.layout.attributes
-        places = np.arange(self.tally.layout.shape[0]).reshape(self.tally.layout.sizes)
+        attributes = self.contingency.layout.attributes
+        places = np.arange(self.contingency.layout.shape[0]).reshape(self.contingency.layout.sizes)
         found = {
             each.name: {name: places.take(k, axis).ravel() for k, name in enumerate(each.groups)}
             for axis, each in enumerate(attributes)
@@ -92,16 +95,18 @@ class Metrics:
         if len(attributes) > 1:
             # Only exact counts can show that nobody is in a crossing. A declared group that
             # nobody is in stays, as undefined: the rows have told nothing about it.
-            there = (self.tally.counts.sum(axis=(1, 2)) > 0) | (self.tally.epsilon is not None)
+            there = (self.contingency.counts.sum(axis=(1, 2)) > 0) | (
+                self.contingency.epsilon is not None
+            )
             for members in (each for groups in found.values() for each in groups.values()):
-                there[members[0]] |= not self.tally.counts[members].any()
+                there[members[0]] |= not self.contingency.counts[members].any()
             names = distinct(map(" & ".join, product(*(each.groups for each in attributes))))
             found[self._crossed] = {n: np.array([k]) for k, n in enumerate(names) if there[k]}
         return found
 
     def _rates(self, name: str) -> list[Rate]:
         """One rate, or without a positive class one for each class."""
-        layout = self.tally.layout
+        layout = self.contingency.layout
         label, predicted = np.indices((layout.levels, layout.levels))
         everyone = np.ones(label.shape)
         if name in _REGRESSION:
@@ -127,7 +132,7 @@ class Metrics:
         rates = self._rates(name)
         # The classes' errors may all point one way: F1 scores share rows, and under noise every
         # rate near 0 or 1 is clipped inwards.
-        together = name == "f1_score" or self.tally.epsilon is not None
+        together = name == "f1_score" or self.contingency.epsilon is not None
         alpha = self.alpha / len(rates) if together else self.alpha
         estimate, low, high = self._ends(rates, [members], alpha)[:, :, 0]
         mean = estimate.mean()
@@ -145,7 +150,7 @@ class Metrics:
         kinds = _GAPS.get(name, (name.removesuffix("_difference"),))
         rates = [rate for kind in kinds for rate in self._rates(kind)]
         estimate, low, high = self._ends(rates, groups, self.alpha / len(rates) / len(groups))
-        if self.tally.epsilon is not None:
+        if self.contingency.epsilon is not None:
             # Noise can hide a small group's rate. It still widens the interval.
             estimate = np.where(np.isnan(estimate), _middle(estimate), estimate)
         others = ~np.eye(len(groups), dtype=bool)
@@ -163,12 +168,12 @@ class Metrics:
 
     def _ends(self, rates: list[Rate], groups: list[np.ndarray], alpha: float) -> np.ndarray:
         """Estimates, lows and highs, each by rate and group."""
-        found = [[self.tally.rate(group, *rate, alpha) for group in groups] for rate in rates]
+        found = [[self.contingency.rate(group, *rate, alpha) for group in groups] for rate in rates]
         ends = [[(each.estimate, each.low, each.high) for each in row] for row in found]
         return np.moveaxis(np.array(ends), 2, 0)
 
     def _in_units(self, name: str, ends: tuple[float, ...]) -> Interval:
-        layout = self.tally.layout
+        layout = self.contingency.layout
         start, end = layout.bounds or (0.0, 1.0)
         width = layout.most_error if "error" in name and layout.most_error else end - start
         estimate, low, high = (float(x) * width + start * (name == "mean_prediction") for x in ends)

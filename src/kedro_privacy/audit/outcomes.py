@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from kedro_privacy.audit.audited_model import AuditedModel
 from kedro_privacy.audit.groups import Groups
-from kedro_privacy.audit.release import MOST_CELLS, MOST_CLASSES, Layout
-from kedro_privacy.audit.subject import Audited
+from kedro_privacy.audit.release import MAX_CELLS, MAX_CLASSES, Layout
 from kedro_privacy.core.errors import ConfigError, DataError
-from kedro_privacy.ldp.entropy import Entropy
+from kedro_privacy.ldp.secure_random import SecureRandom
 from kedro_privacy.tables.domains import Numeric
 
 
@@ -27,7 +27,7 @@ class Outcomes:
     @classmethod
     def of(
         cls,
-        model: Audited,
+        model: AuditedModel,
         predicted: np.ndarray,
         y: np.ndarray,
         groups: Groups,
@@ -53,9 +53,9 @@ class Outcomes:
                 raise DataError("y must hold finite numbers, since the model has no `classes_`.")
             low, high = _bounds(np.concatenate([truth, predicted]), bounds, epsilon is not None)
             # A finer grid rounds less, and has more cells for the noise to spread over.
-            room = math.isqrt(MOST_CELLS // math.prod(len(a.groups) for a in groups.attributes))
+            room = math.isqrt(MAX_CELLS // math.prod(len(a.groups) for a in groups.attributes))
             levels = (
-                min(room, MOST_CLASSES) if epsilon is None else 2 + (epsilon > 5) if local else 5
+                min(room, MAX_CLASSES) if epsilon is None else 2 + (epsilon > 5) if local else 5
             )
             errors = np.abs(truth - predicted)
             most = (
@@ -66,9 +66,9 @@ class Outcomes:
                 for each in (errors / most, (predicted - low) / (high - low))
             )
             terms = {"bounds": (low, high), "most_error": most}
-        if math.prod(len(each.groups) for each in groups.attributes) * levels**2 > MOST_CELLS:
+        if math.prod(len(each.groups) for each in groups.attributes) * levels**2 > MAX_CELLS:
             raise ConfigError(
-                f"Groups by classes by classes make over {MOST_CELLS:,} cells. Use fewer groups."
+                f"Groups by classes by classes make over {MAX_CELLS:,} cells. Use fewer groups."
             )
         layout = Layout(attributes=groups.attributes, levels=levels, **terms)
         return cls(layout, groups, first, second)
@@ -82,10 +82,10 @@ class Outcomes:
                 counts += np.bincount(cells, weight * other, len(counts))
         return counts
 
-    def cells(self, rows: np.ndarray, entropy: Entropy) -> np.ndarray:
+    def cells(self, rows: np.ndarray, generator: SecureRandom) -> np.ndarray:
         """One cell a row. A place between two levels goes to either, without bias."""
         first, second = (
-            ((each[rows] * 2.0**32).astype(np.int64) + entropy.words(len(rows), 32)) >> 32
+            ((each[rows] * 2.0**32).astype(np.int64) + generator.words(len(rows), 32)) >> 32
             for each in (self.first, self.second)
         )
         return self._cells(self.groups.crossed[rows], first, second)

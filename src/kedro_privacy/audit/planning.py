@@ -7,30 +7,30 @@ from functools import cached_property
 
 import numpy as np
 
+from kedro_privacy.audit.contingency import NoisyContingencyTable
 from kedro_privacy.audit.limits import is_gap, status_of
 from kedro_privacy.audit.metrics import Metrics
-from kedro_privacy.audit.release import LEAST_EPSILON, MOST_GROUPS, Attribute, Layout
-from kedro_privacy.audit.tally import Tally
+from kedro_privacy.audit.release import MAX_GROUPS, MIN_EPSILON, Attribute, Layout
 from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.core.intervals import ALPHA, z_for
 from kedro_privacy.core.results import Interval
 from kedro_privacy.core.status import Status
 
 EPSILONS = (0.1, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 10)
-_MOST_ROWS = 1e9
+_MAX_ROWS = 1e9
 
 
 @dataclass(frozen=True)
-class Outlook:
-    """One limit, and a population that is taken to be as `tally` estimates it."""
+class PowerAnalysis:
+    """One limit, and a population that is taken to be as `contingency` estimates it."""
 
-    tally: Tally
+    contingency: NoisyContingencyTable
     metric: str
     limit: float
     alpha: float = ALPHA
 
     @classmethod
-    def imagined(
+    def from_assumptions(
         cls,
         shares: Sequence[float],
         selection_rate: float,
@@ -39,12 +39,10 @@ class Outlook:
         trust: str,
         metric: str,
         limit: float,
-    ) -> "Outlook":
+    ) -> "PowerAnalysis":
         """A binary model, which selects the first group more often by `gap`."""
-        if not (2 <= len(shares) <= MOST_GROUPS and all(0 < each < math.inf for each in shares)):
-            raise ConfigError(
-                f"Give the sizes or shares of 2 to {MOST_GROUPS} groups, all above 0."
-            )
+        if not (2 <= len(shares) <= MAX_GROUPS and all(0 < each < math.inf for each in shares)):
+            raise ConfigError(f"Give the sizes or shares of 2 to {MAX_GROUPS} groups, all above 0.")
         selected = selection_rate + gap * (np.arange(len(shares)) == 0)
         if not (0 < selected.min() <= selected.max() < 1 and 0 < accuracy <= 1):
             raise ConfigError(
@@ -54,15 +52,15 @@ class Outlook:
         counts = np.einsum("g,gp,lp->glp", shares, np.column_stack([1 - selected, selected]), right)
         groups = Attribute(name="group", groups=tuple(map(str, range(len(shares)))))
         layout = Layout(attributes=(groups,), classes=("0", "1"), positive=1, levels=2)
-        tally = Tally(layout, counts, counts.sum(), None, trust)
-        if metric not in Metrics(tally).names:
+        contingency = NoisyContingencyTable(layout, counts, counts.sum(), None, trust)
+        if metric not in Metrics(contingency).names:
             raise ConfigError(f"{metric} is not a metric of a binary classifier.")
-        return cls(tally, metric, limit)
+        return cls(contingency, metric, limit)
 
     def interval(self, rows: float, epsilon: float | None) -> Interval:
-        if epsilon is not None and not LEAST_EPSILON <= epsilon < math.inf:
-            raise ConfigError(f"Epsilon must be finite, and at least {LEAST_EPSILON}.")
-        return Metrics(self.tally.expected(rows, epsilon), self.alpha)[self.metric]
+        if epsilon is not None and not MIN_EPSILON <= epsilon < math.inf:
+            raise ConfigError(f"Epsilon must be finite, and at least {MIN_EPSILON}.")
+        return Metrics(self.contingency.expected(rows, epsilon), self.alpha)[self.metric]
 
     def status(self, rows: float, epsilon: float | None) -> Status:
         return status_of(self.metric, self.interval(rows / self._room, epsilon), self.limit)
@@ -73,12 +71,12 @@ class Outlook:
 
         The groups' estimates also spread by chance, and the more so the more groups there are.
         """
-        groups = max(self.tally.layout.shape[0] if is_gap(self.metric) else 0, 2)
+        groups = max(self.contingency.layout.shape[0] if is_gap(self.metric) else 0, 2)
         spreads = np.ptp(np.random.default_rng(0).normal(size=(2_000, groups)), axis=1)
         return float(1 + np.quantile(spreads, 0.8) / (2 * z_for(ALPHA / groups))) ** 2
 
     def rows_needed(self, epsilon: float | None, least: float = 10) -> int | None:
-        low, high = least, _MOST_ROWS
+        low, high = least, _MAX_ROWS
         if low >= high or self.status(high, epsilon) is Status.INCONCLUSIVE:
             return None
         while high > 1.03 * low:
@@ -92,12 +90,14 @@ class Outlook:
         return next((e for e in higher if self.status(rows, e) is not Status.INCONCLUSIVE), None)
 
     def advice(self) -> str:
-        """For a limit that `tally` itself left open."""
-        tally = self.tally
+        """For a limit that `contingency` itself left open."""
+        contingency = self.contingency
         ways = []
-        if rows := self.rows_needed(tally.epsilon, self._room * tally.rows):
-            ways.append(f"about {rows:,} {'people' if tally.clustering == 1 else 'rows'}")
-        if tally.epsilon and (epsilon := self.epsilon_needed(tally.rows, tally.epsilon)):
+        if rows := self.rows_needed(contingency.epsilon, self._room * contingency.rows):
+            ways.append(f"about {rows:,} {'people' if contingency.clustering == 1 else 'rows'}")
+        if contingency.epsilon and (
+            epsilon := self.epsilon_needed(contingency.rows, contingency.epsilon)
+        ):
             ways.append(f"an epsilon of {epsilon:g} on as many as now")
         if ways:
             return f"If the truth is as estimated, {', or '.join(ways)} would probably settle it."

@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import RidgeClassifier
 
+from kedro_privacy.audit.audited_model import AuditedModel
 from kedro_privacy.audit.background import Background
 from kedro_privacy.audit.column_types import types_for
+from kedro_privacy.audit.local_models import Neighbourhood
 from kedro_privacy.audit.results import PreprocessingReport, StepFinding
 from kedro_privacy.audit.retyping import retyped
-from kedro_privacy.audit.subject import Audited
-from kedro_privacy.audit.surrogates import Neighbourhood
 from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.ldp import recipe
 from kedro_privacy.ldp.intake import intake
@@ -29,7 +29,7 @@ from kedro_privacy.models.cloning import unfitted
 from kedro_privacy.models.inspection import final_step
 from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
 from kedro_privacy.tables.domains import Categorical
-from kedro_privacy.tables.task import Form, Task, as_frame, column_names
+from kedro_privacy.tables.labeled_data import Form, LabeledData, as_frame, column_names
 
 REPLICATES = 12
 _SHARE_OF_ROWS = 0.8
@@ -76,7 +76,7 @@ def check_preprocessing(
         Its `verdict` is "inconclusive" wherever the variants cannot be told apart, or none of
         them behaves as the model does.
     """
-    audited, guarantee = Audited.of(model, X), None
+    audited, guarantee = AuditedModel.of(model, X), None
     steps, table = checked_steps(declared, steps), as_frame(X)
     labels = aligned(y, "y", len(table), index_of(X))
     ids = None if subjects is None else aligned(subjects, "subjects", len(table), index_of(X))
@@ -91,14 +91,14 @@ def check_preprocessing(
 
 
 def reference_sampler(
-    model: Audited, schema: Any, epsilon: float, label: Any, ledger: PrivacyLedger | None
+    model: AuditedModel, schema: Any, epsilon: float, label: Any, ledger: PrivacyLedger | None
 ) -> LDPSampler:
     label = Categorical(model.classes) if label is None and model.classes else label
     return LDPSampler(schema, epsilon, label_schema=label, clip=True, ledger=ledger)
 
 
 def reference_types(
-    model: Audited, declared: Any, schema: Any, table: pd.DataFrame
+    model: AuditedModel, declared: Any, schema: Any, table: pd.DataFrame
 ) -> Callable[[pd.DataFrame], pd.DataFrame]:
     """What gives the noised table the types that both the model and the declared Pipeline take.
 
@@ -136,7 +136,7 @@ class References:
     labels: np.ndarray
     form: Form
 
-    def judge(self, model: Audited) -> tuple[StepFinding, ...]:
+    def judge(self, model: AuditedModel) -> tuple[StepFinding, ...]:
         own, vectors = self._vector(model), self._vectors
         found = [_finding(step, vectors[None], vectors[step], own) for step in self.steps]
         if differing := _differences(
@@ -159,20 +159,22 @@ class References:
             for step in (None, *self.steps)
         }
 
-    def _fitted(self, without: str | None, seed: int) -> Audited:
+    def _fitted(self, without: str | None, seed: int) -> AuditedModel:
         variant = unfitted(self.declared)
         if without:
             variant.set_params(**{without: "passthrough"})
         model = ModelAdapter(variant, self.form)
-        data = Task(self.table, self.labels, None, model.classifies, column_names(self.table))
+        data = LabeledData(
+            self.table, self.labels, None, model.classifies, column_names(self.table)
+        )
         rows = np.flatnonzero(np.random.default_rng(seed).random(len(data)) < _SHARE_OF_ROWS)
         try:
-            return Audited(model.refit(data.take(rows), seed, reseed=True))
+            return AuditedModel(model.refit(data.take(rows), seed, reseed=True))
         except DataError as error:
             which = f"without {without!r}" if without else "with all its steps"
             raise DataError(f"The declared Pipeline cannot be trained {which}. {error}") from None
 
-    def _vector(self, model: Audited) -> np.ndarray:
+    def _vector(self, model: AuditedModel) -> np.ndarray:
         """Every model meets the same cases and neighbours, so LIME's own chance cancels out."""
         around = Neighbourhood.draw(model, self._background, 0, _SAMPLES)
         cases = slice(1, 1 + _CASES)

@@ -19,13 +19,13 @@ from kedro_privacy.core.results import Frozen
 from kedro_privacy.ldp.guarantee import Guarantee
 
 FORMAT, FORMAT_VERSION = "kedro-privacy audit release", 1
-MOST_BYTES = 10_000_000
-MOST_CELLS = 250_000
-MOST_GROUPS = 1_000
-MOST_CLASSES = 50
-MOST_ATTRIBUTES = 10
-LEAST_EPSILON = 1e-3
-_FILE = JsonFormat("audit release", "Ask the holder to send it again.", MOST_BYTES, FORMAT_VERSION)
+MAX_BYTES = 10_000_000
+MAX_CELLS = 250_000
+MAX_GROUPS = 1_000
+MAX_CLASSES = 50
+MAX_ATTRIBUTES = 10
+MIN_EPSILON = 1e-3
+_FILE = JsonFormat("audit release", "Ask the holder to send it again.", MAX_BYTES, FORMAT_VERSION)
 Count = Annotated[float, Field(allow_inf_nan=False, gt=-1e12, lt=1e12)]
 Bound = Annotated[float, Field(allow_inf_nan=False, gt=-1e250, lt=1e250)]
 
@@ -55,13 +55,13 @@ class Layout(Frozen):
     For a regressor the last two are the size of the error and the prediction, each on a grid.
     """
 
-    attributes: tuple[Attribute, ...] = Field(max_length=MOST_ATTRIBUTES)
-    classes: tuple[str, ...] = Field(default=(), max_length=MOST_CLASSES)
+    attributes: tuple[Attribute, ...] = Field(max_length=MAX_ATTRIBUTES)
+    classes: tuple[str, ...] = Field(default=(), max_length=MAX_CLASSES)
     positive: int | None = Field(default=None, ge=0)
     bounds: tuple[Bound, Bound] | None = None
     most_error: Annotated[Bound, Field(gt=0)] | None = None
     """The end of the errors' grid, where that is not the width of the bounds."""
-    levels: int = Field(ge=2, le=MOST_CLASSES)
+    levels: int = Field(ge=2, le=MAX_CLASSES)
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -82,7 +82,7 @@ class Layout(Frozen):
         else:
             sound = self.bounds[0] < self.bounds[1] and not self.classes and self.positive is None
         distinct = len({each.name for each in self.attributes}) == len(self.attributes)
-        if not (sound and distinct) or self.cells > MOST_CELLS or self.shape[0] > MOST_GROUPS:
+        if not (sound and distinct) or self.cells > MAX_CELLS or self.shape[0] > MAX_GROUPS:
             raise ValueError("the groups, classes and bounds do not fit together")
         return self
 
@@ -116,7 +116,7 @@ class AuditRelease(Frozen):
         guarantee = self.guarantee
         if len(self.counts) != self.layout.cells:
             raise ValueError("there is not one count for each cell")
-        if guarantee and guarantee.epsilon < LEAST_EPSILON:
+        if guarantee and guarantee.epsilon < MIN_EPSILON:
             raise ValueError("epsilon is too small")
         raw = guarantee is None or guarantee.trust == "local"
         if raw and (min(self.counts) < 0 or not math.isclose(sum(self.counts), self.rows)):

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import pandas as pd
 
+from kedro_privacy.audit.audited_model import AuditedModel
 from kedro_privacy.audit.column_types import ColumnType, Types, cell_values
-from kedro_privacy.audit.subject import Audited
 from kedro_privacy.core.errors import DataError, listed
 from kedro_privacy.tables import reading
 from kedro_privacy.tables.domains import Categorical, Date, Domain, Numeric
@@ -28,7 +28,7 @@ def retyped(noised: pd.DataFrame, domains: Mapping[Hashable, Domain], types: Typ
 
 
 def refuse_decisions_by_dtype(
-    model: Audited,
+    model: AuditedModel,
     table: pd.DataFrame,
     decisions: np.ndarray,
     domains: Mapping[Hashable, Domain],

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
+from kedro_privacy.audit.contingency import NoisyContingencyTable
 from kedro_privacy.audit.limits import checked_limits, is_gap, judged
 from kedro_privacy.audit.metrics import Metrics
-from kedro_privacy.audit.planning import Outlook
+from kedro_privacy.audit.planning import PowerAnalysis
 from kedro_privacy.audit.release import AuditRelease
 from kedro_privacy.audit.results import POOR_FIT, AuditReport, Finding
-from kedro_privacy.audit.tally import Tally
 from kedro_privacy.core.errors import ConfigError, listed
 from kedro_privacy.core.intervals import ALPHA
 from kedro_privacy.core.results import Interval
@@ -31,7 +31,9 @@ def audit_release(release: AuditRelease, limits: Mapping[str, float] | None = No
     if not isinstance(release, AuditRelease):
         raise ConfigError("Pass an AuditRelease, such as AuditRelease.load(path).")
     # Whoever draws again may keep the draw that they like, so each further one must show more.
-    metrics = Metrics(Tally.of(release), ALPHA / (1 + (release.earlier_draws or 0)) ** 2)
+    metrics = Metrics(
+        NoisyContingencyTable.of(release), ALPHA / (1 + (release.earlier_draws or 0)) ** 2
+    )
     overall, layout = {name: metrics[name] for name in metrics.names}, release.layout
     return AuditReport(
         model=release.model,
@@ -51,7 +53,7 @@ def audit_release(release: AuditRelease, limits: Mapping[str, float] | None = No
 
 
 def _finding(metrics: Metrics, overall: dict[str, Interval], name: str, limit: float) -> Finding:
-    columns = [each.name for each in metrics.tally.layout.attributes]
+    columns = [each.name for each in metrics.contingency.layout.attributes]
     known = name.removesuffix(f".{columns[0]}") if len(columns) == 1 else name
     if known not in overall:
         why = f"This audit has {listed(overall, 12)}."
@@ -60,7 +62,9 @@ def _finding(metrics: Metrics, overall: dict[str, Interval], name: str, limit: f
     else:
         status, reason = judged(name, overall[known], limit)
     by = known.partition(".")[2]
-    guessed = [a.name for a in metrics.tally.layout.attributes if a.guessed and by in ("", a.name)]
+    guessed = [
+        a.name for a in metrics.contingency.layout.attributes if a.guessed and by in ("", a.name)
+    ]
     if status is Status.PASS and is_gap(name) and guessed:
         status = Status.INCONCLUSIVE
         reason += (
@@ -68,7 +72,7 @@ def _finding(metrics: Metrics, overall: dict[str, Interval], name: str, limit: f
             "its `cuts`, or its categories."
         )
     elif status is Status.INCONCLUSIVE:
-        reason += " " + Outlook(metrics.tally, known, limit, metrics.alpha).advice()
+        reason += " " + PowerAnalysis(metrics.contingency, known, limit, metrics.alpha).advice()
     return Finding(metric=name, limit=limit, status=status, reason=reason)
 
 

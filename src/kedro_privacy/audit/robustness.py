@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kedro_privacy.audit.drawing import Drawing
+from kedro_privacy.audit.audited_model import AuditedModel
+from kedro_privacy.audit.contingency import NoisyContingencyTable
 from kedro_privacy.audit.metrics import Metrics
-from kedro_privacy.audit.subject import Audited
-from kedro_privacy.audit.tally import Tally
+from kedro_privacy.audit.release_builder import ReleaseBuilder
 from kedro_privacy.core.errors import ConfigError, PrivacyWarning, did_you_mean
 from kedro_privacy.ldp.perturber import LDPPerturber
 from kedro_privacy.tables.alignment import aligned, aligned_table, check_same_order, index_of
-from kedro_privacy.tables.task import as_frame
+from kedro_privacy.tables.labeled_data import as_frame
 
 EPSILONS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)
 LABEL = "Robustness curve: internal, and not evidence of fairness"
@@ -89,7 +89,7 @@ def robustness_curve(
     RobustnessCurve
         With `metrics`, `smallest_epsilon(loss)` and `plot()`.
     """
-    subject, table = Audited.of(model, X, pos_label, decision_threshold), as_frame(X)
+    subject, table = AuditedModel.of(model, X, pos_label, decision_threshold), as_frame(X)
     labels, groups = aligned(y, "y", len(table), index_of(X)), None
     if sensitive_features is not None:
         groups = aligned_table(sensitive_features, "sensitive_features", len(table), index_of(X))
@@ -98,8 +98,8 @@ def robustness_curve(
     rows: dict[tuple[float, str], Any] = {}
     for epsilon in (*sorted(epsilons), np.inf):
         view = table if epsilon == np.inf else _noised(table, schema, epsilon, quiet=bool(rows))
-        exact = Drawing(subject, view, labels, groups, sensitive_schema)
-        metrics = Metrics(Tally.of(exact.fresh(None)))
+        exact = ReleaseBuilder(subject, view, labels, groups, sensitive_schema)
+        metrics = Metrics(NoisyContingencyTable.of(exact.build(None)))
         rows |= {(epsilon, name): metrics[name].model_dump() for name in metrics.names}
     return RobustnessCurve(pd.DataFrame(rows).T.rename_axis(["epsilon", "metric"]))
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kedro_privacy.assessment.baseline import add_baseline, first_baseline, with_baseline
-from kedro_privacy.assessment.cluster import working
+from kedro_privacy.assessment.cluster import job_runner
 from kedro_privacy.assessment.model_assessment import ModelAssessment
 from kedro_privacy.core.errors import EvidenceError, PrivacyError
 from kedro_privacy.core.files import require_writable
@@ -18,8 +18,8 @@ from kedro_privacy.report.terminal import complain, say, show_cautions, show_che
 
 
 def audit_model(job: ModelAssessment, folder: Path, policy_file: Path, n_jobs: int | None) -> int:
-    with working(job.policy.scheduler, n_jobs) as work:
-        evidence = job.measure(work)
+    with job_runner(job.policy.scheduler, n_jobs) as runner:
+        evidence = job.measure(runner)
     name, measured = job.source.name, evidence.predicate.measured
     if measured.validation and measured.validation.report:
         write_audit(measured.validation.report, job.fairness.release, folder)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from kedro_privacy.audit.limits import checked_limits, status_of
-from kedro_privacy.audit.planning import EPSILONS, Outlook
+from kedro_privacy.audit.planning import EPSILONS, PowerAnalysis
 from kedro_privacy.audit.release import AuditRelease
 from kedro_privacy.audit.review import audit_release
 from kedro_privacy.core.errors import ConfigError
@@ -45,21 +45,23 @@ def plan(
     except ValueError:
         raise ConfigError("--groups takes sizes or shares, such as 0.33,0.67.") from None
     ((metric, most),) = _limits([limit]).items()
-    outlook = Outlook.imagined(shares, selection_rate, gap, accuracy, trust, metric, most)
-    truth = outlook.interval(1e15, None)
+    power = PowerAnalysis.from_assumptions(
+        shares, selection_rate, gap, accuracy, trust, metric, most
+    )
+    truth = power.interval(1e15, None)
     outcome = status_of(metric, truth, most).value
     say(f"Taking {metric} to be {truth.estimate:.3f}, against a limit of {most:g}: {outcome}.")
     for epsilon in [*(epsilons or (0.5, 1, 2, 4, 8)), None]:
-        rows = outlook.rows_needed(epsilon)
+        rows = power.rows_needed(epsilon)
         line = f"about {rows:,} people" if rows else "no number of people"
         line += " would show that four times in five"
         if people:
-            line += f"; expect {outlook.interval(people, epsilon)} from {people:,}"
+            line += f"; expect {power.interval(people, epsilon)} from {people:,}"
         say(f"  {'no noise' if epsilon is None else f'{trust} epsilon {epsilon:g}'}: {line}")
     say("With explanations under privacy, a quarter more are needed. Nothing was spent.")
     if plot:
-        count = people or outlook.rows_needed(4) or 10_000
-        widths = {each: outlook.interval(count, each) for each in (*EPSILONS, None)}
+        count = people or power.rows_needed(4) or 10_000
+        widths = {each: power.interval(count, each) for each in (*EPSILONS, None)}
         write_atomically(plot, plots.widths(widths, f"{metric}, {count:,} people, {trust} trust"))
         say(f"Plot: {plot}")
     return 0

@@ -16,11 +16,11 @@ from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.documents import list_entries, read_data, validated
 from kedro_privacy.core.errors import ConfigError, ContractError, DataError, listed
 from kedro_privacy.core.lists import LIST_FIX, names_within, words
+from kedro_privacy.tables.labeled_data import as_table, note_columns
 from kedro_privacy.tables.misreads import layout_problem, refuse_misread, spelling_problem
 from kedro_privacy.tables.numeric import holds_numbers
 from kedro_privacy.tables.reading import seconds
 from kedro_privacy.tables.schema import Schema
-from kedro_privacy.tables.task import as_table, note_columns
 
 _ONE_NAME = "put it in quotes, inside a list"
 _KINDS: dict[str, ColumnType] = {

@@ -13,9 +13,9 @@ from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
 from kedro_privacy.core.lists import LIST_FIX, Entry, entries, words
 from kedro_privacy.core.results import Frozen
 
-MOST_BYTES = 1_000_000
-MOST_NODES = 100_000
-MOST_DEPTH = 20
+MAX_BYTES = 1_000_000
+MAX_NODES = 100_000
+MAX_DEPTH = 20
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -60,7 +60,7 @@ class _Loader(yaml.SafeLoader):
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         self._nodes += 1
-        if self._nodes > MOST_NODES:
+        if self._nodes > MAX_NODES:
             raise OverflowError
         return super().compose_node(parent, index)
 
@@ -84,20 +84,20 @@ _Loader.add_constructor("tag:yaml.org,2002:float", _number)
 def read_tree(path: Path) -> yaml.Node | None:
     """The file's YAML nodes, which know their lines."""
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise ConfigError(f"{path} is over the limit of {MOST_BYTES:,} bytes.")
+        if path.stat().st_size > MAX_BYTES:
+            raise ConfigError(f"{path} is over the limit of {MAX_BYTES:,} bytes.")
         root = yaml.compose(path.read_bytes(), _Loader)
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
     except OverflowError:
-        raise ConfigError(f"{path} has over {MOST_NODES:,} values.") from None
+        raise ConfigError(f"{path} has over {MAX_NODES:,} values.") from None
     except RecursionError:
-        raise ConfigError(f"{path} is nested over {MOST_DEPTH} levels deep.") from None
+        raise ConfigError(f"{path} is nested over {MAX_DEPTH} levels deep.") from None
     except yaml.YAMLError as error:
         raise _not_yaml(path, error) from None
     for count, _ in enumerate(_walk(path, root, 0)):
-        if count > MOST_NODES:
-            raise ConfigError(f"{path} expands to over {MOST_NODES:,} values.")
+        if count > MAX_NODES:
+            raise ConfigError(f"{path} expands to over {MAX_NODES:,} values.")
     return root
 
 
@@ -194,8 +194,8 @@ def _line(node: yaml.Node, place: tuple[Any, ...]) -> int:
 
 def _walk(path: Path, node: yaml.Node | None, depth: int) -> Iterator[None]:
     yield
-    if depth > MOST_DEPTH:
-        raise ConfigError(f"{path} is nested over {MOST_DEPTH} levels deep.")
+    if depth > MAX_DEPTH:
+        raise ConfigError(f"{path} is nested over {MAX_DEPTH} levels deep.")
     if isinstance(node, yaml.SequenceNode):
         for item in node.value:
             yield from _walk(path, item, depth + 1)

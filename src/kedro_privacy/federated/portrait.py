@@ -18,7 +18,7 @@ from kedro_privacy.contracts.contract import DataContract, digest_contract
 from kedro_privacy.core.documents import validated
 from kedro_privacy.core.errors import ConfigError, PrivacyWarning, did_you_mean, listed
 from kedro_privacy.core.files import locked
-from kedro_privacy.core.work import Work
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.federated import embedded, parts
 from kedro_privacy.federated.data.alignment import psi
 from kedro_privacy.federated.data.intake import tidy_table
@@ -421,8 +421,8 @@ class FederatedPortrait(BaseEstimator):
 
     @contextmanager
     def _progress(self) -> Iterator[Progress]:
-        with Work(verbose=bool(self.verbose)) as work:
-            yield work.show
+        with JobRunner(verbose=bool(self.verbose)) as runner:
+            yield runner.show
 
 
 def _named(tables: Any) -> Mapping[str, Any]:

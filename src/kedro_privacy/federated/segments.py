@@ -10,7 +10,7 @@ from kedro_privacy.federated.data.columns import Column, quantiles
 from kedro_privacy.federated.data.party_data import PartyData, Teams
 from kedro_privacy.federated.mpc.team import Team, secure_sum
 from kedro_privacy.federated.results import Segment, Trait
-from kedro_privacy.tables.levels import LEAST_PEOPLE
+from kedro_privacy.tables.levels import MIN_PEOPLE
 
 _MAX_TRAITS = 3
 """A rule of thumb. More would describe a segment more fully, and be harder to read."""
@@ -72,7 +72,7 @@ def profiles(
     cells = np.bincount(segment_numbers * kinds + y, minlength=count * kinds)
     outcomes, found = secure_sum(teams.rows, cells).reshape(count, kinds), []
     for number, by_class in enumerate(outcomes):
-        if (size := int(by_class.sum())) < LEAST_PEOPLE:
+        if (size := int(by_class.sum())) < MIN_PEOPLE:
             if size:
                 found.append(Segment(number=number))
             continue
@@ -94,14 +94,14 @@ def profiles(
 
 def _trait(party: str | None, column: Column, counts: np.ndarray, number: int) -> Trait | None:
     inside, outside = counts[number], counts.sum(axis=0) - counts[number]
-    if outside.sum() < LEAST_PEOPLE:
+    if outside.sum() < MIN_PEOPLE:
         return None
     best, contrast = None, _MIN_CONTRAST
     for condition, bins in _conditions(column):
         one, other = (each[bins].sum() / each.sum() for each in (inside, outside))
         both = counts[:, bins].sum() / counts.sum()
         chance = (both * (1 - both) * (1 / inside.sum() + 1 / outside.sum())) ** 0.5
-        if one - other > max(contrast, _MIN_Z * chance) and inside[bins].sum() >= LEAST_PEOPLE:
+        if one - other > max(contrast, _MIN_Z * chance) and inside[bins].sum() >= MIN_PEOPLE:
             best, contrast = (condition, round(one, 2), round(other, 2)), one - other
     if best is None:
         return None

@@ -7,11 +7,11 @@ from pathlib import Path
 from kedro_privacy.core.errors import EvidenceError
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.ldp.guarantee import Guarantee
-from kedro_privacy.ldp.ledger import PrivacyLedger, account_of, held
+from kedro_privacy.ldp.ledger import PrivacyLedger, account_of, transaction
 from kedro_privacy.ldp.results import Account
 
 
-def drawn_once(
+def release_once(
     ledger: PrivacyLedger,
     guarantee: Guarantee,
     draw: Callable[[], bytes],
@@ -22,18 +22,18 @@ def drawn_once(
     model: str | None = None,
 ) -> bytes:
     """The stored answer to `request`, or else a new one, charged before it is written."""
-    with held(ledger) as page:
-        if (kept := _kept(ledger, page.account, request)) is not None:
+    with transaction(ledger) as entry:
+        if (kept := _kept(ledger, entry.account, request)) is not None:
             return kept
-        _refuse_strangers(ledger, page.account)
+        _refuse_strangers(ledger, entry.account)
         data = draw()
         stored = hashlib.sha256(data).hexdigest()
-        page.charge(guarantee, purpose, topic=topic, request=request, stored=stored, model=model)
+        entry.charge(guarantee, purpose, topic=topic, request=request, stored=stored, model=model)
         write_atomically(folder(ledger) / stored, data)
         return data
 
 
-def drawn_before(ledger: PrivacyLedger, request: str) -> bytes | None:
+def cached_release(ledger: PrivacyLedger, request: str) -> bytes | None:
     return _kept(ledger, account_of(ledger), request)
 
 

@@ -14,17 +14,17 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from kedro_privacy.core.errors import ConfigError
-from kedro_privacy.ldp.entropy import Entropy
-from kedro_privacy.ldp.reference import gaussian_sigma
+from kedro_privacy.ldp._diffprivlib import gaussian_sigma
+from kedro_privacy.ldp.secure_random import SecureRandom
 
-LEAST_EPSILON = 1e-6
-LEAST_EPSILON_WITH_TAILS = 1e-3
-LEAST_DELTA = 1e-12
-_MOST_RATIO_EXPONENT = 28
+MIN_EPSILON = 1e-6
+MIN_EPSILON_WITH_TAILS = 1e-3
+MIN_DELTA = 1e-12
+_MAX_RATIO_EXPONENT = 28
 """At e**28 a wrong answer is rarer than one in a million million. More epsilon goes unspent."""
-_MOST_TOTAL = 2**62
+_MAX_TOTAL = 2**62
 _STEPS_A_SCALE = 16
-_MOST_LEVELS = 2**14
+_MAX_LEVELS = 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +53,8 @@ class Channel:
     def total(self) -> int:
         return self.floor * self.outputs + self.mass
 
-    def sample(self, levels: np.ndarray, entropy: Entropy) -> np.ndarray:
-        return self.output(levels, entropy.below(self.total, len(levels)))
+    def sample(self, levels: np.ndarray, generator: SecureRandom) -> np.ndarray:
+        return self.output(levels, generator.below(self.total, len(levels)))
 
     def output(self, levels: np.ndarray, draws: np.ndarray) -> np.ndarray:
         """What each level gives for a draw from 0 to `total` - 1. The spare level is `ordered`."""
@@ -94,7 +94,7 @@ class Channel:
 def most_ratio(epsilon: Fraction) -> Fraction:
     """A fraction just under e**epsilon."""
     context = Context(prec=50)
-    capped = min(epsilon, Fraction(_MOST_RATIO_EXPONENT))
+    capped = min(epsilon, Fraction(_MAX_RATIO_EXPONENT))
     exponent = context.divide(Decimal(capped.numerator), Decimal(capped.denominator))
     return Fraction(context.exp(exponent)) * (1 - Fraction(1, 10**40))
 
@@ -102,17 +102,17 @@ def most_ratio(epsilon: Fraction) -> Fraction:
 @lru_cache(maxsize=1024)
 def window(levels: int, width: int, epsilon: Fraction, spare: bool = False) -> Channel:
     """A flat kernel. With a width of 1 it is k-ary randomised response."""
-    _require(epsilon, LEAST_EPSILON)
+    _require(epsilon, MIN_EPSILON)
     ratio, outputs = most_ratio(epsilon), levels + width - 1 + width * spare
-    floor = min(math.floor(_MOST_TOTAL / (outputs + width * ratio)), 2**40)
+    floor = min(math.floor(_MAX_TOTAL / (outputs + width * ratio)), 2**40)
     return Channel(levels, floor, np.full(width, math.floor(floor * ratio) - floor), spare)
 
 
 @lru_cache(maxsize=1024)
 def piecewise(epsilon: Fraction, spare: bool = False) -> Channel:
     """The window with the least mean squared error for a position that is uniform on [0, 1]."""
-    _require(epsilon, LEAST_EPSILON)
-    levels = np.unique(np.geomspace(2, _MOST_LEVELS, 400).round())[:, None]
+    _require(epsilon, MIN_EPSILON)
+    levels = np.unique(np.geomspace(2, _MAX_LEVELS, 400).round())[:, None]
     width = np.arange(1.0, 33.0)[None, :]
     outputs, excess = levels + width - 1, float(most_ratio(epsilon) - 1) * width
     signal, spread = excess / (excess + outputs), (levels - 1) ** 2 / 12
@@ -127,8 +127,8 @@ def piecewise(epsilon: Fraction, spare: bool = False) -> Channel:
 @lru_cache(maxsize=64)
 def laplace(epsilon: Fraction) -> Channel:
     """Weights fall by one ratio a step, down to the floor: 19 scales out, at 2**-28 of the peak."""
-    _require(epsilon, LEAST_EPSILON_WITH_TAILS)
-    steps = min(math.ceil(_STEPS_A_SCALE * epsilon), _MOST_LEVELS)
+    _require(epsilon, MIN_EPSILON_WITH_TAILS)
+    steps = min(math.ceil(_STEPS_A_SCALE * epsilon), _MAX_LEVELS)
     ratio, floor = most_ratio(min(epsilon / steps, Fraction(1))), 2**20
     rising = [floor]
     while rising[-1] < floor * 2**28:
@@ -139,9 +139,9 @@ def laplace(epsilon: Fraction) -> Channel:
 @lru_cache(maxsize=64)
 def gaussian(epsilon: Fraction, delta: float) -> Channel:
     """diffprivlib's sigma, widened until the integer weights themselves meet delta."""
-    _require(epsilon, LEAST_EPSILON_WITH_TAILS)
-    if delta < LEAST_DELTA:
-        raise ConfigError(f"That leaves a column a delta under {LEAST_DELTA:g}. Raise delta.")
+    _require(epsilon, MIN_EPSILON_WITH_TAILS)
+    if delta < MIN_DELTA:
+        raise ConfigError(f"That leaves a column a delta under {MIN_DELTA:g}. Raise delta.")
     # Past this, the calibration loses its precision.
     epsilon = min(epsilon, Fraction(20))
     sigma = gaussian_sigma(float(epsilon), delta)
@@ -156,11 +156,11 @@ def gaussian(epsilon: Fraction, delta: float) -> Channel:
         sigma *= 1.002
 
 
-def two_sided_geometric(epsilon: Fraction, count: int, entropy: Entropy) -> np.ndarray:
+def two_sided_geometric(epsilon: Fraction, count: int, generator: SecureRandom) -> np.ndarray:
     """Noise for counts: each integer is at most e**epsilon times likelier than its neighbour."""
-    going_on = math.ceil(_MOST_TOTAL / most_ratio(epsilon))
+    going_on = math.ceil(_MAX_TOTAL / most_ratio(epsilon))
     lengths, running = np.zeros(2 * count, np.int64), np.arange(2 * count)
-    while len(running := running[entropy.below(_MOST_TOTAL, len(running)) < going_on]):
+    while len(running := running[generator.below(_MAX_TOTAL, len(running)) < going_on]):
         lengths[running] += 1
     return lengths[:count] - lengths[count:]
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from kedro_privacy.ldp import channels
 from kedro_privacy.ldp.channels import Channel
-from kedro_privacy.ldp.entropy import Entropy
+from kedro_privacy.ldp.secure_random import SecureRandom
 from kedro_privacy.tables import reading
 from kedro_privacy.tables.domains import Categorical, Date, Domain, Numeric
 from kedro_privacy.tables.reading import Reading
@@ -31,8 +31,8 @@ class CategoryNoise:
     def read(self, column: pd.Series) -> Reading:
         return reading.codes(column, self.domain)
 
-    def sample(self, values: np.ndarray, entropy: Entropy) -> np.ndarray:
-        return self.channel.sample(values, entropy)
+    def sample(self, values: np.ndarray, generator: SecureRandom) -> np.ndarray:
+        return self.channel.sample(values, generator)
 
     def values(self, outputs: np.ndarray, gaps: bool) -> Any:
         """Its type follows from the schema alone, never from the data."""
@@ -60,22 +60,22 @@ class NumberNoise:
     def read(self, column: pd.Series) -> Reading:
         return reading.positions(column, self.domain)
 
-    def sample(self, values: np.ndarray, entropy: Entropy) -> np.ndarray:
+    def sample(self, values: np.ndarray, generator: SecureRandom) -> np.ndarray:
         if not self.domain.missing:
-            return self.channel.sample(self._rounded(values, entropy), entropy)
+            return self.channel.sample(self._rounded(values, generator), generator)
         absent = np.isnan(values)
-        levels = self._rounded(np.where(absent, 0.5, values), entropy)
+        levels = self._rounded(np.where(absent, 0.5, values), generator)
         if self.flag is None:
             levels[absent] = self.gap
-            return np.minimum(self.channel.sample(levels, entropy), self.gap)
-        flagged = self.flag.sample(absent.astype(np.int64), entropy) == 1
-        return np.where(flagged, self.gap, self.channel.sample(levels, entropy))
+            return np.minimum(self.channel.sample(levels, generator), self.gap)
+        flagged = self.flag.sample(absent.astype(np.int64), generator) == 1
+        return np.where(flagged, self.gap, self.channel.sample(levels, generator))
 
-    def _rounded(self, positions: np.ndarray, entropy: Entropy) -> np.ndarray:
+    def _rounded(self, positions: np.ndarray, generator: SecureRandom) -> np.ndarray:
         """Up or down at random, which is unbiased. Privacy holds whichever level results."""
         scaled = positions * ((self.channel.levels - 1) * 2.0**32)
         levels = scaled.astype(np.int64)
-        levels += entropy.words(len(positions), 32)
+        levels += generator.words(len(positions), 32)
         levels >>= 32
         return levels
 

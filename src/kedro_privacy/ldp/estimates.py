@@ -11,13 +11,13 @@ import pandas as pd
 from kedro_privacy.core.errors import ConfigError, DataError
 from kedro_privacy.core.intervals import mean_of, ratio_of
 from kedro_privacy.ldp.columns import CategoryNoise, ColumnNoise, NumberNoise
-from kedro_privacy.ldp.recipe import Recipe
+from kedro_privacy.ldp.recipe import TableMechanism
 from kedro_privacy.tables import reading
 from kedro_privacy.tables.domains import Date
 
-MOST_CELLS = 10_000
-_MOST_POINTS = 8
-_MOST_ENTRIES = 20_000_000
+MAX_CELLS = 10_000
+_MAX_POINTS = 8
+_MAX_ENTRIES = 20_000_000
 _ENDS = ["estimate", "low", "high"]
 
 
@@ -28,7 +28,7 @@ class Inverse(NamedTuple):
     values: list[Any]
 
 
-def means(recipe: Recipe, table: pd.DataFrame) -> pd.DataFrame:
+def means(recipe: TableMechanism, table: pd.DataFrame) -> pd.DataFrame:
     rows = {}
     for label, noise in recipe.noises.items():
         if isinstance(noise, NumberNoise):
@@ -40,14 +40,16 @@ def means(recipe: Recipe, table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({label: pd.Series(row, _ENDS) for label, row in rows.items()}, _ENDS).T
 
 
-def frequencies(recipe: Recipe, table: pd.DataFrame, labels: Sequence[Hashable]) -> pd.DataFrame:
+def frequencies(
+    recipe: TableMechanism, table: pd.DataFrame, labels: Sequence[Hashable]
+) -> pd.DataFrame:
     if not labels or any(label not in recipe.noises for label in labels):
         raise ConfigError("Name one or more of the noised columns.")
     if recipe.sampled and len(labels) > 1:
         raise ConfigError('With split="sample" no row reports two columns, so ask for one.')
     noises = [recipe.noises[label] for label in labels]
-    if math.prod(min(_points(noise), MOST_CELLS + 1) for noise in noises) > MOST_CELLS:
-        raise ConfigError(f"That is over {MOST_CELLS:,} combinations. Name fewer columns.")
+    if math.prod(min(_points(noise), MAX_CELLS + 1) for noise in noises) > MAX_CELLS:
+        raise ConfigError(f"That is over {MAX_CELLS:,} combinations. Name fewer columns.")
     outputs = np.column_stack(
         [_outputs(recipe.noises[label], table[label], recipe.sampled) for label in labels]
     )
@@ -64,7 +66,7 @@ def joint_shares(inverses: Sequence[Inverse], outputs: np.ndarray) -> np.ndarray
     seen = pd.DataFrame(outputs).value_counts()
     kinds, counts = seen.index.to_frame().to_numpy(), seen.to_numpy()
     cells = math.prod(len(each.values) for each in inverses)
-    sums, squares, step = np.zeros(cells), np.zeros(cells), max(_MOST_ENTRIES // 10 // cells, 1)
+    sums, squares, step = np.zeros(cells), np.zeros(cells), max(_MAX_ENTRIES // 10 // cells, 1)
     for start in range(0, len(kinds), step):
         part, count = kinds[start : start + step], counts[start : start + step]
         weights = reduce(_outer, (each.weights[part[:, j]] for j, each in enumerate(inverses)))
@@ -82,7 +84,7 @@ def joint_shares(inverses: Sequence[Inverse], outputs: np.ndarray) -> np.ndarray
 def inverse(noise: ColumnNoise, sent: float = 1.0) -> Inverse:
     """`sent` is the share of rows that report this column."""
     channel, missing = noise.channel, noise.domain.missing
-    if (noise.gap + 1) * channel.levels > _MOST_ENTRIES:
+    if (noise.gap + 1) * channel.levels > _MAX_ENTRIES:
         raise ConfigError("That column has too many values to invert. Use buckets, or its mean.")
     if isinstance(noise, CategoryNoise):
         values = list(noise.domain.categories)
@@ -116,7 +118,7 @@ def inverse(noise: ColumnNoise, sent: float = 1.0) -> Inverse:
 def _points(noise: ColumnNoise) -> int:
     if isinstance(noise, CategoryNoise):
         return noise.channel.levels
-    return min(noise.channel.levels, _MOST_POINTS) + noise.domain.missing
+    return min(noise.channel.levels, _MAX_POINTS) + noise.domain.missing
 
 
 def chances(noise: NumberNoise, sent: float) -> np.ndarray:
@@ -184,7 +186,7 @@ def _outputs(noise: ColumnNoise, column: pd.Series, sampled: bool) -> np.ndarray
     return outputs
 
 
-def _sent(recipe: Recipe) -> float:
+def _sent(recipe: TableMechanism) -> float:
     return 1 / len(recipe.noises) if recipe.sampled else 1.0
 
 

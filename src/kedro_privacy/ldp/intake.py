@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from kedro_privacy.core.errors import CellTypeError, ConfigError, DataError, listed
-from kedro_privacy.tables.task import as_frame, form_of, locate, refuse_empty
+from kedro_privacy.tables.labeled_data import as_frame, form_of, locate, refuse_empty
 
 
 def intake(X: Any) -> tuple[pd.DataFrame, bool]:

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from kedro_privacy.core.errors import BudgetError, ConfigError, EvidenceError
+from kedro_privacy.ldp._diffprivlib import composed
 from kedro_privacy.ldp.guarantee import WEAK_ABOVE, Guarantee, checked_delta, meaning, positive
 from kedro_privacy.ldp.recipe import warn
-from kedro_privacy.ldp.reference import composed
 from kedro_privacy.ldp.results import Account, Budget, Draw, exceeds
 
 FORMAT_VERSION = 1
-MOST_BYTES = 100_000_000
+MAX_BYTES = 100_000_000
 _APPLICATION_ID = 0x6B707276
 _WAIT_SECONDS = 600
 _LISTS = ("drafts", "passthrough")
@@ -103,15 +103,15 @@ class PrivacyLedger:
     def spend(self, epsilon: float, delta: float = 0.0, *, purpose: str = "") -> None:
         """Charge a release that was made elsewhere. An overspend raises, and charges nothing."""
         cost = positive(epsilon), checked_delta(delta)
-        with held(self) as page:
-            page.add(cost, purpose=str(purpose), unit="unknown", insecure=False)
+        with transaction(self) as entry:
+            entry.add(cost, purpose=str(purpose), unit="unknown", insecure=False)
 
     def set_budget(self, epsilon: float, delta: float | None = None) -> None:
         """Change the budget. The earlier ones stay in the file, and evidence shows them."""
-        with held(self) as page:
-            kept = _stored_budget(page.file).delta if delta is None else checked_delta(delta)
+        with transaction(self) as entry:
+            kept = _stored_budget(entry.file).delta if delta is None else checked_delta(delta)
             budget = _now(), positive(epsilon), kept
-            page.file.execute("INSERT INTO budgets VALUES (?, ?, ?)", budget)
+            entry.file.execute("INSERT INTO budgets VALUES (?, ?, ?)", budget)
         self._epsilon = self._delta = None
 
     def __repr__(self) -> str:
@@ -151,8 +151,8 @@ class PrivacyLedger:
 
     @contextmanager
     def _connected(self, create: bool = False) -> Iterator[sqlite3.Connection]:
-        if self.path.is_file() and self.path.stat().st_size > MOST_BYTES:
-            raise EvidenceError(f"{self.path} is over the limit of {MOST_BYTES:,} bytes.")
+        if self.path.is_file() and self.path.stat().st_size > MAX_BYTES:
+            raise EvidenceError(f"{self.path} is over the limit of {MAX_BYTES:,} bytes.")
         # A ledger that has vanished must not start again from nothing.
         address = f"{self.path.as_uri()}?mode={'rwc' if create else 'rw'}"
         try:
@@ -166,7 +166,7 @@ class PrivacyLedger:
             ) from None
 
 
-class Page:
+class LedgerTransaction:
     """The ledger while we alone hold it."""
 
     def __init__(self, ledger: PrivacyLedger, file: sqlite3.Connection) -> None:
@@ -195,14 +195,14 @@ class Page:
 
 
 @contextmanager
-def held(ledger: PrivacyLedger) -> Iterator[Page]:
+def transaction(ledger: PrivacyLedger) -> Iterator[LedgerTransaction]:
     """Locks the file until the end, or until the process dies. Each write commits at once."""
     with ledger._connected() as file:
         # The lock is taken before it is made to last: two waiting readers would block each other.
         file.execute("BEGIN EXCLUSIVE")
         file.execute("PRAGMA locking_mode = EXCLUSIVE")
         file.execute("COMMIT")
-        yield Page(ledger, file)
+        yield LedgerTransaction(ledger, file)
 
 
 def account_of(ledger: PrivacyLedger) -> Account:
@@ -217,8 +217,8 @@ def checked_ledger(ledger: Any) -> PrivacyLedger | None:
 
 def charge(ledger: Any, guarantee: Guarantee, purpose: str) -> None:
     if checked_ledger(ledger) is not None:
-        with held(ledger) as page:
-            page.charge(guarantee, purpose)
+        with transaction(ledger) as entry:
+            entry.charge(guarantee, purpose)
 
 
 def _start(file: sqlite3.Connection, epsilon: float, delta: float) -> None:

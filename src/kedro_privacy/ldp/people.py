@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.core.errors import ConfigError
-from kedro_privacy.ldp.entropy import Entropy
+from kedro_privacy.ldp.secure_random import SecureRandom
 
 
 def checked_cap(max_rows: Any, has_ids: bool, ids: str) -> int | None:
@@ -23,12 +23,12 @@ def checked_cap(max_rows: Any, has_ids: bool, ids: str) -> int | None:
 
 
 def shuffled_rows(
-    count: int, people: np.ndarray | None, cap: int | None, entropy: Entropy
+    count: int, people: np.ndarray | None, cap: int | None, generator: SecureRandom
 ) -> np.ndarray:
     """Positions in random order, with a random `cap` of each person's rows."""
-    order = entropy.permutation(count)
+    order = generator.permutation(count)
     if people is None or cap is None or np.bincount(people).max() <= cap:
         return order
     kept = order[pd.Series(order).groupby(people[order]).cumcount().to_numpy() < cap]
     # A person's first rows in a shuffle come earlier the more rows they have.
-    return kept[entropy.permutation(len(kept))]
+    return kept[generator.permutation(len(kept))]

@@ -10,14 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from kedro_privacy.core.errors import DataError, listed
 from kedro_privacy.ldp import estimates
-from kedro_privacy.ldp.entropy import Entropy
 from kedro_privacy.ldp.intake import assembled, columns_named, intake
 from kedro_privacy.ldp.ledger import PrivacyLedger, charge, checked_ledger
 from kedro_privacy.ldp.people import checked_cap
-from kedro_privacy.ldp.recipe import UPSTREAM, Recipe, declared, warn
+from kedro_privacy.ldp.recipe import UPSTREAM, TableMechanism, declared, warn
+from kedro_privacy.ldp.secure_random import SecureRandom
 from kedro_privacy.tables.domains import Domain
+from kedro_privacy.tables.labeled_data import names_in, note_columns, person_codes
 from kedro_privacy.tables.schema import as_schema
-from kedro_privacy.tables.task import names_in, note_columns, person_codes
 
 
 class LDPPerturber(TransformerMixin, BaseEstimator):
@@ -108,7 +108,7 @@ class LDPPerturber(TransformerMixin, BaseEstimator):
         ids = [] if self.subject_column is None else [self.subject_column]
         subject = columns_named(table, ids, "subject_column")
         passed = columns_named(table, self.passthrough, "passthrough", never=subject)
-        self._recipe = Recipe.of(
+        self._recipe = TableMechanism.of(
             declared(self.schema, table, [*subject, *passed], named),
             self.epsilon,
             delta=self.delta,
@@ -139,7 +139,7 @@ class LDPPerturber(TransformerMixin, BaseEstimator):
                     "stated. Raise max_rows, or keep that many rows a person first. Ids that spell "
                     "the same whole number, with or without leading zeros, count as one person."
                 )
-        noised, faults = self._recipe.perturb(table, Entropy(self._seed))
+        noised, faults = self._recipe.perturb(table, SecureRandom(self._seed))
         output = assembled(table, noised, self._outputs, like=X)
         warn(*faults)
         charge(self.ledger, self.guarantee_, f"LDPPerturber on {len(table):,} rows")

@@ -11,8 +11,8 @@ import pandas as pd
 
 from kedro_privacy.core.errors import ConfigError, PrivacyWarning, did_you_mean, listed
 from kedro_privacy.ldp.columns import ColumnNoise, noise_for
-from kedro_privacy.ldp.entropy import Entropy
 from kedro_privacy.ldp.guarantee import WEAK_ABOVE, Guarantee, checked_delta, meaning, positive
+from kedro_privacy.ldp.secure_random import SecureRandom
 from kedro_privacy.tables.domains import Categorical, Date, Domain
 from kedro_privacy.tables.misreads import number_problem, refuse_misread
 from kedro_privacy.tables.schema import as_schema
@@ -23,7 +23,7 @@ _CHUNK = 1 << 15
 
 
 @dataclass(frozen=True)
-class Recipe:
+class TableMechanism:
     """It follows from the settings and the columns' names, and from no value."""
 
     noises: dict[Hashable, ColumnNoise]
@@ -43,7 +43,7 @@ class Recipe:
         split: Any = "even",
         clip: bool = False,
         **facts: Any,
-    ) -> "Recipe":
+    ) -> "TableMechanism":
         """`facts` are further fields of the guarantee."""
         epsilon, delta = positive(epsilon), checked_delta(delta)
         if mechanism not in MECHANISMS:
@@ -71,11 +71,11 @@ class Recipe:
         return cls(noises, sampled, checked(guarantee))
 
     def perturb(
-        self, table: pd.DataFrame, entropy: Entropy, rows: np.ndarray | None = None
+        self, table: pd.DataFrame, generator: SecureRandom, rows: np.ndarray | None = None
     ) -> tuple[dict[Hashable, Any], list[str]]:
         """The noised columns, of `rows` in that order; and for the holder, what was replaced."""
         count = len(table) if rows is None else len(rows)
-        chosen = entropy.below(len(self.noises), count) if self.sampled else None
+        chosen = generator.below(len(self.noises), count) if self.sampled else None
         noised, faults = {}, []
         for at, (label, noise) in enumerate(self.noises.items()):
             column = table[label].reset_index(drop=True)
@@ -84,7 +84,7 @@ class Recipe:
             # Pieces that fit in the processor's cache are several times faster, and save memory.
             for start in range(0, count, _CHUNK):
                 values, *counts = noise.read(column.iloc[start : start + _CHUNK])
-                outputs[start : start + _CHUNK] = noise.sample(values, entropy)
+                outputs[start : start + _CHUNK] = noise.sample(values, generator)
                 replaced += counts
             if chosen is not None:
                 outputs[chosen != at] = noise.gap
@@ -175,3 +175,7 @@ def _shares(labels: Sequence[Hashable], split: Any) -> dict[Hashable, Fraction]:
         raise ConfigError(f"split gives no share to {listed(absent)}. Give every column one.")
     weights = {label: Fraction(positive(split[label], f"split[{label!r}]")) for label in labels}
     return {label: weight / sum(weights.values()) for label, weight in weights.items()}
+
+
+Recipe = TableMechanism
+"""Perturbers that were pickled by version 0.1.0 name it so."""

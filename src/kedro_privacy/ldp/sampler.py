@@ -8,14 +8,14 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 
 from kedro_privacy.core.errors import ConfigError
-from kedro_privacy.ldp.entropy import Entropy
 from kedro_privacy.ldp.intake import assembled, columns_named, intake
 from kedro_privacy.ldp.ledger import PrivacyLedger, charge, checked_ledger
 from kedro_privacy.ldp.people import checked_cap, shuffled_rows
-from kedro_privacy.ldp.recipe import UPSTREAM, Recipe, declared, warn
+from kedro_privacy.ldp.recipe import UPSTREAM, TableMechanism, declared, warn
+from kedro_privacy.ldp.secure_random import SecureRandom
 from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
 from kedro_privacy.tables.domains import Categorical, Numeric
-from kedro_privacy.tables.task import person_codes
+from kedro_privacy.tables.labeled_data import person_codes
 
 _LABEL = "the label"
 
@@ -98,9 +98,9 @@ class LDPSampler(BaseEstimator):
         if subjects is not None:
             people = person_codes(aligned(subjects, "subjects", len(table), index))
         check_same_order(len(table), y=y, subjects=subjects)
-        entropy = Entropy(self.insecure_seed)
-        rows = shuffled_rows(len(table), people, self.guarantee_.max_rows, entropy)
-        noised, faults = recipe.perturb(table, entropy, rows)
+        generator = SecureRandom(self.insecure_seed)
+        rows = shuffled_rows(len(table), people, self.guarantee_.max_rows, generator)
+        noised, faults = recipe.perturb(table, generator, rows)
         rest = table.drop(columns=list(noised)).take(rows).reset_index(drop=True)
         features = assembled(rest, noised, labels, like=X)
         target = np.asarray(noised[_LABEL] if _LABEL in noised else rest[_LABEL])
@@ -110,7 +110,7 @@ class LDPSampler(BaseEstimator):
             return features, pd.DataFrame(target, columns=y.columns)
         return features, pd.Series(target, name=y.name) if isinstance(y, pd.Series) else target
 
-    def _recipe(self, X: Any, subjects: Any) -> tuple[Recipe, pd.DataFrame]:
+    def _recipe(self, X: Any, subjects: Any) -> tuple[TableMechanism, pd.DataFrame]:
         table, named = intake(X)
         checked_ledger(self.ledger)
         passed = columns_named(table, self.passthrough, "passthrough")
@@ -130,7 +130,7 @@ class LDPSampler(BaseEstimator):
                 "label_schema must declare the label, with no missing values, such as "
                 'Categorical([0, 1]). Or set it to "passthrough" to leave labels without noise.'
             )
-        recipe = Recipe.of(
+        recipe = TableMechanism.of(
             domains,
             self.epsilon,
             delta=self.delta,

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from kedro_privacy.core.work import Work
-from kedro_privacy.minimization.chooser import Chooser
-from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.core.jobs import JobRunner
+from kedro_privacy.minimization.optimizer import Optimizer
+from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.results import floor_of
 from kedro_privacy.minimization.scoring import Holdout, relative_loss
@@ -17,8 +17,13 @@ def as_written(score: float) -> float:
 
 
 def advise(
-    problem: Problem, test: Holdout, stored: float, baseline: float, threshold: float, work: Work
-) -> Plan:
+    problem: Problem,
+    test: Holdout,
+    stored: float,
+    baseline: float,
+    threshold: float,
+    runner: JobRunner,
+) -> CollectionPlan:
     """Minimise until another round would drop nothing.
 
     The last round is then exactly the search that the next audit runs, so the advice converges.
@@ -29,7 +34,7 @@ def advise(
     # A clone may score differently from the stored model, as when that had no seed.
     offset = stored - test.scores(problem.full)[0]
 
-    def score(plan: Plan) -> float:
+    def score(plan: CollectionPlan) -> float:
         return float(test.scores(plan)[0] + offset)
 
     plan, done = problem.full, 0.0
@@ -39,9 +44,11 @@ def advise(
             # What is left of the budget is known only roughly, so a later round gets half of it.
             allowed = min(threshold, relative_loss(score(plan), floor)) / 2
         step = 0.7 * (1 - done)
-        chooser = Chooser(replace(problem, start=plan), work, lambda each: score(each) >= floor)
-        with work.stage("Searching", done, done + step):
-            smaller = chooser.choose(max(round(allowed, 9), 0.0))
+        optimizer = Optimizer(
+            replace(problem, start=plan), runner, lambda each: score(each) >= floor
+        )
+        with runner.stage("Searching", done, done + step):
+            smaller = optimizer.choose(max(round(allowed, 9), 0.0))
         if smaller == plan or problem.coarsen:
             return smaller
         plan, done = smaller, done + step

@@ -11,10 +11,11 @@ from functools import partial
 
 import numpy as np
 
-from kedro_privacy.core.work import Work
-from kedro_privacy.minimization import stand_ins
+from kedro_privacy.core.jobs import JobRunner
+from kedro_privacy.minimization import surrogate_setup
+from kedro_privacy.minimization.candidate_validation import TIME_SHARE
 from kedro_privacy.minimization.cuts import CutSpace
-from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.scoring import (
     Holdout,
@@ -24,15 +25,14 @@ from kedro_privacy.minimization.scoring import (
     within,
 )
 from kedro_privacy.minimization.search import Search
-from kedro_privacy.minimization.selection import TIME_SHARE
+from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import Split, at_most, last_block
-from kedro_privacy.tables.task import Task
 
 _SAMPLE_ROWS = 20_000
 _SEARCH_ROWS = 60_000
 _RISK_PRICE = 0.12
-_LEAST_ROWS = 5
-_MOST_FOLDS = 3
+_MIN_ROWS = 5
+_MAX_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ class Descent:
     """Nested plans from one search, the smallest first."""
 
     sizes: tuple[int, ...]
-    plans: tuple[Plan, ...]
+    plans: tuple[CollectionPlan, ...]
     cut_short: bool
 
-    def at(self, size: int) -> Plan:
+    def at(self, size: int) -> CollectionPlan:
         return self.plans[max(bisect_right(self.sizes, size) - 1, 0)]
 
 
@@ -54,40 +54,40 @@ class CrossFit:
         holdouts: Sequence[Holdout],
         columns: Sequence[int],
         linear: bool,
-        work: Work,
+        runner: JobRunner,
     ) -> None:
-        """`holdouts` are those of the partition's `turns`."""
-        self._full, self._holdouts, self._work = problem.full, holdouts, work
-        turns, pool = problem.partition.turns, problem.partition.report.train
-        share = min(work.workers / (len(turns) + 1), 1)
-        seconds = work.max_time and work.max_time * share
-        searches = [*(turn.train for turn in turns), pool]
+        """`holdouts` are those of the partition's `outer_folds`."""
+        self._full, self._holdouts, self._runner = problem.full, holdouts, runner
+        outer_folds, pool = problem.partition.outer_folds, problem.partition.report.train
+        share = min(runner.workers / (len(outer_folds) + 1), 1)
+        seconds = runner.max_time and runner.max_time * share
+        searches = [*(outer_fold.train for outer_fold in outer_folds), pool]
         descents: list[Descent] = []
-        for start in range(0, len(searches), work.workers):
-            batch = searches[start : start + work.workers]
+        for start in range(0, len(searches), runner.workers):
+            batch = searches[start : start + runner.workers]
             jobs = [
-                (*_without_other_rows(problem, rows, turns), columns, linear, seconds)
+                (*_without_other_rows(problem, rows, outer_folds), columns, linear, seconds)
                 for rows in batch
             ]
-            if len(jobs) == 1 < work.workers:
+            if len(jobs) == 1 < runner.workers:
                 # A search that is left over runs here, while the workers start on the next step.
                 search = partial(_descend, *jobs[0], threads=2)
-                scoring = partial(prefetch, holdouts, [self._full], work)
-                descents.append(work.interleave([search, scoring])[0])
+                scoring = partial(prefetch, holdouts, [self._full], runner)
+                descents.append(runner.interleave([search, scoring])[0])
             else:
-                descents += work.map(_descend, jobs)
-            work.advance(len(descents) / len(searches))
-        work.cut_short |= any(descent.cut_short for descent in descents)
-        *self._rehearsals, self._final = descents
+                descents += runner.map(_descend, jobs)
+            runner.advance(len(descents) / len(searches))
+        runner.cut_short |= any(descent.cut_short for descent in descents)
+        *self._fold_searches, self._final = descents
 
-    def ladder(self, threshold: float) -> Iterator[Plan]:
+    def fallbacks(self, threshold: float) -> Iterator[CollectionPlan]:
         """Plans from the search on all rows, at sizes that held the threshold on unused rows."""
         sizes = self._final.sizes
-        if not all(descent.plans for descent in (self._final, *self._rehearsals)):
+        if not all(descent.plans for descent in (self._final, *self._fold_searches)):
             return
 
         def holds(size: int) -> bool:
-            return within(self._loss([each.at(size) for each in self._rehearsals]), threshold)
+            return within(self._loss([each.at(size) for each in self._fold_searches]), threshold)
 
         first, step = self._first(sizes, holds), 1
         while first < len(sizes):
@@ -103,28 +103,29 @@ class CrossFit:
             # Sizes grow geometrically, and the answer is more often among the larger ones.
             middle = (low + 2 * high - 1) // 3 if high == len(sizes) else (low + high) // 2
             low, high = (low, middle) if holds(sizes[middle]) else (middle + 1, high)
-            if self._work.past(TIME_SHARE):
+            if self._runner.time_exceeded(TIME_SHARE):
                 break
         return high
 
-    def _loss(self, plans: Sequence[Plan]) -> float:
+    def _loss(self, plans: Sequence[CollectionPlan]) -> float:
         pairs = list(zip(self._holdouts, plans, strict=True))
-        prefetch_pairs([*pairs, *((each, self._full) for each in self._holdouts)], self._work)
+        prefetch_pairs([*pairs, *((each, self._full) for each in self._holdouts)], self._runner)
         full = np.mean([each.scores(self._full)[0] for each in self._holdouts])
         return float(relative_loss(full, np.mean([each.scores(plan)[0] for each, plan in pairs])))
 
 
 def _without_other_rows(
-    problem: Problem, rows: np.ndarray, turns: Sequence[Split]
+    problem: Problem, rows: np.ndarray, outer_folds: Sequence[Split]
 ) -> tuple[Problem, list[Split]]:
     """The problem as a search may see it, and its folds: nothing outside `rows` is there."""
     rows = at_most(rows, _SEARCH_ROWS, problem.seed)
     part = problem.take(rows)
-    folds = [Split(*(np.flatnonzero(np.isin(rows, side)) for side in turn)) for turn in turns]
-    usable = [fold for fold in folds if min(map(len, fold)) >= _LEAST_ROWS]
-    return part, usable[-_MOST_FOLDS:] or [
-        last_block(part.task, np.arange(len(rows)), problem.seed)
+    folds = [
+        Split(*(np.flatnonzero(np.isin(rows, side)) for side in outer_fold))
+        for outer_fold in outer_folds
     ]
+    usable = [fold for fold in folds if min(map(len, fold)) >= _MIN_ROWS]
+    return part, usable[-_MAX_FOLDS:] or [last_block(part.data, np.arange(len(rows)), problem.seed)]
 
 
 def _descend(
@@ -135,14 +136,14 @@ def _descend(
     seconds: float | None,
     threads: int = 1,
 ) -> Descent:
-    with Work(threads, seconds) as work:
-        sample: Task = problem.task.take(
-            at_most(np.arange(len(problem.task)), _SAMPLE_ROWS, problem.seed)
+    with JobRunner(threads, seconds) as runner:
+        sample: LabeledData = problem.data.take(
+            at_most(np.arange(len(problem.data)), _SAMPLE_ROWS, problem.seed)
         )
         staying = {j for group in problem.groups for j in group} & set(columns)
         space = CutSpace(sample, columns, set(problem.keep), staying, problem.balance, problem.seed)
         if not space.size:
             return Descent((), (), cut_short=False)
-        search = Search(space, *stand_ins.for_problem(problem, space, folds, linear), work)
+        search = Search(space, *surrogate_setup.for_problem(problem, space, folds, linear), runner)
         chain = search.descend(_RISK_PRICE)
-    return Descent(tuple(map(len, chain)), tuple(map(space.plan, chain)), work.cut_short)
+    return Descent(tuple(map(len, chain)), tuple(map(space.plan, chain)), runner.cut_short)

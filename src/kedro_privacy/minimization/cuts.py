@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-from kedro_privacy.minimization.plan import Plan
-from kedro_privacy.minimization.results import MOST_LEVELS
+from kedro_privacy.minimization.plan import CollectionPlan
+from kedro_privacy.minimization.results import MAX_LEVELS
 from kedro_privacy.minimization.scales import Scale, scale_of
 from kedro_privacy.minimization.space import Candidate, Effort, Numbers
 from kedro_privacy.tables.encoding import ranked, standardised
-from kedro_privacy.tables.task import Task
+from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.wide import WIDE, stacked
 
-MOST_CUTS = 300
+MAX_CUTS = 300
 _ROWS_A_CUT = 8
 _CELLS = 48
 _TREES = 60
@@ -32,7 +32,7 @@ class Unit(NamedTuple):
 class CutSpace:
     def __init__(
         self,
-        sample: Task,
+        sample: LabeledData,
         columns: Sequence[int],
         exact: set[int],
         staying: set[int],
@@ -42,17 +42,17 @@ class CutSpace:
         """`exact` columns are kept as they are, and `staying` ones in some form."""
         self._scales = {j: scale_of(sample, j) for j in columns}
         gains = _gains(sample, self._scales, balance, seed)
-        most = min(MOST_CUTS, max(len(sample) // _ROWS_A_CUT, MOST_LEVELS))
+        most = min(MAX_CUTS, max(len(sample) // _ROWS_A_CUT, MAX_LEVELS))
         units = _proposed(gains, self._scales, exact, most)
         worth = {j: sum(gain for gain, _ in gains[j].values()) for j in columns}
         ranking = sorted((j for j in columns if worth[j] > 0), key=lambda j: -worth[j])
-        uncut = [j for j in ranking if self._scales[j].fixed][:MOST_CUTS]
+        uncut = [j for j in ranking if self._scales[j].fixed][:MAX_CUTS]
         first = {unit.column: unit for unit in reversed(units)}
         required = [Unit(j, None) for j in sorted(exact)]
         required += [first.get(j) or self._halved(j) for j in sorted(staying - exact)]
         self.units = list(dict.fromkeys([*required, *units, *(Unit(j, None) for j in uncut)]))
         self.size = len(self.units)
-        self.effort = Effort(shrink=0.9 if self.size > MOST_CUTS / 2 else 0.8, exact_units=4)
+        self.effort = Effort(shrink=0.9 if self.size > MAX_CUTS / 2 else 0.8, exact_units=4)
         self.required = frozenset(range(len(required)))
         self._coarsening = cache(lambda j, cuts: self._scales[j].coarsening(cuts))
 
@@ -79,7 +79,7 @@ class CutSpace:
     def width(self, candidate: Candidate) -> int:
         return len({self.units[unit].column for unit in candidate})
 
-    def plan(self, candidate: Candidate) -> Plan:
+    def plan(self, candidate: Candidate) -> CollectionPlan:
         cuts: dict[int, list[float | None]] = {}
         for column, cut in (self.units[unit] for unit in candidate):
             cuts.setdefault(column, []).append(cut)
@@ -88,11 +88,11 @@ class CutSpace:
             for j, each in sorted(cuts.items())
             if None not in each
         )
-        return Plan(tuple(sorted(cuts)), coarse)
+        return CollectionPlan(tuple(sorted(cuts)), coarse)
 
 
 def _gains(
-    sample: Task, scales: dict[int, Scale], balance: bool, seed: int
+    sample: LabeledData, scales: dict[int, Scale], balance: bool, seed: int
 ) -> dict[int, dict[int, tuple[float, float]]]:
     """For each column and stretch of its values: how much a task forest gains there, and where."""
     columns = sorted(scales, key=sample.names.__getitem__)
@@ -163,7 +163,7 @@ def _proposed(
         j, cell = max(left, key=left.__getitem__)
         del left[j, cell]
         cut = scales[j].cut_near(gains[j][cell][1])
-        if len(taken[j]) + 1 < MOST_LEVELS and scales[j].leaves_enough([*taken[j], cut]):
+        if len(taken[j]) + 1 < MAX_LEVELS and scales[j].leaves_enough([*taken[j], cut]):
             taken[j].append(cut)
             units.append(Unit(j, cut))
             for near in {(j, cell - 1), (j, cell + 1)} & left.keys():

@@ -55,25 +55,25 @@ def _is_weak(problem: Problem) -> bool:
 
 
 def _like_ids(problem: Problem, result: Minimization) -> list[str]:
-    task = problem.task.take(_whole_people(problem))
+    data = problem.data.take(_whole_people(problem))
     found = []
     for j in problem.full.columns:
-        column = task.X.iloc[:, j]
+        column = data.X.iloc[:, j]
         codes = pd.factorize(column, use_na_sentinel=False)[0]
-        if has_repeats(task.people):
+        if has_repeats(data.people):
             # It repeats within a person, and hardly between people.
             repeats = np.bincount(codes)[codes] > 1
-            own = singled_out(codes, task.people) & repeats
+            own = singled_out(codes, data.people) & repeats
             like = own.mean() > 0.5 or (
                 codes.max() > 1
                 and repeats.mean() > 0.9
-                and normalized_mutual_info_score(task.people, codes) > 0.9
+                and normalized_mutual_info_score(data.people, codes) > 0.9
             )
         else:
             like = False
         counted = not is_ordered(column) or column.dtype.kind in "iu"
         if like or (counted and codes.max() + 1 > 0.95 * len(codes)):
-            found.append(task.names[j])
+            found.append(data.names[j])
     exact = [name for name in found if name in result.kept and name not in result.coarsened]
     still = f" Still kept exactly: {listed(exact)}." * bool(exact)
     return [f"These columns copy an id, or nearly are one: {listed(found)}.{still}"] * bool(found)
@@ -81,7 +81,7 @@ def _like_ids(problem: Problem, result: Minimization) -> list[str]:
 
 def _whole_people(problem: Problem) -> np.ndarray:
     """A sample in which people still repeat, which one of single rows would not be."""
-    rows, people = np.arange(len(problem.task)), problem.task.people
+    rows, people = np.arange(len(problem.data)), problem.data.people
     if people is not None and people.max() > _ROWS / 20:
         chosen = np.random.default_rng(problem.seed).random(people.max() + 1) * len(rows) < _ROWS
         rows = rows[chosen[people]] if chosen.any() else rows
@@ -90,11 +90,11 @@ def _whole_people(problem: Problem) -> np.ndarray:
 
 def _collapse(problem: Problem) -> list[str]:
     """Whether the model's lead over a trivial one rests on recognising people."""
-    task, (train, test) = problem.task, problem.partition.report
-    if task.people is None or not has_repeats(task.people) or task.people.max() < 3:
+    data, (train, test) = problem.data, problem.partition.report
+    if data.people is None or not has_repeats(data.people) or data.people.max() < 3:
         return []
-    apart = np.random.default_rng(problem.seed).permutation(task.people.max() + 1) % 3 == 0
-    split = Split(train[~apart[task.people[train]]], test[apart[task.people[test]]])
+    apart = np.random.default_rng(problem.seed).permutation(data.people.max() + 1) % 3 == 0
+    split = Split(train[~apart[data.people[train]]], test[apart[data.people[test]]])
     if min(map(len, split)) < 20:
         return []
     seen, floor = (problem.reporting.scores(plan)[0] for plan in (problem.full, TRIVIAL))
@@ -116,14 +116,14 @@ def _why_risk_stays(problem: Problem, result: Minimization) -> list[str]:
     excess = before.reached.estimate - before.baseline
     if before.reached.estimate - after.reached.estimate > max(0.1 * excess, 0.01):
         return []
-    task, causes = problem.task, []
+    data, causes = problem.data, []
     if before.reached.low <= before.baseline + 0.02:
         causes.append("the attack is hardly above chance even on all features, so it may be weak")
     if problem.identification and result.objective == "identification":
-        label = problem.identification.quickly(pd.DataFrame({"label": task.y})).reached.estimate
+        label = problem.identification.quickly(pd.DataFrame({"label": data.y})).reached.estimate
         if excess > 0.02 and label - before.baseline > excess / 2:
             causes.append(f"the label alone identifies at {label:.2f}, and must stay predictable")
-    sample = problem.full.apply(rows_of(task.X, at_most(np.arange(len(task)), 2_000, problem.seed)))
+    sample = problem.full.apply(rows_of(data.X, at_most(np.arange(len(data)), 2_000, problem.seed)))
     bits = [
         0 < c.nunique() <= 2 and c.value_counts(normalize=True).max() > 0.8
         for _, c in sample.items()

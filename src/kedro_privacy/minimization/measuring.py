@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from kedro_privacy.core.errors import DataError
-from kedro_privacy.core.work import Work
-from kedro_privacy.minimization.chooser import Chooser
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.minimization.flags import flags
-from kedro_privacy.minimization.plan import Plan
-from kedro_privacy.minimization.problem import LEAST_ROWS, Problem
-from kedro_privacy.minimization.results import Minimization, TradeOff, View
+from kedro_privacy.minimization.optimizer import Optimizer
+from kedro_privacy.minimization.plan import CollectionPlan
+from kedro_privacy.minimization.problem import MIN_ROWS, Problem
+from kedro_privacy.minimization.results import Evaluation, Minimization, TradeOff
 from kedro_privacy.minimization.scoring import TRIVIAL, Holdout, prefetch
 from kedro_privacy.risk.attacks import ATTACKS, Attack, attack_for, attack_model
 from kedro_privacy.risk.results import Risk
@@ -20,7 +20,7 @@ from kedro_privacy.risk.targets import ModelTarget, TableTarget
 
 CURVE_THRESHOLDS = (0.0, 0.01, 0.03, 0.1, 0.3, 1.0)
 TOO_FEW_ROWS = (
-    f"With under {LEAST_ROWS} rows nothing can be measured, so every feature was kept. "
+    f"With under {MIN_ROWS} rows nothing can be measured, so every feature was kept. "
     "Fit on more rows."
 )
 _TINY = 1e-9
@@ -30,14 +30,14 @@ _CURVE_TIME_SHARE = 0.9
 class Measurer:
     """Scores and attacks each plan once, on the reported rows."""
 
-    def __init__(self, problem: Problem, work: Work) -> None:
-        self._problem, self._work = problem, work
-        self._risks: dict[tuple[Plan, str], dict[str, Risk]] = {}
-        self._model_risks: dict[Plan, dict[str, Risk]] = {}
+    def __init__(self, problem: Problem, runner: JobRunner) -> None:
+        self._problem, self._runner = problem, runner
+        self._risks: dict[tuple[CollectionPlan, str], dict[str, Risk]] = {}
+        self._model_risks: dict[CollectionPlan, dict[str, Risk]] = {}
         self._attacks = [attack for attack in ATTACKS if attack.on_table]
 
-    def result(self, plan: Plan, threshold: float) -> Minimization:
-        problem, work, names = self._problem, self._work, self._problem.task.names
+    def result(self, plan: CollectionPlan, threshold: float) -> Minimization:
+        problem, runner, names = self._problem, self._runner, self._problem.data.names
         result = Minimization(
             kept=tuple(names[j] for j in plan.columns),
             dropped=tuple(name for j, name in enumerate(names) if j not in plan.columns),
@@ -46,18 +46,18 @@ class Measurer:
             scoring=problem.metric.name,
             objective=problem.objective,
             split=problem.partition.method if problem.measurable else "none",
-            cut_short=work.cut_short,
+            cut_short=runner.cut_short,
         )
         if not problem.measurable:
             return result.model_copy(update={"notes": (TOO_FEW_ROWS,)})
         rows, plans = problem.reporting, [problem.full, plan]
         # An attack ends in one long fit here, and the other calls keep the workers busy meanwhile.
-        work.interleave([*self._calls(plans, self._attacks), partial(self._refit, plans)])
-        work.advance(0.8)
+        runner.interleave([*self._calls(plans, self._attacks), partial(self._refit, plans)])
+        runner.advance(0.8)
         measured = result.model_copy(
             update={
-                "before": self._view(problem.full),
-                "after": self._view(plan),
+                "before": self._evaluation(problem.full),
+                "after": self._evaluation(plan),
                 "loss": rows.loss(problem.full, plan),
                 "trivial_score": rows.score(TRIVIAL) if self._scores_trivial() else None,
                 "report_rows": len(rows.test.rows),
@@ -65,7 +65,9 @@ class Measurer:
         )
         return measured.model_copy(update={"notes": tuple(flags(problem, measured))})
 
-    def curve(self, chooser: Chooser, threshold: float, chosen: Plan) -> tuple[TradeOff, ...]:
+    def curve(
+        self, optimizer: Optimizer, threshold: float, chosen: CollectionPlan
+    ) -> tuple[TradeOff, ...]:
         """The choice at each of several thresholds, all from the one search."""
         problem, rows = self._problem, self._problem.reporting
         objective = attack_for(problem.objective)
@@ -73,17 +75,17 @@ class Measurer:
         points: list[TradeOff] = []
         plans, tighter = [problem.full], -1.0
         for each in CURVE_THRESHOLDS:
-            if self._work.past(_CURVE_TIME_SHARE):
+            if self._runner.time_exceeded(_CURVE_TIME_SHARE):
                 return ()
             # Whatever held a tighter threshold holds this one.
             plan = chosen if tighter < threshold <= each else plans[-1]
-            plans.append(plan if each == threshold else chooser.choose_again(each) or plan)
+            plans.append(plan if each == threshold else optimizer.choose_again(each) or plan)
             tighter = each
-        prefetch([rows], plans[1:], self._work)
-        if self._work.max_time is None:
-            self._work.interleave(self._calls(plans[1:], [objective]))
+        prefetch([rows], plans[1:], self._runner)
+        if self._runner.max_time is None:
+            self._runner.interleave(self._calls(plans[1:], [objective]))
         for done, (each, plan) in enumerate(zip(CURVE_THRESHOLDS, plans[1:], strict=True)):
-            if self._work.past(_CURVE_TIME_SHARE):
+            if self._runner.time_exceeded(_CURVE_TIME_SHARE):
                 return ()
             score, risk = rows.score(plan), self._attack(plan, objective)[problem.objective]
             effectiveness = None
@@ -100,44 +102,44 @@ class Measurer:
                     effectiveness=effectiveness,
                 )
             )
-            self._work.advance((done + 1) / len(CURVE_THRESHOLDS))
+            self._runner.advance((done + 1) / len(CURVE_THRESHOLDS))
         return tuple(points)
 
     def _calls(
-        self, plans: Sequence[Plan], attacks: Sequence[Attack]
+        self, plans: Sequence[CollectionPlan], attacks: Sequence[Attack]
     ) -> list[Callable[[], object]]:
         due = dict.fromkeys((plan, attack) for attack in attacks for plan in plans)
         return [partial(self._attack, *each) for each in due]
 
-    def _refit(self, plans: Sequence[Plan]) -> None:
+    def _refit(self, plans: Sequence[CollectionPlan]) -> None:
         """One fit a plan gives both its score and the risks of its model."""
         rows = self._problem.reporting
         due = [plan for plan in dict.fromkeys(plans) if plan not in self._model_risks]
-        found = self._work.map(_scores_and_model_risks, ((rows, plan) for plan in due))
+        found = self._runner.map(_scores_and_model_risks, ((rows, plan) for plan in due))
         for plan, (scores, risks) in zip(due, found, strict=True):
             rows.remember(plan, scores)
             self._model_risks[plan] = risks
 
-    def _view(self, plan: Plan) -> View:
+    def _evaluation(self, plan: CollectionPlan) -> Evaluation:
         risks = {n: risk for each in self._attacks for n, risk in self._attack(plan, each).items()}
-        return View(
+        return Evaluation(
             score=self._problem.reporting.score(plan), risks=risks | self._model_risks[plan]
         )
 
-    def _attack(self, plan: Plan, attack: Attack) -> dict[str, Risk]:
+    def _attack(self, plan: CollectionPlan, attack: Attack) -> dict[str, Risk]:
         if (plan, attack.name) not in self._risks:
             problem = self._problem
             assert attack.on_table is not None
             found = attack.on_table(
                 TableTarget(
-                    task=problem.task,
-                    view=plan.apply(problem.task.X),
+                    data=problem.data,
+                    view=plan.apply(problem.data.X),
                     split=problem.partition.report,
-                    secrets=problem.secrets,
+                    attributes=problem.attributes,
                     identification=problem.identification,
                     estimator=problem.model.estimator,
                     seed=problem.seed,
-                    work=self._work,
+                    runner=self._runner,
                 )
             )
             if attack is attack_for(problem.objective) and not found.get(problem.objective):
@@ -157,7 +159,9 @@ class Measurer:
         return True
 
 
-def _scores_and_model_risks(rows: Holdout, plan: Plan) -> tuple[np.ndarray, dict[str, Risk]]:
+def _scores_and_model_risks(
+    rows: Holdout, plan: CollectionPlan
+) -> tuple[np.ndarray, dict[str, Risk]]:
     model = rows.fit(plan)
     scores = rows.scores_of(model, plan)
     target = ModelTarget(model, plan.view(rows.train), plan.view(rows.test), rows.seed)

@@ -12,20 +12,20 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from kedro_privacy.core.errors import ConfigError, DataError, PrivacyWarning, listed
-from kedro_privacy.core.work import Work
-from kedro_privacy.minimization.chooser import Chooser
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.minimization.flags import WEAK_MODEL
 from kedro_privacy.minimization.measuring import TOO_FEW_ROWS, Measurer
+from kedro_privacy.minimization.optimizer import Optimizer
+from kedro_privacy.minimization.plotting import plot_curve
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.published import PublishedStrategy
 from kedro_privacy.minimization.scoring import Metric
 from kedro_privacy.minimization.spec import CollectionSpec, coarsened, header
-from kedro_privacy.minimization.views import plot_curve
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.models.inspection import classifies
-from kedro_privacy.risk.inference import Secret
+from kedro_privacy.risk.inference import SensitiveAttribute
 from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
-from kedro_privacy.tables.task import form_of, locate, make_task, names_in, note_columns
+from kedro_privacy.tables.labeled_data import form_of, labeled_data, locate, names_in, note_columns
 
 
 class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
@@ -135,21 +135,23 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         """
         self._check_parameters()
         problem = self._problem(X, y, subjects, sensitive)
-        with Work(self.n_jobs, self.max_time, self.verbose > 0) as work:
-            chooser, measurer = Chooser(problem, work), Measurer(problem, work)
-            with work.stage("Searching", 0.0, 0.6):
-                plan = chooser.choose(self.threshold)
-            with work.stage("Measuring", 0.6, 0.8):
+        with JobRunner(self.n_jobs, self.max_time, self.verbose > 0) as runner:
+            optimizer, measurer = Optimizer(problem, runner), Measurer(problem, runner)
+            with runner.stage("Searching", 0.0, 0.6):
+                plan = optimizer.choose(self.threshold)
+            with runner.stage("Measuring", 0.6, 0.8):
                 report = measurer.result(plan, self.threshold)
-            with work.stage("Tracing the trade-off", 0.8, 1.0):
-                curve = measurer.curve(chooser, self.threshold, plan) if problem.measurable else ()
+            with runner.stage("Tracing the trade-off", 0.8, 1.0):
+                curve = (
+                    measurer.curve(optimizer, self.threshold, plan) if problem.measurable else ()
+                )
         for note in report.notes:
             if note in (WEAK_MODEL, TOO_FEW_ROWS):
                 warnings.warn(note, PrivacyWarning, stacklevel=2)
         frame = header(X)
         note_columns(self, frame)
-        self._support = frame.columns.isin(problem.task.X.columns[list(plan.columns)])
-        self.spec_ = CollectionSpec(plan.rules(problem.task.names))
+        self._support = frame.columns.isin(problem.data.X.columns[list(plan.columns)])
+        self.spec_ = CollectionSpec(plan.rules(problem.data.names))
         self.report_ = report.model_copy(update={"curve": curve})
         return self
 
@@ -191,14 +193,14 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
 
     def _problem(self, X: Any, y: Any, subjects: Any, sensitive: Any) -> Problem:
         classify = classifies(self.estimator)
-        task = make_task(
+        data = labeled_data(
             X, y, classify=classify, subjects=subjects, subject_column=self.subject_column
         )
         frame = header(X)
 
         def positions(columns: Any, argument: str) -> tuple[int, ...]:
             wanted = [columns] if isinstance(columns, str | int) else list(columns)
-            found = task.X.columns.get_indexer(frame.columns[locate(frame, wanted, argument)])
+            found = data.X.columns.get_indexer(frame.columns[locate(frame, wanted, argument)])
             if (found < 0).any():
                 raise ConfigError(f"{argument} names the subject column, which is never output.")
             return tuple(sorted({int(position) for position in found}))
@@ -206,34 +208,36 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         given = self.feature_groups if self.feature_groups is not None else ()
         members = given.values() if isinstance(given, Mapping) else given
         groups = tuple(filter(None, (positions(group, "feature_groups") for group in members)))
-        grouped = pd.Index([task.names[j] for group in groups for j in group])
+        grouped = pd.Index([data.names[j] for group in groups for j in group])
         if grouped.has_duplicates:
             raise ConfigError(
                 f"feature_groups puts {listed(grouped[grouped.duplicated()])} in two groups. "
                 "Merge those groups."
             )
-        secrets = {}
+        attributes = {}
         if sensitive is not None:
             name = str(getattr(sensitive, "name", None) or "sensitive")
-            secret = Secret.of(aligned(sensitive, "sensitive", len(task), index_of(X)))
-            if secret is None:
+            attribute = SensitiveAttribute.of(
+                aligned(sensitive, "sensitive", len(data), index_of(X))
+            )
+            if attribute is None:
                 raise DataError("sensitive has no two common values, so there is nothing to infer.")
-            secrets[name] = secret
-        check_same_order(len(task), y=y, subjects=subjects, sensitive=sensitive)
+            attributes[name] = attribute
+        check_same_order(len(data), y=y, subjects=subjects, sensitive=sensitive)
         adversary = None
         if self.adversary is not None:
             adversary = ModelAdapter.of(self.adversary, form_of(X))
         strategy = None if self.strategy == "auto" else self.strategy
         return Problem(
             ModelAdapter.of(self.estimator, form_of(X)),
-            task,
+            data,
             Metric.of(self.scoring, classify),
             seed=int(check_random_state(self.random_state).randint(2**30)),
             keep=frozenset(positions(self.keep, "keep")),
             groups=groups,
             coarsen=bool(self.coarsen),
-            secrets=secrets,
-            hide=next(iter(secrets), None),
+            attributes=attributes,
+            hide=next(iter(attributes), None),
             strategy=PublishedStrategy(strategy) if isinstance(strategy, str) else strategy,
             adversary=adversary,
             cv=self.cv,

@@ -8,50 +8,52 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.metrics import normalized_mutual_info_score
 
 from kedro_privacy.core.intervals import ALPHA
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.core.results import Interval
-from kedro_privacy.core.work import Work
-from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.results import Feature, Finding
 from kedro_privacy.minimization.scoring import prefetch, within
 from kedro_privacy.minimization.space import ColumnSpace
-from kedro_privacy.minimization.stand_ins import for_utility
+from kedro_privacy.minimization.surrogate_setup import for_utility
 from kedro_privacy.risk.identification import Identification
 from kedro_privacy.risk.results import Risk
 from kedro_privacy.risk.singling_out import singling_out
 from kedro_privacy.tables.encoding import is_ordered, ranked
+from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import at_most
-from kedro_privacy.tables.task import Task
 
 REMOVABLE_WITHIN = 2.5
 """In thresholds: how high the upper end of the joint loss may be."""
-MOST_FEATURES_ALONE = 150
+MAX_FEATURES_ALONE = 150
 _ALIKE = 0.9
 _BATCH = 8
 
 
-def assess(problem: Problem, plan: Plan, threshold: float, work: Work) -> tuple[Feature, ...]:
-    names = problem.task.names
+def assess(
+    problem: Problem, plan: CollectionPlan, threshold: float, runner: JobRunner
+) -> tuple[Feature, ...]:
+    names = problem.data.names
     if not problem.measurable:
         return tuple(Feature(name=name, kept=True, finding="undetermined") for name in names)
     dropped = [j for j in problem.full.columns if j not in plan.columns]
-    examined = [*plan.columns, *dropped][:MOST_FEATURES_ALONE]
+    examined = [*plan.columns, *dropped][:MAX_FEATURES_ALONE]
     losses: dict[int, Interval] = {}
     risks: dict[int, Risk] = {}
     for start in range(0, len(examined), _BATCH):
         batch = examined[start : start + _BATCH]
         pairs = {j: (plan.including({j}), plan.without({j})) for j in batch}
-        prefetch([problem.reporting], [p for pair in pairs.values() for p in pair], work)
+        prefetch([problem.reporting], [p for pair in pairs.values() for p in pair], runner)
         losses |= {j: problem.reporting.loss(*pair) for j, pair in pairs.items()}
-        alone = work.map(
+        alone = runner.map(
             _risk_alone,
             (
-                (problem.identification, problem.task, problem.partition.report.test, j)
+                (problem.identification, problem.data, problem.partition.report.test, j)
                 for j in batch
             ),
         )
         risks.update(zip(batch, alone, strict=True))
-        work.advance((start + _BATCH) / len(examined))
+        runner.advance((start + _BATCH) / len(examined))
     removable = _removable(problem, dropped, threshold)
     joint = problem.reporting.loss(problem.full, plan)
     alike = _alike(problem, examined)
@@ -84,9 +86,11 @@ def assess(problem: Problem, plan: Plan, threshold: float, work: Work) -> tuple[
     )
 
 
-def _risk_alone(attack: Identification | None, task: Task, rows: np.ndarray, column: int) -> Risk:
-    view = task.X.iloc[:, [column]]
-    return attack.quickly(view) if attack else singling_out(task, view, rows)
+def _risk_alone(
+    attack: Identification | None, data: LabeledData, rows: np.ndarray, column: int
+) -> Risk:
+    view = data.X.iloc[:, [column]]
+    return attack.quickly(view) if attack else singling_out(data, view, rows)
 
 
 def _removable(problem: Problem, dropped: list[int], threshold: float) -> set[int]:
@@ -103,8 +107,10 @@ def _removable(problem: Problem, dropped: list[int], threshold: float) -> set[in
     if not dropped or shown(dropped, ALPHA):
         return set(dropped)
     space = ColumnSpace([(j,) for j in problem.full.columns], set())
-    learner = for_utility(problem.task, space, problem.partition.search, False, True, problem.seed)
-    worth = learner.importance(range(space.size))
+    surrogate = for_utility(
+        problem.data, space, problem.partition.search, False, True, problem.seed
+    )
+    worth = surrogate.importance(range(space.size))
     order = sorted(dropped, key=worth.__getitem__)
     for size in dict.fromkeys((len(order) // 2, len(order) // 4)):
         if size and shown(order[:size], ALPHA / 3):
@@ -117,13 +123,13 @@ def _rows(problem: Problem, loss: Interval, room: float) -> int | None:
     half = (loss.high - loss.low) / 2
     if not 0 < room < half < math.inf:
         return None
-    rows = len(problem.task) * (half / room) ** 2
+    rows = len(problem.data) * (half / room) ** 2
     return int(float(f"{rows:.2g}")) if rows < 1e9 else None
 
 
 def _alike(problem: Problem, columns: list[int]) -> dict[int, list[int]]:
     """For each column, those linked to it by a rank correlation, or shared information, of 0.9."""
-    X = problem.task.X.iloc[at_most(problem.partition.report.train, 5_000, problem.seed), columns]
+    X = problem.data.X.iloc[at_most(problem.partition.report.train, 5_000, problem.seed), columns]
     ranks = pd.DataFrame({i: ranked(X.iloc[:, i]) for i in range(len(columns))})
     strength = ranks.corr().abs().fillna(0).to_numpy(copy=True)
     levels = ranks.nunique()

@@ -6,29 +6,29 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from kedro_privacy.tables.coarsening import coarsen
+from kedro_privacy.tables.labeled_data import LabeledData, RowSubset
 from kedro_privacy.tables.levels import Coarsening
-from kedro_privacy.tables.task import Excerpt, Task
 from kedro_privacy.tables.wide import dense_if_narrow
 
 
 @dataclass(frozen=True)
-class Plan:
+class CollectionPlan:
     columns: tuple[int, ...]
     """Positions of the kept columns, in table order."""
     coarse: tuple[tuple[int, Coarsening], ...] = ()
     """Those among them that are not kept exactly."""
 
     @classmethod
-    def everything(cls, X: pd.DataFrame) -> "Plan":
+    def everything(cls, X: pd.DataFrame) -> "CollectionPlan":
         return cls(tuple(range(X.shape[1])))
 
     def apply(self, X: pd.DataFrame) -> pd.DataFrame:
         whole = len(self.columns) == X.shape[1]
         return self.coarsen(X if whole else dense_if_narrow(X.iloc[:, list(self.columns)]))
 
-    def view(self, rows: Excerpt) -> Task:
-        task = rows.task(self.columns)
-        return replace(task, X=self.coarsen(task.X))
+    def view(self, rows: RowSubset) -> LabeledData:
+        data = rows.load(self.columns)
+        return replace(data, X=self.coarsen(data.X))
 
     def coarsen(self, kept: pd.DataFrame) -> pd.DataFrame:
         """`kept` holds just the kept columns."""
@@ -45,11 +45,11 @@ class Plan:
         """By name, each kept column's ranges or groups: None where it is exact."""
         return {names[j]: dict(self.coarse).get(j) for j in self.columns}
 
-    def without(self, columns: set[int]) -> "Plan":
-        return Plan(
+    def without(self, columns: set[int]) -> "CollectionPlan":
+        return CollectionPlan(
             tuple(j for j in self.columns if j not in columns),
             tuple(pair for pair in self.coarse if pair[0] not in columns),
         )
 
-    def including(self, columns: set[int]) -> "Plan":
-        return Plan(tuple(sorted({*self.columns, *columns})), self.coarse)
+    def including(self, columns: set[int]) -> "CollectionPlan":
+        return CollectionPlan(tuple(sorted({*self.columns, *columns})), self.coarse)

@@ -13,9 +13,9 @@ from sklearn.feature_selection import mutual_info_classif, mutual_info_regressio
 from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
 from kedro_privacy.minimization.search import Search
 from kedro_privacy.minimization.space import Candidate, Numbers
-from kedro_privacy.risk.identification import line_up
+from kedro_privacy.risk.identification import sample_candidates
+from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import at_most
-from kedro_privacy.tables.task import Task
 
 LONGEST_SEARCH = 3_600
 """Seconds. Without `max_time`, a longer search is refused."""
@@ -96,14 +96,16 @@ class PublishedSearch:
                 "max_time, or leave strategy='auto'."
             )
 
-    def rank(self, search: Search, sample: Task, naming: bool, seed: int) -> list[int]:
+    def rank(self, search: Search, sample: LabeledData, naming: bool, seed: int) -> list[int]:
         """The units that may go, the best first."""
         part = sample.take(at_most(np.arange(len(sample)), _ROWS, seed))
         numbers = search.space.numbers(part.X, linear=False)
         useful = self._importance(numbers, part.labels(), seed)
         if naming:
             assert part.people is not None
-            rows = np.isin(part.people, line_up(part, np.arange(len(part)), _PEOPLE, seed))
+            rows = np.isin(
+                part.people, sample_candidates(part, np.arange(len(part)), _PEOPLE, seed)
+            )
             risky = self._importance(
                 Numbers(numbers.matrix[rows], numbers.spans), part.people[rows], seed
             )

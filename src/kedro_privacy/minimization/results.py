@@ -7,7 +7,7 @@ from pydantic import Field
 from kedro_privacy.core.results import Frozen, Interval
 from kedro_privacy.risk.results import Risk
 
-MOST_LEVELS = 32
+MAX_LEVELS = 32
 """A coarsened feature has at most this many ranges or groups."""
 
 
@@ -16,7 +16,7 @@ def floor_of(baseline: float, threshold: float) -> float:
     return baseline - threshold * abs(baseline)
 
 
-class View(Frozen):
+class Evaluation(Frozen):
     """One view of the table, measured on rows that took no part in the choice."""
 
     score: Interval
@@ -44,8 +44,8 @@ class Minimization(Frozen):
     scoring: str
     objective: str
     split: str
-    before: View | None = None
-    after: View | None = None
+    before: Evaluation | None = None
+    after: Evaluation | None = None
     loss: Interval | None = None
     """The share of the full score that the kept columns lose. None if nothing was measured."""
     trivial_score: Interval | None = None
@@ -74,7 +74,7 @@ class Minimization(Frozen):
         return "\n".join([*lines, *self.notes])
 
     def _repr_html_(self) -> str:
-        from kedro_privacy.minimization.views import notebook_html
+        from kedro_privacy.minimization.plotting import notebook_html
 
         return notebook_html(self)
 
@@ -94,3 +94,7 @@ class Feature(Frozen):
     """Roughly how many training rows would settle an undetermined feature."""
     like: tuple[str, ...] = ()
     """Features that carry nearly the same information."""
+
+
+View = Evaluation
+"""Minimisers that were pickled by version 0.1.0 name it so."""

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
-from kedro_privacy.tables.levels import LEAST_PEOPLE, Coarsening, Groups, Ranges
+from kedro_privacy.tables.labeled_data import LabeledData
+from kedro_privacy.tables.levels import MIN_PEOPLE, Coarsening, Groups, Ranges
 from kedro_privacy.tables.numeric import holds_numbers
-from kedro_privacy.tables.task import Task
 
 _CUT_SLACK = 0.002
 """The share of rows that rounding a cut may move across it, either way."""
@@ -40,7 +40,7 @@ class Scale:
 
     def leaves_enough(self, cuts: Sequence[float]) -> bool:
         ends = [0, *np.searchsorted(self.sorted, sorted(cuts)), len(self.sorted)]
-        return bool(np.diff(ends).min() >= LEAST_PEOPLE)
+        return bool(np.diff(ends).min() >= MIN_PEOPLE)
 
     def coarsening(self, cuts: Sequence[float]) -> Coarsening:
         raise TypeError("This column is kept exactly or not at all.")
@@ -114,7 +114,7 @@ class CategoryScale(Scale):
         return Groups(groups=tuple(groups), other=other)
 
 
-def scale_of(sample: Task, position: int) -> Scale:
+def scale_of(sample: LabeledData, position: int) -> Scale:
     column = sample.X.iloc[:, position]
     if is_ordered(column):
         values = as_numbers(column)
@@ -135,12 +135,12 @@ def scale_of(sample: Task, position: int) -> Scale:
     return _category_scale(sample, column)
 
 
-def _category_scale(sample: Task, column: pd.Series) -> Scale:
+def _category_scale(sample: LabeledData, column: pd.Series) -> Scale:
     codes, levels = pd.factorize(column.astype(object))
     names = [each.item() if isinstance(each, np.generic) else each for each in levels]
     people = pd.Series(np.arange(len(sample)) if sample.people is None else sample.people)
     holders = people.groupby(codes).nunique().drop(-1, errors="ignore")
-    common = holders.index[holders >= LEAST_PEOPLE].to_numpy()
+    common = holders.index[holders >= MIN_PEOPLE].to_numpy()
     if len(common) < 2 or not all(isinstance(names[i], str | int | float) for i in common):
         numbers = as_numbers(column)
         return Scale(np.sort(numbers[~np.isnan(numbers)]))

@@ -12,17 +12,17 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean
 from kedro_privacy.core.intervals import ALPHA, HalfSamples
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.core.results import Interval
-from kedro_privacy.core.work import Work
-from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.models.redaction import redact_errors
+from kedro_privacy.tables.labeled_data import LabeledData, RowSubset
 from kedro_privacy.tables.splits import Split, clusters
-from kedro_privacy.tables.task import Excerpt, Task
 
-MOST_TRAIN_ROWS = 50_000
-MOST_TEST_ROWS = 25_000
-TRIVIAL = Plan(())
+MAX_TRAIN_ROWS = 50_000
+MAX_TEST_ROWS = 25_000
+TRIVIAL = CollectionPlan(())
 """No columns: the model that always gives the same answer."""
 _RESPONSES = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
@@ -118,32 +118,32 @@ class Holdout:
     """Fits the user's estimator on one set of rows and scores it on another, once a plan."""
 
     model: ModelAdapter
-    train: Excerpt
-    test: Excerpt
+    train: RowSubset
+    test: RowSubset
     metric: Metric
     seed: int
     halves: HalfSamples | None = None
-    _scores: dict[Plan, np.ndarray] = field(default_factory=dict)
+    _scores: dict[CollectionPlan, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(
         cls,
         model: ModelAdapter,
-        task: Task,
+        data: LabeledData,
         split: Split,
         metric: Metric,
         seed: int,
         intervals: bool,
     ) -> "Holdout":
-        train, test = split.capped(MOST_TRAIN_ROWS, MOST_TEST_ROWS, seed)
-        if task.classify:
+        train, test = split.capped(MAX_TRAIN_ROWS, MAX_TEST_ROWS, seed)
+        if data.classify:
             # Capping must not lose a class.
-            train = np.union1d(train, split.train[~pd.Series(task.y[split.train]).duplicated()])
-        held_out = Excerpt(task, test)
-        halves = HalfSamples.draw(clusters(held_out.task(())), seed) if intervals else None
-        return cls(model, Excerpt(task, train), held_out, metric, seed, halves)
+            train = np.union1d(train, split.train[~pd.Series(data.y[split.train]).duplicated()])
+        held_out = RowSubset(data, test)
+        halves = HalfSamples.draw(clusters(held_out.load(())), seed) if intervals else None
+        return cls(model, RowSubset(data, train), held_out, metric, seed, halves)
 
-    def fit(self, plan: Plan) -> ModelAdapter:
+    def fit(self, plan: CollectionPlan) -> ModelAdapter:
         train = plan.view(self.train)
         if plan == TRIVIAL:
             dummy = DummyClassifier() if train.classify else DummyRegressor()
@@ -152,24 +152,26 @@ class Holdout:
             )
         return self.model.refit(train, self.seed, self.train.whole.X)
 
-    def scores(self, plan: Plan) -> np.ndarray:
+    def scores(self, plan: CollectionPlan) -> np.ndarray:
         if plan not in self._scores:
             self._scores[plan] = _fit_and_score(self, plan)
         return self._scores[plan]
 
-    def scores_of(self, model: ModelAdapter, plan: Plan) -> np.ndarray:
+    def scores_of(self, model: ModelAdapter, plan: CollectionPlan) -> np.ndarray:
         test = plan.view(self.test)
         return score_model(model, test.X, test.y, self.metric, self.halves)
 
-    def remember(self, plan: Plan, scores: np.ndarray) -> None:
+    def remember(self, plan: CollectionPlan, scores: np.ndarray) -> None:
         """Take scores that a worker computed on its copy."""
         self._scores[plan] = scores
 
-    def score(self, plan: Plan) -> Interval:
+    def score(self, plan: CollectionPlan) -> Interval:
         assert self.halves is not None
         return self.halves.interval(self.scores(plan))
 
-    def loss(self, reference: Plan, plan: Plan, alpha: float = ALPHA) -> Interval:
+    def loss(
+        self, reference: CollectionPlan, plan: CollectionPlan, alpha: float = ALPHA
+    ) -> Interval:
         """The paired loss of `plan`, relative to the score of `reference`."""
         assert self.halves is not None
         if plan == reference:
@@ -180,23 +182,25 @@ class Holdout:
     @property
     def resolution(self) -> float:
         """Two models that agree on n rows may still differ on 3 / n of all rows."""
-        test = self.test.task(())
+        test = self.test.load(())
         if not test.classify or self.metric.name == "accuracy":
             return 3 / len(test)
         counts = np.bincount(test.labels())
         return float(3 * np.sum(1 / counts) / len(counts) ** 2)
 
 
-def prefetch(holdouts: Sequence[Holdout], plans: Sequence[Plan], work: Work) -> None:
+def prefetch(
+    holdouts: Sequence[Holdout], plans: Sequence[CollectionPlan], runner: JobRunner
+) -> None:
     """Score every plan on every holdout, in parallel."""
-    prefetch_pairs([(each, plan) for plan in plans for each in holdouts], work)
+    prefetch_pairs([(each, plan) for plan in plans for each in holdouts], runner)
 
 
-def prefetch_pairs(pairs: Sequence[tuple[Holdout, Plan]], work: Work) -> None:
+def prefetch_pairs(pairs: Sequence[tuple[Holdout, CollectionPlan]], runner: JobRunner) -> None:
     due = [(each, plan) for each, plan in dict.fromkeys(pairs) if plan not in each._scores]
-    for (holdout, plan), values in zip(due, work.map(_fit_and_score, due), strict=True):
+    for (holdout, plan), values in zip(due, runner.map(_fit_and_score, due), strict=True):
         holdout.remember(plan, values)
 
 
-def _fit_and_score(holdout: Holdout, plan: Plan) -> np.ndarray:
+def _fit_and_score(holdout: Holdout, plan: CollectionPlan) -> np.ndarray:
     return holdout.scores_of(holdout.fit(plan), plan)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kedro_privacy.core.work import Work
-from kedro_privacy.minimization.learners import StandIn
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.minimization.space import Candidate, Space
+from kedro_privacy.minimization.surrogates import Surrogate
 
 TIME_SHARE = 0.35
 """How much of a time limit the first exploration may use."""
@@ -32,8 +32,10 @@ class Point(NamedTuple):
 class Search:
     """Remembers every candidate that it has scored."""
 
-    def __init__(self, space: Space, utility: StandIn, risk: StandIn, work: Work) -> None:
-        self.space, self._utility, self._risk, self._work = space, utility, risk, work
+    def __init__(
+        self, space: Space, utility: Surrogate, risk: Surrogate, runner: JobRunner
+    ) -> None:
+        self.space, self._utility, self._risk, self._runner = space, utility, risk, runner
         self._effort = space.effort
         self.everything = frozenset(range(space.size))
         self.chains: list[list[Candidate]] = []
@@ -50,10 +52,10 @@ class Search:
             self.score((self.space.required | set(subset) for subset in subsets), TIME_SHARE)
         share = 0.7 / len(_PRICES)
         for done, price in enumerate(_PRICES):
-            with self._work.stage("Dropping", done * share, (done + 1) * share):
-                if not (done and self._work.past(TIME_SHARE)):
+            with self._runner.stage("Dropping", done * share, (done + 1) * share):
+                if not (done and self._runner.time_exceeded(TIME_SHARE)):
                     self.chains.append(self.descend(price))
-        with self._work.stage("Adding", 0.7, 1.0):
+        with self._runner.stage("Adding", 0.7, 1.0):
             self._forward()
         self.score(candidate for chain in self.chains for candidate in chain)
 
@@ -63,16 +65,16 @@ class Search:
         self.score(chain)
         for start in range(0, len(others), 4 * _BATCH):
             self.score(others[start : start + 4 * _BATCH])
-            self._work.advance(start / len(others))
+            self._runner.advance(start / len(others))
 
     def score(self, candidates: Iterable[Candidate], time_share: float | None = None) -> None:
         due = [c for c in dict.fromkeys(candidates) if c and c not in self.points]
         for start in range(0, len(due), _BATCH):
-            if time_share is not None and self._work.past(time_share):
+            if time_share is not None and self._runner.time_exceeded(time_share):
                 return
             batch = due[start : start + _BATCH]
             jobs = ((self._utility, self._risk, sorted(candidate)) for candidate in batch)
-            self.points.update(zip(batch, self._work.map(_point, jobs), strict=True))
+            self.points.update(zip(batch, self._runner.map(_point, jobs), strict=True))
 
     def risk(self, candidate: Candidate) -> float:
         """Never under a subset's: noise may distract the stand-in, but not a good adversary."""
@@ -150,7 +152,7 @@ class Search:
         """The units that may go, the worst bargain first."""
         units = sorted(candidate)
         jobs = [(self._utility, units), (self._risk, units)]
-        measured = np.array(self._work.map(_importance, jobs))
+        measured = np.array(self._runner.map(_importance, jobs))
         # Each measurement is noisy, and little changes in one step, so the last ones count too.
         earlier = self._importance[:, units]
         self._importance[:, units] = np.where(np.isnan(earlier), measured, (earlier + measured) / 2)
@@ -167,7 +169,7 @@ class Search:
         self._importance[:] = np.nan
         while len(current) > max(len(self.space.required), 1):
             free = len(current - self.space.required)
-            if self._work.past(TIME_SHARE):
+            if self._runner.time_exceeded(TIME_SHARE):
                 order = self._by_importance(current, price)
                 cuts = {len(order) - len(order) // 2**k for k in range(1, 6)}
                 chain += filter(None, (current - set(order[:cut]) for cut in sorted(cuts)))
@@ -181,14 +183,14 @@ class Search:
                 leaving = self._ranked_drops(current, price, worth, TIME_SHARE)[:1]
             if leaving:
                 chain.append(current := current - set(leaving))
-            self._work.advance(1 - np.log(len(current)) / np.log(self.space.size))
+            self._runner.advance(1 - np.log(len(current)) / np.log(self.space.size))
         return chain[::-1]
 
     def _forward(self) -> None:
         chain: list[Candidate] = []
         current = self.space.required
         for step in range(_FORWARD_STEPS):
-            if current == self.everything or self._work.past(TIME_SHARE):
+            if current == self.everything or self._runner.time_exceeded(TIME_SHARE):
                 break
             # What a unit adds changes slowly, so after the first step only the leaders are tried.
             count = {0: 100, 2: 3 * _SHORTLIST}.get(step, _SHORTLIST + 2)
@@ -199,13 +201,13 @@ class Search:
             if not useful:
                 break
             chain.append(current := current | {useful[0]})
-            self._work.advance((step + 1) / _FORWARD_STEPS)
+            self._runner.advance((step + 1) / _FORWARD_STEPS)
         self.chains.append(chain)
 
 
-def _point(utility: StandIn, risk: StandIn, units: Sequence[int]) -> Point:
+def _point(utility: Surrogate, risk: Surrogate, units: Sequence[int]) -> Point:
     return Point(utility.score(units), risk.score(units))
 
 
-def _importance(stand_in: StandIn, units: Sequence[int]) -> np.ndarray:
+def _importance(stand_in: Surrogate, units: Sequence[int]) -> np.ndarray:
     return stand_in.importance(units)

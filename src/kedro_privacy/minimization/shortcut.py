@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 from kedro_privacy.minimization.minimizer import FeatureMinimizer
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
-from kedro_privacy.tables.task import as_frame
+from kedro_privacy.tables.labeled_data import as_frame
 
 
 def feature_minimize(

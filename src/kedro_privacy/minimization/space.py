@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 
-from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.tables.encoding import ranked, standardised
 
 Candidate = frozenset[int]
@@ -47,7 +47,7 @@ class Space(Protocol):
 
     def width(self, candidate: Candidate) -> int: ...
 
-    def plan(self, candidate: Candidate) -> Plan: ...
+    def plan(self, candidate: Candidate) -> CollectionPlan: ...
 
 
 class ColumnSpace:
@@ -69,5 +69,5 @@ class ColumnSpace:
     def width(self, candidate: Candidate) -> int:
         return sum(len(self.units[unit]) for unit in candidate)
 
-    def plan(self, candidate: Candidate) -> Plan:
-        return Plan(tuple(sorted(j for unit in candidate for j in self.units[unit])))
+    def plan(self, candidate: Candidate) -> CollectionPlan:
+        return CollectionPlan(tuple(sorted(j for unit in candidate for j in self.units[unit])))

@@ -18,12 +18,12 @@ from kedro_privacy.contracts.contract import DataContract
 from kedro_privacy.core.documents import Document, read_data, validated
 from kedro_privacy.core.errors import DataError, PrivacyWarning, listed
 from kedro_privacy.core.files import write_atomically
-from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.tables.coarsening import COARSENED_ATTR, doubts
 from kedro_privacy.tables.domains import Categorical, Numeric
+from kedro_privacy.tables.labeled_data import as_frame, column_names, refuse_infinite
 from kedro_privacy.tables.levels import Coarsening, Groups, Ranges
 from kedro_privacy.tables.schema import Schema
-from kedro_privacy.tables.task import as_frame, column_names, refuse_infinite
 
 
 class _Column(Document):
@@ -155,7 +155,7 @@ def coarsened(spec: CollectionSpec, X: Any, positions: np.ndarray) -> Any:
 
 def _coarsened(kept: pd.DataFrame, rules: Mapping[int, Coarsening]) -> pd.DataFrame:
     refuse_infinite(kept)
-    coarse = Plan(tuple(range(kept.shape[1])), tuple(rules.items())).coarsen(kept)
+    coarse = CollectionPlan(tuple(range(kept.shape[1])), tuple(rules.items())).coarsen(kept)
     for j, rule in rules.items():
         for doubt in doubts(kept.iloc[:, j], rule):
             # The caller is above `coarsened`, `transform` and scikit-learn's wrapper of that.

@@ -15,7 +15,7 @@ from kedro_privacy.models.cloning import repeatable_clone, without_ledger
 from kedro_privacy.models.inspection import classifies, describe
 from kedro_privacy.models.pruning import prune_columns
 from kedro_privacy.models.redaction import redact_errors
-from kedro_privacy.tables.task import Form, Task
+from kedro_privacy.tables.labeled_data import Form, LabeledData
 from kedro_privacy.tables.wide import as_csr
 
 
@@ -99,7 +99,7 @@ class ModelAdapter:
                     return found
         return (self.predict(X)[:, None] == self.classes).astype(float)
 
-    def errors(self, data: Task) -> np.ndarray:
+    def errors(self, data: LabeledData) -> np.ndarray:
         """How far each row's output is from its label: a smooth measure of fit."""
         scores = self.scores(data.X)
         if self.classes is None:
@@ -117,7 +117,7 @@ class ModelAdapter:
         return not np.allclose(self.scores(X), self.scores(shuffled), rtol=1e-12, atol=1e-14)
 
     def refit(
-        self, data: Task, seed: int, full: pd.DataFrame | None = None, reseed: bool = False
+        self, data: LabeledData, seed: int, full: pd.DataFrame | None = None, reseed: bool = False
     ) -> "ModelAdapter":
         """A clone, fitted on `data`, whose columns are some or all of those of `full`.
 
@@ -140,7 +140,7 @@ class ModelAdapter:
             clone = repeatable_clone(self.estimator, seed, reseed)
         return replace(self, estimator=clone, constants=None)
 
-    def _fit(self, data: Task) -> "ModelAdapter":
+    def _fit(self, data: LabeledData) -> "ModelAdapter":
         with redact_errors(f"Fitting {self.name}", data.X):
             self.estimator.fit(self.to_input(data.X), data.y)
         return self

@@ -9,8 +9,8 @@ from kedro_privacy.core.errors import DataError
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.models.redaction import redact_errors
 from kedro_privacy.tables.encoding import is_ordered
+from kedro_privacy.tables.labeled_data import Form, LabeledData
 from kedro_privacy.tables.splits import at_most
-from kedro_privacy.tables.task import Form, Task
 
 _MAX_ROWS = 2_000
 """Enough rows to tell which form fits better, and few enough to make a wide table dense."""
@@ -19,7 +19,7 @@ _ROUNDING = 1e-4
 _FORMS: tuple[Form, ...] = ("frame", "array", "sparse")
 
 
-def with_trained_form(model: ModelAdapter, train: Task) -> ModelAdapter:
+def with_trained_form(model: ModelAdapter, train: LabeledData) -> ModelAdapter:
     """`model`, with the form in which it was trained. Its own form is the first to be tried.
 
     A model with no column names does not say, and the training node may have converted the stored

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer
 
 from kedro_privacy.models.inspection import first_step, parts
-from kedro_privacy.tables.task import Form
+from kedro_privacy.tables.labeled_data import Form
 
 # Parameters that point at columns. With fewer columns they would silently point at others.
 _COLUMN_PARAMETERS = {

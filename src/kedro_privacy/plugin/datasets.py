@@ -20,7 +20,7 @@ from kedro_privacy.plugin.layout import (
 )
 
 if TYPE_CHECKING:
-    from kedro_privacy.assessment.storage import Release
+    from kedro_privacy.assessment.storage import ApprovedModel
     from kedro_privacy.audit.release import AuditRelease
     from kedro_privacy.audit.results import AuditReport
     from kedro_privacy.evidence.record import Evidence, FeatureAnalysis
@@ -58,17 +58,17 @@ class ReleasedModelDataset(AbstractDataset[Any, str]):
             raise DatasetError("No model has been released yet.")
         return self._filepath
 
-    def save(self, data: "Release") -> None:
-        from kedro_privacy.assessment.storage import Release, Stored
+    def save(self, data: "ApprovedModel") -> None:
+        from kedro_privacy.assessment.storage import ApprovedModel, ArtifactPath
 
-        if not isinstance(data, Release):
+        if not isinstance(data, ApprovedModel):
             raise DatasetError("Only the privacy gate can write a released model.")
-        data.copy_to(Stored.at(self._filepath, self._credentials))
+        data.copy_to(ArtifactPath.at(self._filepath, self._credentials))
 
     def _exists(self) -> bool:
-        from kedro_privacy.assessment.storage import Stored
+        from kedro_privacy.assessment.storage import ArtifactPath
 
-        stored = Stored.at(self._filepath, self._credentials)
+        stored = ArtifactPath.at(self._filepath, self._credentials)
         return bool(stored.fs.exists(stored.path))
 
     def _describe(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from kedro_privacy.evidence.special_categories import special_category, words
 from kedro_privacy.models.inspection import classifies, is_fitted, is_model
 from kedro_privacy.plugin.project import Loader, Project, is_parameter
 from kedro_privacy.tables.joining import ids_by_index
-from kedro_privacy.tables.task import as_table
+from kedro_privacy.tables.labeled_data import as_table
 
 _MODEL_WORDS = {"model", "regressor", "classifier", "estimator", "clf"}
 _PERSON_WORDS = {

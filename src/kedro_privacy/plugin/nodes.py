@@ -4,11 +4,11 @@ from typing import Any
 
 import pandas as pd
 
-from kedro_privacy.assessment.cluster import working
+from kedro_privacy.assessment.cluster import job_runner
 from kedro_privacy.assessment.ldp_tables import NoisedTable
 from kedro_privacy.assessment.minimizing import minimize_splits
 from kedro_privacy.assessment.model_assessment import ModelAssessment
-from kedro_privacy.assessment.storage import Release
+from kedro_privacy.assessment.storage import ApprovedModel
 from kedro_privacy.audit.release import AuditRelease
 from kedro_privacy.audit.results import AuditReport
 from kedro_privacy.contracts.results import require
@@ -38,17 +38,17 @@ def noise(job: ModelAssessment, name: str) -> pd.DataFrame:
 
 def audit(job: ModelAssessment) -> tuple[AuditReport, AuditRelease]:
     require_writable(report_folder(job.source.root, job.source.name))
-    with working(job.policy.scheduler, None) as work:
-        job.require_fit_to_audit(work)
+    with job_runner(job.policy.scheduler, None) as runner:
+        job.require_fit_to_audit(runner)
     return job.fairness.report, job.fairness.release
 
 
 def measure(job: ModelAssessment, n_jobs: int | None) -> Evidence:
-    with working(job.policy.scheduler, n_jobs) as work:
-        return job.measure(work)
+    with job_runner(job.policy.scheduler, n_jobs) as runner:
+        return job.measure(runner)
 
 
-def release(job: ModelAssessment, project: Project, evidence: Evidence) -> Release:
+def release(job: ModelAssessment, project: Project, evidence: Evidence) -> ApprovedModel:
     model = job.source.name
     name, folder = dataset_name(model, "release"), report_folder(project.root, model)
     declared = is_declared(project.catalog, name)
@@ -68,4 +68,4 @@ def release(job: ModelAssessment, project: Project, evidence: Evidence) -> Relea
         reasons = " ".join(f"{each.id}: {wording.reason(each)}" for each in judged.blockers)
         raise ReleaseBlockedError(f"{model!r} was not released. {reasons}")
     digest = judged.predicate.measured.fingerprint.model
-    return Release(project.location(model), digest, judged.to_json())
+    return ApprovedModel(project.location(model), digest, judged.to_json())

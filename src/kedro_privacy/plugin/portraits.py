@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from kedro_privacy.assessment.storage import Stored
+from kedro_privacy.assessment.storage import ArtifactPath
 from kedro_privacy.core.errors import (
     ConfigError,
     EvidenceError,
@@ -56,7 +56,7 @@ def judged(project: Project, name: str) -> PortraitEvidence:
     folder, reports = portrait_folder(project.root, name), report_folder(project.root, name)
     with locked(folder / parts.MANIFEST):
         manifest, held = parts.load(folder)
-        digest = Stored.at(str(folder / parts.MANIFEST)).digest()
+        digest = ArtifactPath.at(str(folder / parts.MANIFEST)).digest()
     here = manifest.job.parties[: None if manifest.report.runtime == "embedded" else 1]
     if absent := [party for party in here if party not in held]:
         raise EvidenceError(f"{folder} lacks the part of {listed(absent)}. Train it again.")

@@ -15,7 +15,7 @@ from kedro.io import AbstractVersionedDataset, DatasetError
 from kedro.pipeline.node import Node
 
 from kedro_privacy.assessment.source import ModelDigest
-from kedro_privacy.assessment.storage import Stored
+from kedro_privacy.assessment.storage import ArtifactPath
 from kedro_privacy.core.errors import (
     ConfigError,
     DataError,
@@ -112,7 +112,7 @@ class Project:
             spec = getattr(self.catalog, "validator_specs", {}).get(name)
         return dict(spec.options) if spec and spec.class_path in _CONTRACT_CLASSES else None
 
-    def location(self, name: str, just_saved: bool = False) -> Stored:
+    def location(self, name: str, just_saved: bool = False) -> ArtifactPath:
         """The file or folder that loading this dataset would read, or that this run has written."""
         entry = self.entry(name)
         url = entry.get("filepath") or entry.get("path")
@@ -124,7 +124,7 @@ class Project:
             )
         options = {**(entry.get("credentials") or {}), **(entry.get("fs_args") or {})}
         options = {key: value for key, value in options.items() if not key.startswith("open_args")}
-        stored = Stored.at(str(url), options)
+        stored = ArtifactPath.at(str(url), options)
         if not entry.get("versioned"):
             return stored
         dataset = self.catalog.get(name)
@@ -135,7 +135,7 @@ class Project:
         else:
             newest = max(stored.fs.glob(f"{stored.path}/*/{stored.name}"), default="/")
             version = newest.split("/")[-2]
-        return Stored(stored.fs, f"{stored.path}/{version}/{stored.name}")
+        return ArtifactPath(stored.fs, f"{stored.path}/{version}/{stored.name}")
 
     def model_digest(self, name: str) -> ModelDigest:
         try:

@@ -17,8 +17,8 @@ from kedro_privacy.minimization.results import Feature
 from kedro_privacy.report import plots, wording
 from kedro_privacy.risk.attacks import risk_names, risk_title
 
-MOST_ROWS = 500
-MOST_GROUPS = 60
+MAX_ROWS = 500
+MAX_GROUPS = 60
 _FIRST_OPTIONAL_SECTION = 9
 
 
@@ -37,8 +37,8 @@ def html(evidence: Evidence) -> str:
         not_tested=not_tested(record),
         waivers=[(each, waiver_state(each, record)) for each in record.policy.waivers],
         risk_titles={name: risk_title(name) for name in risk_names(record.policy.sensitive)},
-        features=features[:MOST_ROWS],
-        unlisted=len(features[MOST_ROWS:]),
+        features=features[:MAX_ROWS],
+        unlisted=len(features[MAX_ROWS:]),
         unwanted={*measured.study.result.dropped, *measured.retired},
         section=partial(next, count(_FIRST_OPTIONAL_SECTION)),
         overview_plot=plots.before_and_after(measured),
@@ -65,7 +65,7 @@ def _page(template: str, **values: Any) -> str:
     )
     environment.filters["as"] = format
     environment.tests["filled"] = is_filled
-    shared = {"wording": wording, "plots": plots, "most_groups": MOST_GROUPS}
+    shared = {"wording": wording, "plots": plots, "most_groups": MAX_GROUPS}
     return wording.printable(environment.get_template(template).render(**shared, **values))
 
 

@@ -15,7 +15,7 @@ from kedro_privacy.federated.results import PortraitReport
 from kedro_privacy.report import wording
 from kedro_privacy.risk.attacks import risk_title
 
-MOST_FEATURES = 24
+MAX_FEATURES = 24
 _OF_A_REGRESSOR = ("mean_absolute_error", "mean_prediction")
 _KEPT, _DROPPED = "#1b5e8c", "#9aa3ab"
 
@@ -41,7 +41,7 @@ def before_and_after(measured: Measurements) -> str | None:
 
 def features(measured: Measurements) -> str | None:
     rows = [(f, f.loss, f.risk) for f in measured.study.features if f.loss and f.risk]
-    rows = sorted(rows, key=lambda row: (not row[0].kept, -row[1].estimate))[:MOST_FEATURES]
+    rows = sorted(rows, key=lambda row: (not row[0].kept, -row[1].estimate))[:MAX_FEATURES]
     if not rows:
         return None
     figure = Figure(figsize=(7.2, 0.7 + 0.18 * len(rows)), layout="constrained")
@@ -64,7 +64,7 @@ def groups(report: AuditReport) -> str | None:
         (each, figures)
         for each in report.groups
         if len(figures := [found for name in names if (found := each.metrics[name])]) == len(names)
-    ][:MOST_FEATURES]
+    ][:MAX_FEATURES]
     if not rows:
         return None
     figure = Figure(figsize=(7.2, 0.7 + 0.2 * len(rows)), layout="constrained")

@@ -16,33 +16,35 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from kedro_privacy.core.errors import DataError
-from kedro_privacy.core.work import Work
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.models.cloning import unfitted
 from kedro_privacy.models.inspection import classifies, final_step
 from kedro_privacy.models.redaction import redact_errors
 from kedro_privacy.tables.encoding import standardised
+from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import Split, last_block
-from kedro_privacy.tables.task import Task
 from kedro_privacy.tables.wide import WIDE, rows_of, stacked
 
-Guesser = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+Attacker = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From training rows, their targets and test rows, to a guess for each test row."""
 
 _TREES = 100
 _TRIAL_TREES = 30
 _TREES_AT_ONCE = 10
-_MOST_COLUMNS_TRIED = 200
+_MAX_COLUMNS_TRIED = 200
 _DISTANCE_MEGABYTES = 8
 # Boosting fits a model for each class, so its cost grows with the number of people.
-_MOST_CLASSES_FOR_OWN_FAMILY = 50
+_MAX_CLASSES_FOR_OWN_FAMILY = 50
 _SIZE_PARAMETERS = {"hidden_layer_sizes", "max_depth", "max_iter", "n_estimators", "n_neighbors"}
 
 
-def panel(estimator: Any, classes: int, seed: int, trees: int = _TREES) -> dict[str, Guesser]:
+def attack_models(
+    estimator: Any, classes: int, seed: int, trees: int = _TREES
+) -> dict[str, Attacker]:
     """Standard attacks, and one of the task model's own family."""
-    members: dict[str, Guesser] = {
+    members: dict[str, Attacker] = {
         "random forest": partial(_forest, RandomForestClassifier, seed, trees=trees),
-        "extra trees": quick_guesser(seed, trees),
+        "extra trees": quick_attacker(seed, trees),
         "bagged trees": partial(_bagged, seed, trees // 6),
         "its best column": partial(_best_columns, 1, seed),
         "its best three columns": partial(_best_columns, 3, seed),
@@ -51,11 +53,7 @@ def panel(estimator: Any, classes: int, seed: int, trees: int = _TREES) -> dict[
     }
     own = _own_family(final_step(estimator))
     standard = RandomForestClassifier | ExtraTreesClassifier | LogisticRegression
-    if (
-        own is not None
-        and not isinstance(own, standard)
-        and classes <= _MOST_CLASSES_FOR_OWN_FAMILY
-    ):
+    if own is not None and not isinstance(own, standard) and classes <= _MAX_CLASSES_FOR_OWN_FAMILY:
         # Options that are tied to the task's classes or columns make no sense here.
         known = own.get_params(deep=False)
         resets = {"random_state": seed, "class_weight": None, "cat_features": None}
@@ -65,23 +63,25 @@ def panel(estimator: Any, classes: int, seed: int, trees: int = _TREES) -> dict[
 
 
 def strongest_guesses(
-    task: Task,
+    data: LabeledData,
     view: pd.DataFrame,
     split: Split,
     target: np.ndarray,
     estimator: Any,
     seed: int,
-    work: Work,
+    runner: JobRunner,
 ) -> tuple[str, np.ndarray]:
     """The panel's winner on a part of the training rows, and its guesses for the test rows."""
-    trial, classes = last_block(task, split.train, seed), len(np.unique(target[split.train]))
+    trial, classes = last_block(data, split.train, seed), len(np.unique(target[split.train]))
     name = "extra trees"
     if min(map(len, trial)):
-        members = panel(estimator, classes, seed, _TRIAL_TREES)
+        members = attack_models(estimator, classes, seed, _TRIAL_TREES)
         inputs = (*attack_inputs(view, trial, target), target[trial.test])
-        hits = work.map(_hits, ((member, *inputs) for member in members.values()))
+        hits = runner.map(_hits, ((member, *inputs) for member in members.values()))
         name = list(members)[int(np.argmax(hits))]
-    return name, guess(panel(estimator, classes, seed)[name], *attack_inputs(view, split, target))
+    return name, guess(
+        attack_models(estimator, classes, seed)[name], *attack_inputs(view, split, target)
+    )
 
 
 def attack_inputs(view: pd.DataFrame, split: Split, target: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -90,12 +90,12 @@ def attack_inputs(view: pd.DataFrame, split: Split, target: np.ndarray) -> tuple
     return numbers[: len(split.train)], target[split.train], numbers[len(split.train) :]
 
 
-def guess(member: Guesser, *inputs: np.ndarray) -> np.ndarray:
+def guess(member: Attacker, *inputs: np.ndarray) -> np.ndarray:
     with redact_errors("The adversary"):
         return member(*inputs)
 
 
-def _hits(member: Guesser, *inputs: np.ndarray) -> int:
+def _hits(member: Attacker, *inputs: np.ndarray) -> int:
     try:
         return int(np.sum(guess(member, *inputs[:-1]) == inputs[-1]))
     except DataError:
@@ -103,7 +103,7 @@ def _hits(member: Guesser, *inputs: np.ndarray) -> int:
         return -1
 
 
-def quick_guesser(seed: int, trees: int = 30) -> Guesser:
+def quick_attacker(seed: int, trees: int = 30) -> Attacker:
     return partial(_forest, ExtraTreesClassifier, seed, trees=trees)
 
 
@@ -133,7 +133,7 @@ def _neighbours(X: np.ndarray, target: np.ndarray, test: np.ndarray) -> np.ndarr
 
 def _entropy_tree(X: np.ndarray, seed: int, depth: int | None = None) -> DecisionTreeClassifier:
     """Forests try few columns at a split, so others can drown one that gives everybody away."""
-    tried = min(X.shape[1], _MOST_COLUMNS_TRIED)
+    tried = min(X.shape[1], _MAX_COLUMNS_TRIED)
     return DecisionTreeClassifier(
         criterion="entropy", max_features=tried, max_depth=depth, random_state=seed
     )

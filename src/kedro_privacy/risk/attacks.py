@@ -36,13 +36,13 @@ class Attack:
 
 def _identification(target: "TableTarget") -> Risks:
     attack = target.identification
-    return attack.measure(target.view, target.work) if attack else {}
+    return attack.measure(target.view, target.runner) if attack else {}
 
 
 def _singling_out(target: "TableTarget") -> Risks:
     from kedro_privacy.risk.singling_out import singling_out
 
-    return {"singling_out": singling_out(target.task, target.view, target.split.test)}
+    return {"singling_out": singling_out(target.data, target.view, target.split.test)}
 
 
 def _linking(target: "TableTarget") -> Risks:
@@ -50,7 +50,7 @@ def _linking(target: "TableTarget") -> Risks:
 
     if target.identification is None:
         return {}
-    return {"linking": linking(target.task, target.view, *target.identification.split, target.seed)}
+    return {"linking": linking(target.data, target.view, *target.identification.split, target.seed)}
 
 
 def _inference(target: "TableTarget") -> Risks:

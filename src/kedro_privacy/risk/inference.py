@@ -7,79 +7,79 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.core.intervals import clustered_share
+from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.core.results import Interval
-from kedro_privacy.core.work import Work
 from kedro_privacy.risk.adversaries import strongest_guesses
 from kedro_privacy.risk.results import Risk
 from kedro_privacy.risk.targets import TableTarget
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
+from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import Split, at_most
-from kedro_privacy.tables.task import Task
 
-MOST_CLASSES = 10
+MAX_CLASSES = 10
 _BANDS = 4
-_LEAST_ROWS = 50
-_LEAST_TAUGHT = 20
-_MOST_TRAIN_ROWS = 20_000
-_MOST_TEST_ROWS = 10_000
+_MIN_ROWS = 50
+_MIN_TAUGHT = 20
+_MAX_TRAIN_ROWS = 20_000
+_MAX_TEST_ROWS = 10_000
 
 
 @dataclass(frozen=True)
-class Secret:
+class SensitiveAttribute:
     """A sensitive column, as classes. Numbers become quarters, and rare values one class."""
 
     classes: np.ndarray
 
     @classmethod
-    def of(cls, values: Any) -> "Secret | None":
+    def of(cls, values: Any) -> "SensitiveAttribute | None":
         """None where there are no two common values to tell apart."""
         column = pd.Series(values).infer_objects()
         numbers = pd.Series(as_numbers(column))
-        if is_ordered(column) and numbers.nunique() > MOST_CLASSES:
+        if is_ordered(column) and numbers.nunique() > MAX_CLASSES:
             numbers = pd.qcut(numbers, _BANDS, labels=False, duplicates="drop")
         counts = numbers.value_counts(dropna=False)
-        common = counts.index[counts >= min(_LEAST_ROWS, len(numbers) / 10)][:MOST_CLASSES]
+        common = counts.index[counts >= min(_MIN_ROWS, len(numbers) / 10)][:MAX_CLASSES]
         classes = pd.factorize(numbers.where(numbers.isin(common), -1), use_na_sentinel=False)[0]
         return cls(classes) if classes.any() else None
 
-    def task(self, task: Task) -> Task:
-        return replace(task, y=self.classes, classify=True)
+    def as_label(self, data: LabeledData) -> LabeledData:
+        return replace(data, y=self.classes, classify=True)
 
 
 def inference_by_column(target: TableTarget) -> dict[str, Risk | None]:
-    task, view, split = target.task, target.view, target.split
+    data, view, split = target.data, target.view, target.split
     return {
         f"inference.{name}": inference(
-            task, secret, view, split, target.estimator, target.seed, target.work
+            data, attribute, view, split, target.estimator, target.seed, target.runner
         )
-        for name, secret in target.secrets.items()
+        for name, attribute in target.attributes.items()
     }
 
 
 def inference(
-    task: Task,
-    secret: Secret,
+    data: LabeledData,
+    attribute: SensitiveAttribute,
     view: pd.DataFrame,
     split: Split,
     estimator: Any,
     seed: int,
-    work: Work,
+    runner: JobRunner,
 ) -> Risk | None:
     """The adversary's balanced accuracy, so that a minority counts as much as the majority."""
-    train, test = split.capped(_MOST_TRAIN_ROWS, _MOST_TEST_ROWS, seed)
-    classes = secret.classes
+    train, test = split.capped(_MAX_TRAIN_ROWS, _MAX_TEST_ROWS, seed)
+    classes = attribute.classes
     present = np.intersect1d(classes[train], classes[test])
     if len(present) < 2:
         return None
     # An adversary who knows that the classes are uneven would weigh them evenly too.
-    most = max(int(np.bincount(classes[train])[present].min()), _LEAST_TAUGHT)
+    most = max(int(np.bincount(classes[train])[present].min()), _MIN_TAUGHT)
     train = np.sort(
         np.concatenate([at_most(train[classes[train] == c], most, seed) for c in present])
     )
     name, guesses = strongest_guesses(
-        secret.task(task), view, Split(train, test), classes, estimator, seed, work
+        attribute.as_label(data), view, Split(train, test), classes, estimator, seed, runner
     )
-    people = np.arange(len(task)) if task.people is None else task.people
+    people = np.arange(len(data)) if data.people is None else data.people
     recalls = [
         clustered_share(guesses[classes[test] == c] == c, people[test][classes[test] == c])
         for c in present

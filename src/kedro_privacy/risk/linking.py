@@ -8,31 +8,31 @@ from sklearn.ensemble import ExtraTreesClassifier
 from kedro_privacy.core.intervals import clustered_share
 from kedro_privacy.risk.results import Risk
 from kedro_privacy.tables.encoding import ranked
-from kedro_privacy.tables.task import Task
+from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.wide import WIDE, rows_of, stacked
 
-LEAST_PEOPLE = 6
+MIN_PEOPLE = 6
 _PAIRS = 2_000
 
 
 def linking(
-    task: Task, view: pd.DataFrame, known: np.ndarray, rows: np.ndarray, seed: int
+    data: LabeledData, view: pd.DataFrame, known: np.ndarray, rows: np.ndarray, seed: int
 ) -> Risk | None:
     """How often, shown a row and two others of its class, the adversary picks the same person's.
 
     People are split in two. The adversary learns on one half what makes rows alike, and is tested
     on the other, then the halves swap. Each of `rows` is compared with rows from `known`.
     """
-    assert task.people is not None
+    assert data.people is not None
     rng = np.random.default_rng(seed)
-    half = rng.permutation(task.people.max() + 1)[task.people] % 2
-    if len(np.unique(task.people[rows])) < LEAST_PEOPLE:
+    half = rng.permutation(data.people.max() + 1)[data.people] % 2
+    if len(np.unique(data.people[rows])) < MIN_PEOPLE:
         return None
     hits, people = [], []
     for side in (0, 1):
         taught, tested = known[half[known] != side], known[half[known] == side]
-        train = _triples(task, taught, taught, rng)
-        test = _triples(task, rows[half[rows] == side], tested, rng)
+        train = _triples(data, taught, taught, rng)
+        test = _triples(data, rows[half[rows] == side], tested, rng)
         if min(len(train), len(test)) < 5:
             return None
         used, at = np.unique(np.vstack([train, test]), return_inverse=True)
@@ -49,7 +49,7 @@ def linking(
         model.fit(taught_on, np.repeat([1, 0], cut))
         lead = np.subtract(*np.split(model.predict_proba(tested_on)[:, 1], 2))
         hits.append((np.sign(lead) + 1) / 2)
-        people.append(task.people[test[:, 0]])
+        people.append(data.people[test[:, 0]])
     return Risk(
         reached=clustered_share(np.concatenate(hits), np.concatenate(people)),
         baseline=0.5,
@@ -59,13 +59,13 @@ def linking(
 
 
 def _triples(
-    task: Task, rows: np.ndarray, pool: np.ndarray, rng: np.random.Generator
+    data: LabeledData, rows: np.ndarray, pool: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Rows of an anchor, another row of that person, and one of somebody else, all of one class."""
-    assert task.people is not None
+    assert data.people is not None
     if not len(rows) or not len(pool):
         return np.empty((0, 3), int)
-    strata = task.labels() if task.classify else np.zeros(len(task), int)
+    strata = data.labels() if data.classify else np.zeros(len(data), int)
     anchors = rng.permutation(rows)[: 2 * _PAIRS]
 
     def partners(keys: np.ndarray) -> np.ndarray:
@@ -76,6 +76,6 @@ def _triples(
         drawn = low + (rng.random(len(anchors)) * (high - low)).astype(int)
         return np.where(high > low, ordered[np.minimum(drawn, len(pool) - 1)], anchors)
 
-    own, other = partners(task.people * len(task) + strata), partners(strata)
-    usable = (own != anchors) & (task.people[other] != task.people[anchors])
+    own, other = partners(data.people * len(data) + strata), partners(strata)
+    usable = (own != anchors) & (data.people[other] != data.people[anchors])
     return np.column_stack([anchors, own, other])[usable][:_PAIRS]

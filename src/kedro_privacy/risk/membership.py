@@ -9,19 +9,21 @@ from kedro_privacy.core.intervals import clustered_share
 from kedro_privacy.core.results import Interval
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.risk.results import Risk
+from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import at_most, clusters
-from kedro_privacy.tables.task import Task
 
-_MOST_ROWS = 10_000
-_LEAST_ROWS = 10
+_MAX_ROWS = 10_000
+_MIN_ROWS = 10
 
 
-def membership(model: ModelAdapter, train: Task, test: Task, seed: int) -> Risk | None:
+def membership(
+    model: ModelAdapter, train: LabeledData, test: LabeledData, seed: int
+) -> Risk | None:
     """How often a training row fits the model better than a test row: the loss attack's AUC."""
-    if min(len(train), len(test)) < _LEAST_ROWS:
+    if min(len(train), len(test)) < _MIN_ROWS:
         return None
-    tasks = [task.take(at_most(np.arange(len(task)), _MOST_ROWS, seed)) for task in (train, test)]
-    inside, outside = (_fit(model, task) for task in tasks)
+    splits = [data.take(at_most(np.arange(len(data)), _MAX_ROWS, seed)) for data in (train, test)]
+    inside, outside = (_fit(model, data) for data in splits)
     ranks = rankdata(np.concatenate([inside, outside]))
     # Each row's share of wins against the other side. Both sides average to the AUC (DeLong).
     wins = (
@@ -29,7 +31,7 @@ def membership(model: ModelAdapter, train: Task, test: Task, seed: int) -> Risk 
         1 - (ranks[len(inside) :] - rankdata(outside)) / len(inside),
     )
     sides = [
-        clustered_share(share, clusters(task)) for share, task in zip(wins, tasks, strict=True)
+        clustered_share(share, clusters(data)) for share, data in zip(wins, splits, strict=True)
     ]
     auc = sides[0].estimate
     below = float(math.hypot(*(auc - side.low for side in sides)))
@@ -42,9 +44,9 @@ def membership(model: ModelAdapter, train: Task, test: Task, seed: int) -> Risk 
     )
 
 
-def _fit(model: ModelAdapter, task: Task) -> np.ndarray:
+def _fit(model: ModelAdapter, data: LabeledData) -> np.ndarray:
     """How well the model fits each row. Higher is better."""
-    scores = model.scores(task.X)
+    scores = model.scores(data.X)
     if model.classes is None:
-        return -np.abs(scores[:, 0] - task.y)
-    return (scores * (task.y[:, None] == model.classes)).sum(axis=1)
+        return -np.abs(scores[:, 0] - data.y)
+    return (scores * (data.y[:, None] == model.classes)).sum(axis=1)

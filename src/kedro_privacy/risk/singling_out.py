@@ -5,11 +5,11 @@ import pandas as pd
 
 from kedro_privacy.core.intervals import clustered_share
 from kedro_privacy.risk.results import Risk
+from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import clusters
-from kedro_privacy.tables.task import Task
 
 
-def look_alikes(X: pd.DataFrame) -> np.ndarray:
+def equivalence_classes(X: pd.DataFrame) -> np.ndarray:
     """A code a row, which rows share when they are equal in every column."""
     hashes = pd.util.hash_pandas_object(X, index=False)
     return pd.factorize(hashes)[0]
@@ -24,12 +24,12 @@ def singled_out(codes: np.ndarray, people: np.ndarray | None) -> np.ndarray:
     return np.bincount(codes, weights=people != someone[codes])[codes] == 0
 
 
-def singling_out(task: Task, view: pd.DataFrame, rows: np.ndarray) -> Risk:
+def singling_out(data: LabeledData, view: pd.DataFrame, rows: np.ndarray) -> Risk:
     """The share of `rows` that stand alone in the whole of `view`."""
-    alone = singled_out(look_alikes(view), task.people)[rows]
+    alone = singled_out(equivalence_classes(view), data.people)[rows]
     return Risk(
-        reached=clustered_share(alone, clusters(task.take(rows))),
-        baseline=float(singled_out(np.zeros(len(task), int), task.people).mean()),
-        attack=f"exact match among {len(task):,} rows",
+        reached=clustered_share(alone, clusters(data.take(rows))),
+        baseline=float(singled_out(np.zeros(len(data), int), data.people).mean()),
+        attack=f"exact match among {len(data):,} rows",
         rows=len(rows),
     )

@@ -14,7 +14,7 @@ import numpy as np
 
 from kedro_privacy.core.errors import ConfigError, listed
 
-MOST_CATEGORIES = 100_000
+MAX_CATEGORIES = 100_000
 _WIDEST = 1e250
 
 
@@ -210,8 +210,8 @@ def _scalars(values: Any) -> tuple[Any, ...]:
 
 def _require_distinct(names: tuple[Any, ...], members: list[Any]) -> None:
     values = [each for pair in zip(names, members, strict=True) for each in {pair[0], *pair[1]}]
-    if not 1 <= len(values) <= MOST_CATEGORIES:
-        raise ConfigError(f"Declare from 1 to {MOST_CATEGORIES:,} categories, not {len(values):,}.")
+    if not 1 <= len(values) <= MAX_CATEGORIES:
+        raise ConfigError(f"Declare from 1 to {MAX_CATEGORIES:,} categories, not {len(values):,}.")
     for group in (names, *members):
         if 0 < sum(isinstance(each, bool) for each in group) < len(group):
             raise ConfigError(

@@ -6,7 +6,7 @@ import pandas as pd
 from kedro_privacy.core.errors import ConfigError, did_you_mean
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
 
-_LEAST_CHANGES = 30
+_MIN_CHANGES = 30
 _LONGEST_CYCLE = 200
 
 
@@ -67,7 +67,7 @@ def _determines(cause: np.ndarray, effect: np.ndarray) -> bool:
 def _irregular(columns: pd.DataFrame) -> bool:
     """Whether the rows change often and in no cycle, so that shifted rows could not agree."""
     rows = pd.util.hash_pandas_object(columns, index=False).to_numpy()
-    needed = min(_LEAST_CHANGES, len(rows) // 4)
+    needed = min(_MIN_CHANGES, len(rows) // 4)
     shifts = range(1, min(_LONGEST_CYCLE, len(rows) // 2))
     return all(np.count_nonzero(rows[shift:] != rows[:-shift]) >= needed for shift in shifts)
 

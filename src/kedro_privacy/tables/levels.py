@@ -16,7 +16,7 @@ from pydantic import (
 
 from kedro_privacy.core.documents import Document
 
-LEAST_PEOPLE = 10
+MIN_PEOPLE = 10
 """No stored or printed value may point at fewer."""
 Amount = StrictInt | StrictFloat
 Category = StrictBool | StrictInt | StrictFloat | StrictStr

@@ -15,9 +15,9 @@ from kedro_privacy.core.documents import Document, Number, read_data, validated
 from kedro_privacy.core.errors import ConfigError, DataError
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.tables.domains import Categorical, Date, Domain, Numeric, as_bound
-from kedro_privacy.tables.levels import LEAST_PEOPLE, Category
+from kedro_privacy.tables.labeled_data import as_frame, column_names
+from kedro_privacy.tables.levels import MIN_PEOPLE, Category
 from kedro_privacy.tables.numeric import holds_numbers, storage_type
-from kedro_privacy.tables.task import as_frame, column_names
 
 _HEADER = "# Where `draft` is set, replace the bounds or values by public ones, then remove it.\n"
 
@@ -90,8 +90,8 @@ class Schema(dict[Hashable, Domain]):
         ten rows.
         """
         frame = as_frame(X)
-        if len(frame) < 2 * LEAST_PEOPLE:
-            raise DataError(f"A schema cannot be drafted from under {2 * LEAST_PEOPLE} rows.")
+        if len(frame) < 2 * MIN_PEOPLE:
+            raise DataError(f"A schema cannot be drafted from under {2 * MIN_PEOPLE} rows.")
         columns = (column for _, column in frame.items())
         return cls(zip(column_names(frame), map(_drafted, columns), strict=True))
 
@@ -133,7 +133,7 @@ def _plain(number: float) -> float:
 
 
 def _drafted(column: pd.Series) -> Domain:
-    flags: dict[str, Any] = {"missing": bool(column.isna().sum() >= LEAST_PEOPLE), "draft": True}
+    flags: dict[str, Any] = {"missing": bool(column.isna().sum() >= MIN_PEOPLE), "draft": True}
     if column.dtype.kind == "O" and holds_numbers(column):
         column = pd.to_numeric(column.dropna().astype(object))
     present = column.dropna()
@@ -142,8 +142,8 @@ def _drafted(column: pd.Series) -> Domain:
         present = pd.Series(present.to_numpy(float))
     if column.dtype.kind in "iuf":
         present = present[np.isfinite(present)]
-    if column.dtype.kind in "iufM" and len(present) >= 2 * LEAST_PEOPLE and present.nunique() > 2:
-        low, high = present.sort_values().iloc[[LEAST_PEOPLE - 1, -LEAST_PEOPLE]]
+    if column.dtype.kind in "iufM" and len(present) >= 2 * MIN_PEOPLE and present.nunique() > 2:
+        low, high = present.sort_values().iloc[[MIN_PEOPLE - 1, -MIN_PEOPLE]]
         if column.dtype.kind == "M":
             return Date(f"{low.year:04}-01-01", f"{high.year + 1:04}-01-01", **flags)
         digits = 1 - math.ceil(math.log10(float(high) - float(low) or 1))
@@ -156,6 +156,6 @@ def _drafted(column: pd.Series) -> Domain:
     if column.dtype.kind == "b":
         return Categorical([False, True], **flags)
     counts = present.astype(str if column.dtype.kind in "mM" else object).value_counts()
-    common = sorted(counts.index[counts >= LEAST_PEOPLE], key=str)
+    common = sorted(counts.index[counts >= MIN_PEOPLE], key=str)
     rare = len(common) < len(counts) or not common
     return Categorical(common, other="other" if rare else None, **flags)

@@ -10,13 +10,13 @@ import pandas as pd
 from sklearn.model_selection import PredefinedSplit, check_cv
 
 from kedro_privacy.core.errors import ConfigError
-from kedro_privacy.tables.task import Task
+from kedro_privacy.tables.labeled_data import LabeledData
 
 BLOCKS = 5
-LEAST_PEOPLE_TO_CLUSTER = 8
-_LEAST_TEST_ROWS = 5
-_MOST_FOLDS = 4
-_MOST_SPLITS = 50
+MIN_PEOPLE_TO_CLUSTER = 8
+_MIN_TEST_ROWS = 5
+_MAX_FOLDS = 4
+_MAX_SPLITS = 50
 
 
 class Split(NamedTuple):
@@ -32,13 +32,13 @@ class Partition:
     """`search` never touches the test rows of `confirm`, and neither touches those of `report`."""
 
     search: tuple[Split, ...]
-    trials: tuple[Split, ...]
+    selection_folds: tuple[Split, ...]
     """The folds of `search`, for the few fits of the user's estimator.
 
     By default they also train on the confirmation rows. A model trained on few rows cannot use
     many features, which would make dropping them look cheaper than it is.
     """
-    turns: tuple[Split, ...]
+    outer_folds: tuple[Split, ...]
     """Folds of all but the reported rows. The last is `confirm`."""
     confirm: Split
     report: Split
@@ -59,56 +59,56 @@ def has_repeats(people: np.ndarray | None) -> bool:
     return bool((sizes > 1).sum() > 1 and sizes[sizes > 1].sum() >= len(people) / 2)
 
 
-def blocks(task: Task, seed: int, count: int = BLOCKS) -> np.ndarray:
+def blocks(data: LabeledData, seed: int, count: int = BLOCKS) -> np.ndarray:
     """Each row's block.
 
     Neighbouring rows of one person are near copies, so a random split flatters both the model
     and the adversary. Each person's rows of one class are cut into consecutive blocks instead.
     """
     rng = np.random.default_rng(seed)
-    strata = task.labels() if task.classify else np.zeros(len(task), int)
-    if has_repeats(task.people):
-        assert task.people is not None
-        order, runs = np.arange(len(task)), pd.factorize(task.people * len(task) + strata)[0]
+    strata = data.labels() if data.classify else np.zeros(len(data), int)
+    if has_repeats(data.people):
+        assert data.people is not None
+        order, runs = np.arange(len(data)), pd.factorize(data.people * len(data) + strata)[0]
     else:
-        order, runs = rng.permutation(len(task)), strata
-    rank = np.empty(len(task))
+        order, runs = rng.permutation(len(data)), strata
+    rank = np.empty(len(data))
     rank[order] = pd.Series(order).groupby(runs[order]).cumcount()
     sizes = np.bincount(runs)
     # The random offset spreads short runs evenly over the blocks.
     return (count * (rank + rng.random(len(sizes))[runs]) / sizes[runs]).astype(int)
 
 
-def last_block(task: Task, rows: np.ndarray, seed: int) -> Split:
+def last_block(data: LabeledData, rows: np.ndarray, seed: int) -> Split:
     """`rows`, with their last quarter held out."""
-    last = blocks(task.take(rows), seed, 4) == 3
+    last = blocks(data.take(rows), seed, 4) == 3
     return Split(rows[~last], rows[last])
 
 
-def clusters(task: Task) -> np.ndarray:
+def clusters(data: LabeledData) -> np.ndarray:
     """Groups of rows that an interval may treat as independent."""
-    if task.people is None:
-        return np.arange(len(task))
-    if len(np.unique(task.people)) >= LEAST_PEOPLE_TO_CLUSTER:
-        return task.people
+    if data.people is None:
+        return np.arange(len(data))
+    if len(np.unique(data.people)) >= MIN_PEOPLE_TO_CLUSTER:
+        return data.people
     # Too few people to resample: stretches of each one's rows stand in for them.
-    rank = np.argsort(np.argsort(task.people, kind="stable"))
-    return rank * 20 // len(task)
+    rank = np.argsort(np.argsort(data.people, kind="stable"))
+    return rank * 20 // len(data)
 
 
-def partition(task: Task, cv: Any, seed: int) -> Partition:
+def partition(data: LabeledData, cv: Any, seed: int) -> Partition:
     if cv is not None and not isinstance(cv, int | np.integer):
-        return _peeled(task, cv)
+        return _nested_splits(data, cv)
     count = BLOCKS if cv is None else int(cv)
     if count < 4:
         raise ConfigError(
             f"cv={cv} is too few blocks: one reports, one confirms, and the search needs two. "
             "Use 4 or more."
         )
-    block = blocks(task, seed, count)
-    if task.classify:
+    block = blocks(data, seed, count)
+    if data.classify:
         # Some estimators refuse to train unless every class is present.
-        labels = task.labels()
+        labels = data.labels()
         searched = block < count - 2
         spread = pd.Series(block[searched]).groupby(labels[searched]).nunique()
         for label in np.setdiff1d(labels, spread.index[spread > 1]):
@@ -119,18 +119,18 @@ def partition(task: Task, cv: Any, seed: int) -> Partition:
             np.flatnonzero((block < limit) & (block != test)), np.flatnonzero(block == test)
         )
 
-    if has_repeats(task.people):
-        method = "blocks in row order within each person" + " and class" * task.classify
+    if has_repeats(data.people):
+        method = "blocks in row order within each person" + " and class" * data.classify
     else:
-        method = "random blocks" + " within each class" * task.classify
+        method = "random blocks" + " within each class" * data.classify
     search = tuple(split(test, count - 2) for test in range(count - 2))
-    trials = tuple(split(test, count - 1) for test in range(count - 2))
+    selection_folds = tuple(split(test, count - 1) for test in range(count - 2))
     confirm, report = split(count - 2, count - 1), split(count - 1, count)
-    turns = (*trials[1 - _MOST_FOLDS :], confirm)
-    return Partition(search, trials, turns, confirm, report, f"{count} {method}")
+    outer_folds = (*selection_folds[1 - _MAX_FOLDS :], confirm)
+    return Partition(search, selection_folds, outer_folds, confirm, report, f"{count} {method}")
 
 
-def _peeled(task: Task, cv: Any) -> Partition:
+def _nested_splits(data: LabeledData, cv: Any) -> Partition:
     """The splitter's last split reports. It then splits what is left, twice more."""
     splitter = check_cv(cv)
     fixed = isinstance(splitter, PredefinedSplit) or not hasattr(cv, "split")
@@ -143,7 +143,7 @@ def _peeled(task: Task, cv: Any) -> Partition:
                 for train, test in splitter.split()
             )
         else:
-            part = task.take(rows)
+            part = data.take(rows)
             by_group = "groups" in splitter.get_metadata_routing().split.requests if (
                 hasattr(splitter, "get_metadata_routing")
             ) else True  # fmt: skip
@@ -151,12 +151,12 @@ def _peeled(task: Task, cv: Any) -> Partition:
                 Split(rows[np.sort(train)], rows[np.sort(test)])
                 for train, test in splitter.split(part.X, part.y, part.people if by_group else None)
             )
-        problem = f"none has {_LEAST_TEST_ROWS} rows on each side"
+        problem = f"none has {_MIN_TEST_ROWS} rows on each side"
         try:
             usable = [
                 split
-                for split in islice(found, _MOST_SPLITS)
-                if min(map(len, split)) >= _LEAST_TEST_ROWS
+                for split in islice(found, _MAX_SPLITS)
+                if min(map(len, split)) >= _MIN_TEST_ROWS
             ]
         except ValueError:
             usable, problem = [], "it refused (a group splitter needs subjects, and enough of them)"
@@ -169,9 +169,9 @@ def _peeled(task: Task, cv: Any) -> Partition:
             raise ConfigError("cv puts a row in both train and test. Make the two disjoint.")
         return usable
 
-    report = splits_of(np.arange(len(task)))[-1]
-    turns = tuple(splits_of(report.train)[-_MOST_FOLDS:])
-    confirm = turns[-1]
-    search = tuple(splits_of(confirm.train)[-_MOST_FOLDS:])
+    report = splits_of(np.arange(len(data)))[-1]
+    outer_folds = tuple(splits_of(report.train)[-_MAX_FOLDS:])
+    confirm = outer_folds[-1]
+    search = tuple(splits_of(confirm.train)[-_MAX_FOLDS:])
     name = "the given splits" if fixed else type(splitter).__name__
-    return Partition(search, search, turns, confirm, report, name)
+    return Partition(search, search, outer_folds, confirm, report, name)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 WIDE = 300
 """A table with more columns stays sparse. Any narrower view of it is dense."""
-_MOST_DENSITY = 0.2
+_MAX_DENSITY = 0.2
 
 
 def from_sparse(X: Any) -> pd.DataFrame:
@@ -56,9 +56,7 @@ def stacked(blocks: Iterable[np.ndarray], wide: bool, shift: bool = True) -> Any
     if shift:
         blocks = (block - np.median(block[:: len(block) // 200 + 1], axis=0) for block in blocks)
     matrix = sparse.hstack([sparse.csc_matrix(block) for block in blocks], "csc", np.float32)
-    return (
-        matrix.tocsr() if matrix.nnz < _MOST_DENSITY * np.prod(matrix.shape) else matrix.toarray()
-    )
+    return matrix.tocsr() if matrix.nnz < _MAX_DENSITY * np.prod(matrix.shape) else matrix.toarray()
 
 
 def _sparse_frame(columns: Iterable[np.ndarray]) -> pd.DataFrame:

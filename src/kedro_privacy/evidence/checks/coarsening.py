@@ -6,7 +6,7 @@ from kedro_privacy.core.errors import listed
 from kedro_privacy.core.status import Status
 from kedro_privacy.evidence.checks.case import Case
 from kedro_privacy.evidence.statement import Check
-from kedro_privacy.minimization.results import MOST_LEVELS
+from kedro_privacy.minimization.results import MAX_LEVELS
 
 
 def check_coarsening(case: Case) -> Iterator[Check]:
@@ -17,7 +17,7 @@ def check_coarsening(case: Case) -> Iterator[Check]:
     exact = [
         name
         for name in (*advice.coarsened, *advice.dropped)
-        if measured.used.get(name, 0) > MOST_LEVELS and not policy.justifies(name)
+        if measured.used.get(name, 0) > MAX_LEVELS and not policy.justifies(name)
     ]
     if measured.study.result.loss is None:
         status = Status.INCONCLUSIVE
@@ -33,7 +33,7 @@ def check_coarsening(case: Case) -> Iterator[Check]:
     else:
         status = Status.PASS
         reason = (
-            f"Each feature advised to be coarsened has at most {MOST_LEVELS} values, or a "
+            f"Each feature advised to be coarsened has at most {MAX_LEVELS} values, or a "
             "justification."
         )
     yield Check(id="coarsening", status=status, reason=reason)

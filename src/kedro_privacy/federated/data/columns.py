@@ -12,7 +12,7 @@ from kedro_privacy.core.results import Frozen
 from kedro_privacy.federated.data.intake import canonical_text
 from kedro_privacy.federated.mpc.histograms import BINS
 from kedro_privacy.federated.mpc.team import Team, secure_sum
-from kedro_privacy.tables.levels import LEAST_PEOPLE
+from kedro_privacy.tables.levels import MIN_PEOPLE
 from kedro_privacy.tables.misreads import number_problem
 
 Kind = Literal["number", "date", "category"]
@@ -149,11 +149,11 @@ def _number(
     team: Team, name: str, kind: Kind, own: np.ndarray, cuts: list[float], rows: int
 ) -> Column | None:
     *under, present, rows = secure_sum(team, [*own.searchsorted(cuts, "right"), len(own), rows])
-    gaps = bool(min(present, rows - present) >= LEAST_PEOPLE)
+    gaps = bool(min(present, rows - present) >= MIN_PEOPLE)
     useful = [
         cut
         for cut, (before, count) in zip(cuts, pairwise([0, *under]), strict=True)
-        if count > before and LEAST_PEOPLE <= count <= present - LEAST_PEOPLE
+        if count > before and MIN_PEOPLE <= count <= present - MIN_PEOPLE
     ]
     if not useful:
         return Column(name=name, kind=kind, gaps=True) if gaps else None
@@ -174,7 +174,7 @@ def _number(
 
 def _category(team: Team, name: str, texts: pd.Series) -> Column | None:
     counts = texts.value_counts()
-    offered = counts.index[counts >= LEAST_PEOPLE][:_MAX_OFFERED_CATEGORIES].tolist()
+    offered = counts.index[counts >= MIN_PEOPLE][:_MAX_OFFERED_CATEGORIES].tolist()
     if not team.alone:
         lists = team.link.all_gather("categories", sorted(offered), list[str]).values()
         offered = [each for theirs in lists for each in theirs]
@@ -182,13 +182,13 @@ def _category(team: Team, name: str, texts: pd.Series) -> Column | None:
     *held, missing, rows = secure_sum(
         team, [*counts.reindex(names, fill_value=0), texts.isna().sum(), len(texts)]
     )
-    if max([*held, missing]) > rows - LEAST_PEOPLE or not names:
+    if max([*held, missing]) > rows - MIN_PEOPLE or not names:
         return None
     commonest = np.argsort(-np.array(held), kind="stable")[: BINS - 2]
     categories = tuple(names[k] for k in commonest)
     rest = round(1 - sum(held[k] for k in commonest) / (rows - missing), 1)
     return Column(
-        name=name, kind="category", categories=categories, rest=rest, gaps=missing >= LEAST_PEOPLE
+        name=name, kind="category", categories=categories, rest=rest, gaps=missing >= MIN_PEOPLE
     )
 
 

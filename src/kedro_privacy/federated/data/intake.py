@@ -11,8 +11,8 @@ import pandas as pd
 
 from kedro_privacy.core.errors import DataError, did_you_mean
 from kedro_privacy.federated.job import MAX_CLASSES, MAX_COLUMNS, MAX_ROWS
+from kedro_privacy.tables.labeled_data import as_frame
 from kedro_privacy.tables.misreads import label_problem, layout_problem
-from kedro_privacy.tables.task import as_frame
 
 _WHOLE = re.compile(r"\+?0*([0-9]+)(?:\.0*)?")
 

@@ -71,7 +71,7 @@ def _server(federation: Federation) -> str:
     return "localhost" if federation.centre.host in ("localhost", "127.0.0.1") else CENTRE
 
 
-def _provisioned(federation: Federation, work: Path) -> Path:
+def _provisioned(federation: Federation, runner: Path) -> Path:
     lighter = {
         name: imported(f"nvflare.lighter.{name}", "nvflare")
         for name in ("provision", "provisioner", "prov_utils")
@@ -96,11 +96,11 @@ def _provisioned(federation: Federation, work: Path) -> Path:
         ],
     }
     provisioner = lighter["provisioner"].Provisioner(
-        str(work), lighter["prov_utils"].prepare_builders(project)
+        str(runner), lighter["prov_utils"].prepare_builders(project)
     )
     with contextlib.redirect_stdout(io.StringIO()) as said:
         provisioner.provision(lighter["provision"].prepare_project(project))
-    if not (made := work / federation.name / "prod_00").is_dir():
+    if not (made := runner / federation.name / "prod_00").is_dir():
         raise ConfigError(f"NVFlare could not make the kits: {said.getvalue()}")
     return made
 

@@ -51,10 +51,10 @@ class Relay:
                     self._sites[name].end(error)
         return error
 
-    def _spawn(self, role: str, work: Callable[..., None], *arguments: str) -> None:
+    def _spawn(self, role: str, runner: Callable[..., None], *arguments: str) -> None:
         def record_errors() -> None:
             try:
-                work(*arguments)
+                runner(*arguments)
             except JobAbortedError:
                 pass
             except FederationError as error:

@@ -8,14 +8,14 @@ from kedro_privacy.federated.data.party_data import PartyData, Teams
 from kedro_privacy.federated.job import CENTRE, MAX_ROWS, Settings
 from kedro_privacy.federated.mpc.keys import RandomStream
 from kedro_privacy.federated.mpc.team import Team, routine, secure_sum, to_fixed_point
-from kedro_privacy.tables.levels import LEAST_PEOPLE
+from kedro_privacy.tables.levels import MIN_PEOPLE
 
 STARTS = 3
 """A rule of thumb. More starts escape more poor local optima, and each costs a whole run."""
 _MIN_ROWS_PER_START = 500
 """Across rows, each start has a subset of its own.
 
-A rule of thumb: smaller subsets allow more starts, but rows move only `LEAST_PEOPLE` at a time, so
+A rule of thumb: smaller subsets allow more starts, but rows move only `MIN_PEOPLE` at a time, so
 a small one stops early.
 """
 _MAX_SUBSETS = 9
@@ -76,7 +76,7 @@ def fit(teams: Teams, data: PartyData, settings: Settings) -> dict[str, np.ndarr
 
 
 def lloyd(
-    teams: Teams, X: np.ndarray, start: np.ndarray, rounds: int, min_rows: int = LEAST_PEOPLE
+    teams: Teams, X: np.ndarray, start: np.ndarray, rounds: int, min_rows: int = MIN_PEOPLE
 ) -> tuple[np.ndarray, list[float], np.ndarray]:
     """The centres, for each round the share of the rows that moved, and each row's cluster.
 

@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"[+-]?[0-9]{1,100}(\.[0-9]*)?([eE]\+[0-9]{1,2})?")
 
 
 @dataclass(frozen=True)
-class Task:
+class LabeledData:
     """Rows to learn from. Ids are replaced by codes, so nothing downstream can print one."""
 
     X: pd.DataFrame
@@ -35,7 +35,7 @@ class Task:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: np.ndarray) -> "Task":
+    def take(self, rows: np.ndarray) -> "LabeledData":
         people = None if self.people is None else self.people[rows]
         return replace(self, X=rows_of(self.X, rows), y=self.y[rows], people=people)
 
@@ -45,17 +45,17 @@ class Task:
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class RowSubset:
     """Some rows of a task. They are copied only when used, and a worker is sent no others."""
 
-    whole: Task
+    whole: LabeledData
     rows: np.ndarray
 
     @classmethod
-    def all_of(cls, task: Task) -> "Excerpt":
-        return cls(task, np.arange(len(task)))
+    def all_of(cls, data: LabeledData) -> "RowSubset":
+        return cls(data, np.arange(len(data)))
 
-    def task(self, columns: Sequence[int] | None = None) -> Task:
+    def load(self, columns: Sequence[int] | None = None) -> LabeledData:
         whole = self.whole
         if columns is not None and len(columns) < whole.X.shape[1]:
             names = tuple(whole.names[j] for j in columns)
@@ -64,7 +64,7 @@ class Excerpt:
         return replace(part, X=dense_if_narrow(part.X))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Excerpt.all_of, (self.task(),)
+        return RowSubset.all_of, (self.load(),)
 
 
 def column_names(X: pd.DataFrame) -> tuple[str, ...]:
@@ -150,9 +150,9 @@ def locate(X: pd.DataFrame, wanted: Sequence[Hashable], argument: str) -> list[i
     return [labels[column] for column in wanted]
 
 
-def make_task(
+def labeled_data(
     X: Any, y: Any, *, classify: bool, subjects: Any = None, subject_column: Hashable = None
-) -> Task:
+) -> LabeledData:
     """Check the user's inputs against each other, and take the id out of the features."""
     frame = as_frame(X)
     index = frame.index if isinstance(X, pd.DataFrame) else None
@@ -170,7 +170,7 @@ def make_task(
         if subject_column is not None and classify:
             refuse_invented_people(frame, labels, ids)
         people = person_codes(ids)
-    return Task(frame, labels, people, classify, tuple(names[label] for label in frame))
+    return LabeledData(frame, labels, people, classify, tuple(names[label] for label in frame))
 
 
 def person_codes(ids: np.ndarray) -> np.ndarray:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from kedro_privacy.minimization.learners import Learner, StandIn, Uniqueness
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.space import Space
+from kedro_privacy.minimization.surrogates import FastSurrogate, Surrogate, Uniqueness
 from kedro_privacy.models.inspection import final_step, parts
-from kedro_privacy.risk.identification import among, line_up
+from kedro_privacy.risk.identification import among, sample_candidates
+from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import Split, at_most, blocks, has_repeats
-from kedro_privacy.tables.task import Task
 from kedro_privacy.tables.wide import rows_of
 
 _TRAIN_ROWS = 4_000
@@ -30,22 +30,22 @@ def is_linear(fitted: Any) -> bool:
 
 def for_problem(
     problem: Problem, space: Space, folds: Sequence[Split], linear: bool
-) -> tuple[StandIn, StandIn]:
+) -> tuple[Surrogate, Surrogate]:
     """One for utility, and one for the risk that is minimised."""
-    task, seed = problem.task, problem.seed
-    utility = for_utility(task, space, folds, linear, problem.balance, seed)
+    data, seed = problem.data, problem.seed
+    utility = for_utility(data, space, folds, linear, problem.balance, seed)
     if problem.hide is None:
-        return utility, for_risk(task, space, folds, has_repeats(task.people), seed)
-    hidden = problem.secrets[problem.hide].task(task)
+        return utility, for_risk(data, space, folds, has_repeats(data.people), seed)
+    hidden = problem.attributes[problem.hide].as_label(data)
     return utility, replace(for_utility(hidden, space, folds, False, True, seed), trees=4)
 
 
 def for_utility(
-    task: Task, space: Space, folds: Sequence[Split], linear: bool, balance: bool, seed: int
-) -> Learner:
+    data: LabeledData, space: Space, folds: Sequence[Split], linear: bool, balance: bool, seed: int
+) -> FastSurrogate:
     rng = np.random.default_rng(seed)
-    labels = task.labels()
-    balance = balance and task.classify
+    labels = data.labels()
+    balance = balance and data.classify
 
     def sample(rows: np.ndarray, count: int) -> np.ndarray:
         count *= _LINEAR_FACTOR if linear else 1
@@ -58,37 +58,43 @@ def for_utility(
         [Split(sample(train, _TRAIN_ROWS), sample(test, _TEST_ROWS)) for train, test in folds]
     )
     target = labels[rows]
-    if not task.classify:
+    if not data.classify:
         target = (target - target.mean()) / (target.std() or 1.0)
     weights = 1 / np.bincount(target)[target] if balance else np.ones(len(rows))
-    learner = Learner(space.numbers(rows_of(task.X, rows), linear), target, weights, local, seed)
+    surrogate = FastSurrogate(
+        space.numbers(rows_of(data.X, rows), linear), target, weights, local, seed
+    )
     if linear:
-        return replace(learner, trees=0)
+        return replace(surrogate, trees=0)
     # Noisy labels need larger leaves.
-    options = [replace(learner, least_split=size) for size in (4, 16, 64)]
+    options = [replace(surrogate, least_split=size) for size in (4, 16, 64)]
     return max(options, key=lambda option: option.score(range(space.size), endless=False))
 
 
-def for_risk(task: Task, space: Space, folds: Sequence[Split], naming: bool, seed: int) -> StandIn:
+def for_risk(
+    data: LabeledData, space: Space, folds: Sequence[Split], naming: bool, seed: int
+) -> Surrogate:
     rows = np.unique(np.concatenate([np.concatenate(fold) for fold in folds]))
-    if naming and (usable := _naming_folds(task, rows, folds, seed)):
-        assert task.people is not None
+    if naming and (usable := _naming_folds(data, rows, folds, seed)):
+        assert data.people is not None
         rows, local = _renumbered(usable)
-        people = np.unique(task.people[rows], return_inverse=True)[1]
-        numbers = space.numbers(rows_of(task.X, rows), linear=False)
-        return Learner(numbers, people, np.ones(len(rows)), local, seed, trees=4)
-    part = task.take(at_most(rows, _UNIQUENESS_ROWS, seed))
+        people = np.unique(data.people[rows], return_inverse=True)[1]
+        numbers = space.numbers(rows_of(data.X, rows), linear=False)
+        return FastSurrogate(numbers, people, np.ones(len(rows)), local, seed, trees=4)
+    part = data.take(at_most(rows, _UNIQUENESS_ROWS, seed))
     return Uniqueness(space.numbers(part.X, linear=False), part.people)
 
 
-def _naming_folds(task: Task, rows: np.ndarray, folds: Sequence[Split], seed: int) -> list[Split]:
-    assert task.people is not None
-    people = line_up(task, rows, _PEOPLE, seed)
-    usable = [among(task, fold, people) for fold in folds]
+def _naming_folds(
+    data: LabeledData, rows: np.ndarray, folds: Sequence[Split], seed: int
+) -> list[Split]:
+    assert data.people is not None
+    people = sample_candidates(data, rows, _PEOPLE, seed)
+    usable = [among(data, fold, people) for fold in folds]
     if not all(len(fold.test) for fold in usable):
         # The folds hold out whole people, and nobody can be named without having been seen.
-        block = blocks(task.take(rows), seed, 3)
-        usable = [among(task, Split(rows[block != k], rows[block == k]), people) for k in range(3)]
+        block = blocks(data.take(rows), seed, 3)
+        usable = [among(data, Split(rows[block != k], rows[block == k]), people) for k in range(3)]
     return [fold.capped(_TRAIN_ROWS, _TEST_ROWS, seed) for fold in usable if len(fold.test)]
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from lime.lime_base import LimeBase
 
+from kedro_privacy.audit.audited_model import AuditedModel
 from kedro_privacy.audit.background import Background
-from kedro_privacy.audit.subject import Audited
 
 SAMPLES = 5_000
 
@@ -32,7 +32,7 @@ class Neighbourhood:
 
     @classmethod
     def draw(
-        cls, model: Audited, background: Background, seed: int, samples: int = SAMPLES
+        cls, model: AuditedModel, background: Background, seed: int, samples: int = SAMPLES
     ) -> "Neighbourhood":
         rows = background.sample(samples, seed)
         return cls(np.asfortranarray(background.bins(rows), np.int16), model.scores(rows))

@@ -23,14 +23,14 @@ Predictor = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | float]]
 _PATH_CELLS = 1 << 22
 
 
-class StandIn(Protocol):
+class Surrogate(Protocol):
     def score(self, units: Sequence[int]) -> float: ...
 
     def importance(self, units: Sequence[int]) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
-class Learner:
+class FastSurrogate:
     """Scores by squared error, which moves smoothly where accuracy would jump."""
 
     numbers: Numbers

@@ -10,29 +10,29 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.audit import marginals
-from kedro_privacy.audit.background import MOST_FEATURES, Background, named_probes, typed_probes
+from kedro_privacy.audit.audited_model import AuditedModel
+from kedro_privacy.audit.background import MAX_FEATURES, Background, named_probes, typed_probes
 from kedro_privacy.audit.column_types import ColumnType, Types, types_for
+from kedro_privacy.audit.contingency import noised_counts
 from kedro_privacy.audit.explaining import explain
 from kedro_privacy.audit.groups import grouped
 from kedro_privacy.audit.outcomes import Outcomes
-from kedro_privacy.audit.release import LEAST_EPSILON, AuditRelease
+from kedro_privacy.audit.release import MIN_EPSILON, AuditRelease
 from kedro_privacy.audit.results import Explanations
 from kedro_privacy.audit.retyping import refuse_decisions_by_dtype
-from kedro_privacy.audit.subject import Audited
-from kedro_privacy.audit.tally import noised_counts
 from kedro_privacy.core.digests import digest_rows, digest_value
 from kedro_privacy.core.errors import ConfigError, DataError
-from kedro_privacy.ldp.archive import drawn_once
-from kedro_privacy.ldp.entropy import Entropy
+from kedro_privacy.ldp.archive import release_once
 from kedro_privacy.ldp.guarantee import Guarantee, positive
-from kedro_privacy.ldp.ledger import PrivacyLedger, account_of, checked_ledger, held
+from kedro_privacy.ldp.ledger import PrivacyLedger, account_of, checked_ledger, transaction
 from kedro_privacy.ldp.people import checked_cap, shuffled_rows
 from kedro_privacy.ldp.recipe import checked, declared
 from kedro_privacy.ldp.results import Account
+from kedro_privacy.ldp.secure_random import SecureRandom
 from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
 from kedro_privacy.tables.domains import Domain
+from kedro_privacy.tables.labeled_data import as_frame, form_of, person_codes, refuse_empty
 from kedro_privacy.tables.schema import described
-from kedro_privacy.tables.task import as_frame, form_of, person_codes, refuse_empty
 
 _SENDING_FEATURES = 0.2
 
@@ -99,8 +99,8 @@ def release_for_audit(
     -------
     AuditRelease
     """
-    return Drawing(
-        Audited.of(model, X, pos_label, decision_threshold, label_schema),
+    return ReleaseBuilder(
+        AuditedModel.of(model, X, pos_label, decision_threshold, label_schema),
         X,
         y,
         sensitive_features=sensitive_features,
@@ -114,14 +114,14 @@ def release_for_audit(
         subjects=subjects,
         max_rows=max_rows,
         insecure_seed=insecure_seed,
-    ).fresh(ledger)
+    ).build(ledger)
 
 
 @dataclass
-class Drawing:
+class ReleaseBuilder:
     """Everything is checked before anything is spent."""
 
-    model: Audited
+    model: AuditedModel
     X: Any
     y: Any
     sensitive_features: Any = None
@@ -138,8 +138,8 @@ class Drawing:
 
     def __post_init__(self) -> None:
         private = self.epsilon is not None
-        if private and positive(self.epsilon) < LEAST_EPSILON:
-            raise ConfigError(f"An audit needs an epsilon of at least {LEAST_EPSILON}.")
+        if private and positive(self.epsilon) < MIN_EPSILON:
+            raise ConfigError(f"An audit needs an epsilon of at least {MIN_EPSILON}.")
         if self.trust not in ("local", "central"):
             raise ConfigError(f'trust={self.trust!r} must be "local" or "central".')
         index = index_of(self.X)
@@ -167,7 +167,7 @@ class Drawing:
         )
         self._probes = named_probes(self.probes, table.columns)
 
-    def fresh(self, ledger: PrivacyLedger | None) -> AuditRelease:
+    def build(self, ledger: PrivacyLedger | None) -> AuditRelease:
         checked_ledger(ledger)
         if self._guarantee is None:
             return self._exact()
@@ -175,18 +175,18 @@ class Drawing:
         release = self._release(self._draw())
         if ledger is None:
             return release
-        with held(ledger) as page:
+        with transaction(ledger) as entry:
             purpose = f"An audit of {self.model.name}"
-            page.charge(self._guarantee, purpose, topic=self.topic, model=self._digest or "")
-        return self._disclosing(release, page.account, own=0)
+            entry.charge(self._guarantee, purpose, topic=self.topic, model=self._digest or "")
+        return self._disclosing(release, entry.account, own=0)
 
-    def reused(self, ledger: Callable[[], PrivacyLedger], name: str) -> AuditRelease:
+    def build_or_load(self, ledger: Callable[[], PrivacyLedger], name: str) -> AuditRelease:
         """The stored draw, while the rows, the model's decisions on them and the settings stand."""
         if self._guarantee is None:
             return self._exact()
         self._try_schema()
         book, purpose = ledger(), f"An audit of {name}"
-        data = drawn_once(
+        data = release_once(
             book,
             self._guarantee,
             self._draw,
@@ -243,8 +243,8 @@ class Drawing:
             raise ConfigError("Under privacy, explanations need `schema`: the features' domains.")
         if self.schema is None or not self.explained:
             return {}
-        if self._table.shape[1] > MOST_FEATURES:
-            raise ConfigError(f"LIME takes at most {MOST_FEATURES} features. Leave out `schema`.")
+        if self._table.shape[1] > MAX_FEATURES:
+            raise ConfigError(f"LIME takes at most {MAX_FEATURES} features. Leave out `schema`.")
         return declared(self.schema, self._table, (), form_of(self.X) == "frame")
 
     @cached_property
@@ -292,15 +292,15 @@ class Drawing:
     def _draw(self) -> bytes:
         """All that is ever learned from the rows. The rest is worked out from this."""
         assert self._guarantee is not None
-        epsilon, entropy = self._guarantee.epsilon, Entropy(self.insecure_seed)
-        rows = shuffled_rows(len(self._table), self._people, self._guarantee.max_rows, entropy)
+        epsilon, generator = self._guarantee.epsilon, SecureRandom(self.insecure_seed)
+        rows = shuffled_rows(len(self._table), self._people, self._guarantee.max_rows, generator)
         senders, rows = np.split(rows, [int(_SENDING_FEATURES * len(rows) * bool(self._domains))])
-        cells, size = self.outcomes.cells(rows, entropy), self.outcomes.layout.cells
+        cells, size = self.outcomes.cells(rows, generator), self.outcomes.layout.cells
         drawn = {
             "version": 1,
             "rows": len(rows),
-            "counts": noised_counts(cells, size, epsilon, self.trust, entropy).tolist(),
-            "marginals": marginals.noised(self._table, senders, self._domains, epsilon, entropy),
+            "counts": noised_counts(cells, size, epsilon, self.trust, generator).tolist(),
+            "marginals": marginals.noised(self._table, senders, self._domains, epsilon, generator),
         }
         return json.dumps(drawn).encode()
 

@@ -4,23 +4,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from kedro_privacy.audit.audited_model import AuditedModel
 from kedro_privacy.audit.groups import Groups
 from kedro_privacy.audit.results import GroupEffect
-from kedro_privacy.audit.subject import Audited
 from kedro_privacy.core.intervals import ALPHA, mean_of
 from kedro_privacy.core.results import Interval
-from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.scoring import Holdout
-from kedro_privacy.tables.levels import LEAST_PEOPLE
+from kedro_privacy.tables.levels import MIN_PEOPLE
 
 
-def group_effects(rows: Holdout, full: Plan, plan: Plan, groups: Groups) -> Iterator[GroupEffect]:
+def group_effects(
+    rows: Holdout, full: CollectionPlan, plan: CollectionPlan, groups: Groups
+) -> Iterator[GroupEffect]:
     """`groups` are those of the holdout's test rows. Both models meet the same rows."""
-    test = rows.test.task(())
+    test = rows.test.load(())
     people = np.arange(len(test)) if test.people is None else test.people
 
-    def errors(view: Plan) -> np.ndarray:
-        model = Audited(rows.fit(view))
+    def errors(view: CollectionPlan) -> np.ndarray:
+        model = AuditedModel(rows.fit(view))
         decided = model.decisions(view.view(rows.test).X)
         return 1.0 * (decided != model.codes(test.y)) if model.classes else abs(decided - test.y)
 
@@ -31,7 +33,7 @@ def group_effects(rows: Holdout, full: Plan, plan: Plan, groups: Groups) -> Iter
         for code, name in enumerate(attribute.groups):
             own = codes == code
             sizes = np.unique(people[own], return_counts=True)[1]
-            if len(sizes) < LEAST_PEOPLE:
+            if len(sizes) < MIN_PEOPLE:
                 yield GroupEffect(attribute=attribute.name, group=name, before=None, rise=None)
                 continue
             # A person's rows count as one.

@@ -11,7 +11,7 @@ from kedro_privacy.core.errors import ConfigError
 _WORD = 2**64
 
 
-class Entropy:
+class SecureRandom:
     """One stream under a fresh key. It is made for one draw, and never stored or copied."""
 
     def __init__(self, insecure_seed: int | None = None) -> None:

@@ -10,22 +10,22 @@ from kedro_privacy.audit.release import AuditRelease, Layout
 from kedro_privacy.core.intervals import ratio_of, z_for
 from kedro_privacy.core.results import Interval
 from kedro_privacy.ldp import channels
-from kedro_privacy.ldp.entropy import Entropy
+from kedro_privacy.ldp.secure_random import SecureRandom
 
 
 def noised_counts(
-    cells: np.ndarray, size: int, epsilon: float, trust: str, entropy: Entropy
+    cells: np.ndarray, size: int, epsilon: float, trust: str, generator: SecureRandom
 ) -> np.ndarray:
     if trust == "local":
         channel = channels.window(size, 1, Fraction(epsilon))
-        return np.bincount(channel.sample(cells, entropy), minlength=size)
+        return np.bincount(channel.sample(cells, generator), minlength=size)
     # Changing one row moves two counts.
-    noise = channels.two_sided_geometric(Fraction(epsilon) / 2, size, entropy)
+    noise = channels.two_sided_geometric(Fraction(epsilon) / 2, size, generator)
     return np.bincount(cells, minlength=size) + noise
 
 
 @dataclass(frozen=True)
-class Tally:
+class NoisyContingencyTable:
     layout: Layout
     counts: np.ndarray
     """By group, label and prediction, as released."""
@@ -35,7 +35,7 @@ class Tally:
     clustering: float = 1.0
 
     @classmethod
-    def of(cls, release: AuditRelease) -> "Tally":
+    def of(cls, release: AuditRelease) -> "NoisyContingencyTable":
         promise = release.guarantee
         epsilon, trust = (promise.epsilon, promise.trust) if promise else (None, "local")
         counts = np.reshape(release.counts, release.layout.shape)
@@ -47,7 +47,7 @@ class Tally:
         gain, offset = self._inverse
         return gain * self.counts - offset * self.rows
 
-    def expected(self, rows: float, epsilon: float | None) -> "Tally":
+    def expected(self, rows: float, epsilon: float | None) -> "NoisyContingencyTable":
         """What so many rows like these would give on average, at this epsilon."""
         shares = np.maximum(self.estimated, 0) + 1e-300
         other = replace(self, rows=rows, epsilon=epsilon)

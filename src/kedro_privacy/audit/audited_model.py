@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kedro_privacy.audit.release import MOST_CLASSES
+from kedro_privacy.audit.release import MAX_CLASSES
 from kedro_privacy.core.errors import ConfigError, DataError, listed
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.tables import reading
 from kedro_privacy.tables.domains import Categorical
-from kedro_privacy.tables.task import form_of
+from kedro_privacy.tables.labeled_data import form_of
 
 
 @dataclass(frozen=True)
-class Audited:
+class AuditedModel:
     """A fitted model, checked to be one that an audit can count the decisions of."""
 
     adapter: ModelAdapter
@@ -34,7 +34,7 @@ class Audited:
         pos_label: Any = None,
         decision_threshold: float | None = None,
         label_schema: Any = None,
-    ) -> "Audited":
+    ) -> "AuditedModel":
         """From the arguments of the public functions. The model takes tables like `X`."""
         adapter = ModelAdapter.of(
             model,
@@ -50,8 +50,8 @@ class Audited:
             raise ConfigError("model must be a fitted estimator, with a predict method.")
         if self.classes is None and self.adapter.classifies:
             raise ConfigError(f"{self.name} is not fitted yet. Fit it on other people first.")
-        if self.classes is not None and not 2 <= len(self.classes) <= MOST_CLASSES:
-            raise ConfigError(f"An audit takes a model with 2 to {MOST_CLASSES} classes.")
+        if self.classes is not None and not 2 <= len(self.classes) <= MAX_CLASSES:
+            raise ConfigError(f"An audit takes a model with 2 to {MAX_CLASSES} classes.")
         binary = self.classes is not None and len(self.classes) == 2
         if cut is not None and not (binary and isinstance(cut, Real) and 0 <= cut <= 1):
             raise ConfigError("decision_threshold is from 0 to 1, and needs a binary classifier.")

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from kedro_privacy.core.work import Work
-from kedro_privacy.minimization.plan import Plan
+from kedro_privacy.core.jobs import JobRunner
+from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.scoring import Holdout, prefetch, relative_loss, within
 from kedro_privacy.minimization.search import Search
 from kedro_privacy.minimization.space import Candidate
@@ -19,34 +19,39 @@ _FIRST_RISK_STEP = 0.01
 _RISK_STEP_GROWTH = 1.3
 
 
-class Selection:
+class CandidateValidator:
     def __init__(
-        self, search: Search, folds: Sequence[Holdout], full: Plan, threshold: float, work: Work
+        self,
+        search: Search,
+        folds: Sequence[Holdout],
+        full: CollectionPlan,
+        threshold: float,
+        runner: JobRunner,
     ) -> None:
-        self._search, self._folds, self._full, self._work = search, folds, full, work
+        self._search, self._folds, self._full, self._runner = search, folds, full, runner
         self._allowed = _MARGIN * threshold
         self._plain = False
         self.losses: dict[Candidate, float] = {}
 
-    def settle(self) -> None:
+    def select(self) -> None:
         """Find the least risky proposal that the estimator bears out."""
         search = self._search
-        with self._work.stage("Trying your estimator", 0.0, 0.6):
+        with self._runner.stage("Trying your estimator", 0.0, 0.6):
             lines = [*search.chains, search.frontier()]
             for done, line in enumerate(lines):
-                if done == 0 or not self._work.past(TIME_SHARE):
+                if done == 0 or not self._runner.time_exceeded(TIME_SHARE):
                     self._bisect(line)
-                self._work.advance((done + 1) / len(lines))
-        with self._work.stage("Swapping features", 0.6, 1.0):
-            if not self._work.past(TIME_SHARE):
+                self._runner.advance((done + 1) / len(lines))
+        with self._runner.stage("Swapping features", 0.6, 1.0):
+            if not self._runner.time_exceeded(TIME_SHARE):
                 self._challenge()
 
-    def settle_plainly(self, each: Sequence[Candidate], frontier: bool) -> None:
+    def select_among(self, each: Sequence[Candidate], frontier: bool) -> None:
         """For another method's proposals, which get no swaps of ours."""
         self._plain = True
         for start in range(0, len(each), _BATCH):
             self._try(each[start : start + _BATCH])
-            self._work.advance(start / len(each))
+            self._runner.advance(start / len(each))
         for line in self._search.chains + [self._search.frontier()] * frontier:
             self._bisect(line)
 
@@ -55,7 +60,7 @@ class Selection:
         self._allowed, self._plain = _MARGIN * threshold, True
         self._bisect(self._search.frontier())
 
-    def ladder(self) -> Iterator[Plan]:
+    def fallbacks(self) -> Iterator[CollectionPlan]:
         """Plans to try on unused rows: the best first, then ever safer bets."""
         search, best = self._search, self._best()
         if self._holds(best):
@@ -95,11 +100,11 @@ class Selection:
 
     def _try(self, candidates: Sequence[Candidate]) -> None:
         plans = [self._search.space.plan(candidate) for candidate in candidates]
-        prefetch(self._folds, [self._full, *plans], self._work)
+        prefetch(self._folds, [self._full, *plans], self._runner)
         for candidate, plan in zip(candidates, plans, strict=True):
             self.losses[candidate] = relative_loss(self._score(self._full), self._score(plan))
 
-    def _score(self, plan: Plan) -> float:
+    def _score(self, plan: CollectionPlan) -> float:
         return float(np.mean([fold.scores(plan)[0] for fold in self._folds]))
 
     def _safer(self, candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -120,7 +125,7 @@ class Selection:
         while low < high:
             middle = (low + high) // 2
             low, high = (low, middle) if self._holds(rising[middle]) else (middle + 1, high)
-            if self._work.past(TIME_SHARE):
+            if self._runner.time_exceeded(TIME_SHARE):
                 return
 
     def _challenge(self) -> None:
@@ -134,7 +139,7 @@ class Selection:
         swaps = [c for c in self._safer(search.frontier()) if c not in self.losses]
         self._try(swaps[-_CHALLENGERS:])
         # Whatever the estimator can spare goes, however harmless.
-        while not self._work.past(TIME_SHARE):
+        while not self._runner.time_exceeded(TIME_SHARE):
             best = self._best()
             smaller = [best - {unit} for unit in search.least_useful(best, TIME_SHARE)[:2]]
             if not any(map(self._holds, smaller)) or self._best() == best:

@@ -17,7 +17,7 @@ from kedro_privacy.core.autologging import paused_autologging
 T = TypeVar("T")
 
 
-class Work:
+class JobRunner:
     """One job, whose progress runs from 0 to 1 through stages."""
 
     def __init__(
@@ -44,7 +44,7 @@ class Work:
         )
         self._task = self._bar.add_task("Starting", total=1.0, left="")
 
-    def __enter__(self) -> "Work":
+    def __enter__(self) -> "JobRunner":
         self._stack.enter_context(paused_autologging())
         self._stack.enter_context(self._parallel)
         # The workers are for whole fits. Spreading one forest over them too would be slow, and
@@ -75,7 +75,7 @@ class Work:
             warnings.simplefilter("ignore")
             return list(pool.map(call, calls))
 
-    def past(self, share: float) -> bool:
+    def time_exceeded(self, share: float) -> bool:
         """Whether this share of the time limit is spent. Callers that hear yes skip work."""
         late = self.max_time is not None and self._elapsed > share * self.max_time
         self.cut_short |= late
