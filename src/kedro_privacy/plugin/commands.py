@@ -16,7 +16,8 @@ from kedro_privacy.evidence.policy import schema
 from kedro_privacy.plugin import discovery, portraits
 from kedro_privacy.plugin.drafting import policy_text
 from kedro_privacy.plugin.layout import policy_path, project_root, reports_folder
-from kedro_privacy.plugin.project import Loader, Project, opened
+from kedro_privacy.plugin.loader import Loader
+from kedro_privacy.plugin.project import Project, opened
 from kedro_privacy.plugin.source import assessment_of
 from kedro_privacy.report import text
 from kedro_privacy.report.terminal import say

@@ -13,7 +13,8 @@ from kedro_privacy.assessment.stored_model import StoredModel
 from kedro_privacy.core.errors import PrivacyError
 from kedro_privacy.evidence.special_categories import special_category, words
 from kedro_privacy.models.inspection import classifies, is_fitted, is_model
-from kedro_privacy.plugin.project import Loader, Project, is_parameter
+from kedro_privacy.plugin.loader import Loader
+from kedro_privacy.plugin.project import Project, is_parameter
 from kedro_privacy.tables.joining import ids_by_index
 from kedro_privacy.tables.labeled_data import as_table
 
@@ -89,7 +90,7 @@ def find_models(project: Project) -> dict[str, Any]:
 def omitted_models(project: Project) -> list[str]:
     """The fitted models that the project stores, and that its policy does not name."""
     named, found = {name.split("@")[0] for name in project.policy.models}, []
-    for name in dict.fromkeys([*project.dataset_names, *project.catalog.keys()]):
+    for name in dict.fromkeys([*project.dataset_names, *project.catalog_names]):
         if name.split("@")[0] in named or is_parameter(name) or not _may_hold_model(project, name):
             continue
         entry = project.entry(name)

@@ -20,7 +20,8 @@ from kedro_privacy.federated import parts
 from kedro_privacy.federated.hosts.kit import Kit
 from kedro_privacy.federated.portrait import FederatedPortrait
 from kedro_privacy.plugin.layout import portrait_folder, released_path, report_folder
-from kedro_privacy.plugin.project import Loader, Project
+from kedro_privacy.plugin.loader import Loader
+from kedro_privacy.plugin.project import Project
 from kedro_privacy.report import terminal, wording
 from kedro_privacy.report.files import write_portrait
 

@@ -1,8 +1,7 @@
 """Reading a Kedro project: its graph, its datasets and its stored models. Nothing is saved."""
 
-import copy
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -25,7 +24,6 @@ from kedro_privacy.core.errors import (
 )
 from kedro_privacy.core.names import safe_name
 from kedro_privacy.evidence.policy import Policy, load_policy
-from kedro_privacy.models.redaction import redact_errors
 from kedro_privacy.plugin.layout import policy_path
 from kedro_privacy.tables.misreads import TITLE_FIX, layout_problem
 
@@ -67,6 +65,11 @@ class Project:
     def dataset_names(self) -> list[str]:
         names = (name for node in self.nodes for name in (*node.inputs, *node.outputs))
         return [name for name in dict.fromkeys(names) if not is_parameter(name)]
+
+    @property
+    def catalog_names(self) -> list[str]:
+        """The catalog's own entries, without the names that its factories would match."""
+        return list(self.catalog.keys())
 
     def producer(self, name: str) -> Node | None:
         stem = name.split("@")[0]
@@ -148,7 +151,7 @@ class Project:
     def load(self, name: str) -> Any:
         """A stored dataset. Our validators are skipped: contracts are run for their counts."""
         try:
-            with _no_logs():
+            with no_logs():
                 ours = self.contract_options(name) is not None
                 data = self.catalog.get(name).load() if ours else self.catalog.load(name)
         except DatasetError as error:
@@ -190,67 +193,8 @@ def opened(root: Path, environment: str | None, graph: bool = True) -> Iterator[
         session.close()
 
 
-class Loader:
-    """Gets any dataset: stored ones by loading, in-memory ones by running the nodes upstream."""
-
-    def __init__(
-        self, project: Project, models: Iterable[str], given: Mapping[str, Any] | None = None
-    ) -> None:
-        self._project, self._models = project, set(models)
-        self._data = dict(given or {})
-        self.recomputed: list[str] = []
-
-    def __getitem__(self, name: str) -> Any:
-        if name not in self._data:
-            project = self._project
-            if is_parameter(name) or project.is_stored(name):
-                self._data[name] = project.load(name)
-            elif node := project.producer(name):
-                self._run(node, name)
-            elif name in project.catalog:
-                self._data[name] = project.load(name)
-            else:
-                raise ConfigError(
-                    f"{name!r} is not in the catalog, and no node makes it."
-                    f"{did_you_mean(name, project.dataset_names)} Correct it in the policy."
-                )
-        return self._data[name]
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._data
-
-    def again(self) -> "Loader":
-        """A loader that shares what was loaded, and runs the nodes afresh."""
-        loaded = {name: data for name, data in self._data.items() if name not in self.recomputed}
-        return Loader(self._project, self._models, loaded)
-
-    def _run(self, node: Node, wanted: str) -> None:
-        if trained := self._models & set(node.outputs):
-            in_memory = [name for name in node.outputs if not self._project.is_stored(name)]
-            raise ConfigError(
-                f"{wanted} exists only inside the node that trains {min(trained)!r}, which an "
-                "audit never runs. Store it by adding these lines to the catalog, and run the "
-                f"pipeline again:\n\n{storage_lines(in_memory)}"
-            )
-        # Nodes may change their inputs, which Kedro's own datasets would have copied.
-        inputs = {name: _copied(self[name]) for name in node.inputs}
-        with _no_logs(), redact_errors(f"Running the node {node.name!r} to recompute {wanted}"):
-            outputs = node.run(inputs)
-        for name, data in outputs.items():
-            if not self._project.is_stored(name) and name not in self._data:
-                self._data[name] = data
-                self.recomputed.append(name)
-
-
-def _copied(data: Any) -> Any:
-    try:
-        return copy.deepcopy(data)
-    except TypeError:
-        return data
-
-
 @contextmanager
-def _no_logs() -> Iterator[None]:
+def no_logs() -> Iterator[None]:
     """Kedro logs a failure's own message, which may quote data."""
     loggers = [logging.getLogger(name) for name in ("kedro.pipeline.node", "kedro.io.data_catalog")]
     levels = [logger.level for logger in loggers]

@@ -13,7 +13,8 @@ from kedro_privacy.assessment.source import ModelDigest, ModelSource
 from kedro_privacy.contracts.contract import DataContract
 from kedro_privacy.core.errors import ConfigError, listed
 from kedro_privacy.plugin.layout import policy_path, report_folder
-from kedro_privacy.plugin.project import Loader, Project, storage_lines
+from kedro_privacy.plugin.loader import Loader
+from kedro_privacy.plugin.project import Project, storage_lines
 
 _NOT_TABLES = ("kedro_privacy", "matplotlib", "plotly", "holoviews", "tracking", "text.", "yaml.")
 
