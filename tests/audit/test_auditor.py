@@ -3,15 +3,20 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from fairlearn.postprocessing import ThresholdOptimizer
+from sklearn import config_context
 from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from xgboost import XGBClassifier
 
 from kedro_privacy import Categorical, Numeric, PrivacyError, ValidationAuditor, robustness_curve
+from kinds import KINDS, NUMBERS, loans
 from samples import applicants, mixed_table
 
 
@@ -132,3 +137,32 @@ def test_fit_parameters_reach_the_estimator_with_their_own_rows():
     assert "figures count each row once" in str(auditor.report_)
     with pytest.raises(PrivacyError, match="200 rows but sample_weight has 150"):
         auditor.fit(X[["age"]], y, sample_weight=np.ones(150))
+
+
+def test_any_fit_argument_is_passed_on_or_routed():
+    X, y, _ = loans()
+    X = X[[*NUMBERS, "sex"]]
+    booster = XGBClassifier(n_estimators=500, early_stopping_rounds=2, n_jobs=1)
+    auditor = ValidationAuditor(booster, explain=False)
+    auditor.fit(X[:400], y[:400], eval_set=[(X[400:], y[400:])], verbose=False)
+    assert auditor.estimator_.best_iteration < 100
+
+    fair = ThresholdOptimizer(estimator=LogisticRegression(), predict_method="predict_proba")
+    auditor = ValidationAuditor(fair, explain=False).fit(X, y, sensitive_features=X["sex"])
+    assert set(auditor.predict(X, sensitive_features=X["sex"])) == {0, 1}
+
+    with config_context(enable_metadata_routing=True):
+        inner = LogisticRegression().set_fit_request(sample_weight="importance")
+        pipeline = make_pipeline(ValidationAuditor(inner, explain=False))
+        pipeline.fit(X, y, importance=np.where(y, 1e4, 1), sensitive_features=X["sex"])
+    assert pipeline.predict(X).mean() > 0.8 > y.mean() and pipeline[0].report_.groups
+
+
+def test_a_model_of_text_alone_and_a_native_booster_are_audited():
+    X, y, _ = loans()
+    text = ValidationAuditor(make_pipeline(TfidfVectorizer(), LogisticRegression()), explain=False)
+    assert text.fit(X["note"], y).report_.overall["accuracy_score"].low > 0.6
+    booster = KINDS["native_xgboost"][0](X[NUMBERS][:300], y[:300])
+    native = ValidationAuditor(booster, prefit=True, explain=False).fit(X[NUMBERS][300:], y[300:])
+    right = (booster.inplace_predict(X[NUMBERS][300:]) > 0.5) == y[300:]
+    assert native.report_.overall["accuracy_score"].estimate == pytest.approx(right.mean())

@@ -44,6 +44,7 @@ def assess(
         The other keys of a model's entry in ``privacy.yml``, such as `declared`, `limits`,
         `sensitive`, `subject` and `baseline`. Where the policy would name a dataset, pass the
         object. Under `contracts` the splits are called X_train, y_train, X_test and y_test.
+        `sample_weight` may be the training rows' weights, or a pair with the test rows' too.
 
     Returns
     -------
@@ -62,15 +63,12 @@ def assess(
     """
     if n_jobs == 0:
         raise ConfigError("n_jobs=0 workers can do no work. Use -1 for every core.")
-    datasets: dict[str, Any] = {}
-    entry = _entry({**policy, "train": train, "test": test}, datasets)
-    rules = validated(ModelPolicy, entry, "assess")
-    refuse_releases(rules)
     in_file = isinstance(model, str | os.PathLike)
-    content = model_bytes(Path(model)) if in_file else _pickled(model)
-    source = MemorySource(Path(model).name if in_file else "model", content, datasets)
-    job = ModelAssessment(source, rules)
-    with job_runner(rules.scheduler, n_jobs) as runner:
+    content = model_bytes(Path(model)) if in_file else pickled(model)
+    name = Path(model).name if in_file else "model"
+    job = in_memory(name, content, {**policy, "train": train, "test": test})
+    rules = job.policy
+    with job_runner(rules, n_jobs) as runner:
         evidence = job.measure(runner)
     if (baseline := first_baseline(evidence)) is not None:
         evidence = with_baseline(evidence, baseline)
@@ -82,6 +80,13 @@ def assess(
         columns=column_names(job.inputs.table(rules.train.X)),
         first_baseline=baseline,
     )
+
+
+def in_memory(name: str, model: bytes, arguments: dict[str, Any]) -> ModelAssessment:
+    datasets: dict[str, Any] = {}
+    policy = validated(ModelPolicy, _entry(arguments, datasets), "assess")
+    refuse_releases(policy)
+    return ModelAssessment(MemorySource(name, model, datasets), policy)
 
 
 def _entry(given: dict[str, Any], datasets: dict[str, Any]) -> dict[str, Any]:
@@ -103,6 +108,15 @@ def _entry(given: dict[str, Any], datasets: dict[str, Any]) -> dict[str, Any]:
     elif isinstance(subject, Mapping) and isinstance(subject.get("dataset"), pd.DataFrame):
         datasets["subjects"] = subject["dataset"]
         given["subject"] = {**subject, "dataset": "subjects"}
+    if callable(function := given.get("fit")):
+        given["fit"] = str(getattr(function, "__qualname__", "fit"))
+        datasets[given["fit"]] = function
+    if not isinstance(weights := given.get("sample_weight"), str | Mapping | None):
+        given["sample_weight"] = {}
+        both = weights if isinstance(weights, tuple) and len(weights) == 2 else (weights,)
+        for split, each in zip(("train", "test"), both, strict=False):
+            given["sample_weight"][split] = f"weights_{split}"
+            datasets[f"weights_{split}"] = each
     audit = given.get("audit")
     if isinstance(audit, Mapping) and isinstance(steps := audit.get("preprocessing"), Mapping):
         datasets["declared_pipeline"] = steps.get("pipeline")
@@ -116,7 +130,7 @@ def _paths_as_text(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _pickled(model: Any) -> bytes:
+def pickled(model: Any) -> bytes:
     """cloudpickle also takes the functions and classes that a notebook defines."""
     try:
         return cloudpickle.dumps(model)

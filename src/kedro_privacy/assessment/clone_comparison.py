@@ -139,10 +139,10 @@ class CloneComparison:
     def _behaviour(self, model: ModelAdapter) -> _Behaviour:
         train, test = self._sample(self.train), self._sample(self.test)
         return _Behaviour(
-            np.vstack([model.scores(train.X), model.scores(test.X)]),
+            np.vstack([model.scores(rows.X, rows.groups) for rows in (train, test)]),
             model.errors(train),
             model.errors(test),
-            score_model(model, test.X, test.y, self.metric, self._halves),
+            score_model(model, test, self.metric, self._halves),
         )
 
     @property
@@ -158,7 +158,14 @@ def _joined(train: LabeledData, test: LabeledData) -> LabeledData:
     # Two columns with different lists of categories are joined as text.
     categorical = train.X.select_dtypes("category").columns
     X = X.astype(dict.fromkeys(categorical, "category"))
-    return replace(train, X=X, y=np.concatenate([train.y, test.y]), people=None)
+    weights, groups = None, None
+    if train.weights is not None:
+        usual = np.full(len(test), train.weights.mean())
+        weights = np.concatenate([train.weights, usual if test.weights is None else test.weights])
+    if train.groups is not None:
+        groups = pd.concat([train.groups, test.groups], ignore_index=True)
+    y = np.concatenate([train.y, test.y])
+    return replace(train, X=X, y=y, people=None, weights=weights, groups=groups)
 
 
 def _lead(stored: np.ndarray, clones: list[np.ndarray], rows: LabeledData) -> tuple[float, float]:

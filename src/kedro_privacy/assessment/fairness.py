@@ -94,6 +94,7 @@ class FairnessAudit:
                 test.X,
                 test.y,
                 sensitive_features=self._inputs.sensitive(self._policy.test),
+                groups_for_model=test.groups,
                 sensitive_schema=self._inputs.schema,
                 epsilon=terms.epsilon,
                 trust=terms.trust,

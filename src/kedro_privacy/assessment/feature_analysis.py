@@ -23,6 +23,7 @@ from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.scoring import Holdout, Metric, relative_loss, score_model
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.models.inspection import digest_estimator
+from kedro_privacy.models.mitigators import group_columns, requires_groups
 from kedro_privacy.risk.inference import SensitiveAttribute
 from kedro_privacy.tables.labeled_data import LabeledData, RowSubset
 from kedro_privacy.tables.misreads import label_problem, number_problem
@@ -32,7 +33,7 @@ SEED = 0
 """Fixed, so that an audit can be repeated."""
 _SETTINGS = {
     *("subject", "label", "scoring", "threshold", "decision_threshold"),
-    *("sensitive", "hide", "coarsen", "feature_groups"),
+    *("sensitive", "hide", "coarsen", "feature_groups", "sample_weight"),
 }
 _FAR_BELOW = 0.25
 """Of a clone's score. No honest training is this much worse, so the table is another one."""
@@ -58,24 +59,38 @@ class FeatureAnalyzer:
 
     @classmethod
     def of(
-        cls, inputs: Inputs, model: ModelAdapter, train: LabeledData, test: LabeledData
+        cls,
+        inputs: Inputs,
+        model: ModelAdapter,
+        train: LabeledData,
+        test: LabeledData,
+        threshold: float | None,
     ) -> "FeatureAnalyzer":
-        """With the policy's scorer and decision threshold."""
+        """With the policy's scorer, and `threshold` as the decision threshold."""
         policy, where = inputs.policy, f"models.{inputs.model}"
-        if policy.decision_threshold is not None:
+        if threshold is not None:
             if not (train.classify and len(pd.unique(train.y)) == 2):
                 raise ConfigError(f"{where}.decision_threshold needs a binary classifier.")
-            model = replace(model, decision_threshold=policy.decision_threshold)
+            model = replace(model, decision_threshold=threshold)
+        if requires_groups(model.estimator, "fit"):
+            train_groups, test_groups = map(inputs.sensitive, (policy.train, policy.test))
+            columns = group_columns(model.estimator, train_groups)
+            assert train_groups is not None and test_groups is not None
+            train = replace(train, groups=train_groups[columns])
+            test = replace(test, groups=test_groups[columns])
         try:
-            return cls(inputs, model, train, test, Metric.of(policy.scoring, train.classify))
+            metric = Metric.of(policy.scoring, train.classify)
         except ConfigError as error:
             raise ConfigError(f"{where}: {error}") from None
+        # Balancing the classes is a way to train, and says nothing of whom the score is about.
+        weighted = test.weights is not None and policy.sample_weight != "balanced"
+        return cls(inputs, model, train, test, replace(metric, weighted=weighted))
 
     @cached_property
     def stored_score(self) -> Interval:
         """The test score of the model as it was fitted."""
         test, halves = self.test, HalfSamples.draw(clusters(self.test), SEED)
-        score = halves.interval(score_model(self.model, test.X, test.y, self.metric, halves))
+        score = halves.interval(score_model(self.model, test, self.metric, halves))
         if score.high < self._refitted_score - _FAR_BELOW * abs(self._refitted_score):
             raise DataError(
                 f"The stored model scores {score.estimate:.4g} on the test rows, and a clone "
@@ -198,7 +213,8 @@ class FeatureAnalyzer:
             notes.append(
                 f"A clone refitted on the training rows scores {self._refitted_score:.4g} on the "
                 f"test rows, and the stored model {stored:.4g}. It may have been trained on other "
-                "rows, or with weights; the findings on features come from clones."
+                "rows, or with weights that `sample_weight` does not name. The findings on "
+                "features come from clones."
             )
         if problem.measurable and problem.reporting.resolution > REMOVABLE_WITHIN * threshold:
             notes.append(

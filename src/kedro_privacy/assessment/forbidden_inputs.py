@@ -35,7 +35,7 @@ def forbidden_inputs(
             kind = "id"
         else:
             continue
-        if model.reads(sample.X, label):
+        if model.reads(sample, label):
             found[name] = kind
     return found
 

@@ -10,9 +10,11 @@ import pandas as pd
 
 from kedro_privacy.assessment.sensitive import CollectedValues, collected_values
 from kedro_privacy.assessment.source import ModelSource
+from kedro_privacy.assessment.training_settings import weights_of
 from kedro_privacy.core.digests import digest_table
 from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.evidence.policy import ModelPolicy, Rows
+from kedro_privacy.evidence.policy_sections import Weights
 from kedro_privacy.tables.joining import UnverifiedJoinError, ids_by_index
 from kedro_privacy.tables.labeled_data import (
     LabeledData,
@@ -61,7 +63,9 @@ class Inputs:
     def aside(self) -> set[str]:
         """Columns that may sit in X without being features."""
         subject = self.policy.subject
-        return {name for name in (subject and subject.column, self.policy.label) if name}
+        weights = self.policy.sample_weight
+        column = weights.column if isinstance(weights, Weights) else None
+        return {name for name in (subject and subject.column, self.policy.label, column) if name}
 
     def digests(self) -> dict[str, str]:
         """With a subject the index counts too, since it may hold the ids or lead to them."""
@@ -107,7 +111,8 @@ class Inputs:
         if not isinstance(self.data[rows.X], pd.DataFrame) or _renumbered(X, y):
             y = y.to_numpy()
         try:
-            return labeled_data(X, y, classify=classify, subjects=self.ids(rows))
+            data = labeled_data(X, y, classify=classify, subjects=self.ids(rows))
+            return data.weighted(weights_of(self.source, self.policy, rows, data.y))
         except DataError as error:
             raise type(error)(f"{rows.X}, {rows.y}: {error}") from None
 

@@ -1,7 +1,7 @@
 """A model and tables that the caller holds in memory."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,9 @@ class MemorySource(ModelSource):
 
     def digest_model(self) -> ModelDigest:
         return ModelDigest(hashlib.sha256(self._model).hexdigest())
+
+    def function(self, name: str) -> Callable[..., Any] | None:
+        return self._datasets.get(name)
 
     def is_stored(self, dataset: str) -> bool:
         return False

@@ -8,9 +8,11 @@ from kedro_privacy.assessment.cluster import job_runner
 from kedro_privacy.assessment.contracts import holding
 from kedro_privacy.assessment.feature_analysis import FeatureAnalyzer
 from kedro_privacy.assessment.model_assessment import ModelAssessment
+from kedro_privacy.assessment.training_settings import decision_threshold
 from kedro_privacy.contracts.contract import DataContract, check
 from kedro_privacy.contracts.results import require
 from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.evidence.policy_sections import StoredValue
 from kedro_privacy.evidence.record import FeatureAnalysis
 from kedro_privacy.minimization.spec import CollectionSpec
 from kedro_privacy.models.adapter import ModelAdapter
@@ -31,8 +33,12 @@ def minimize_splits(
     require(job.contracts.run(only=job.source.upstream(inputs.data)))
     train = inputs.labeled(policy.train, X_train, model.classifies)
     test = inputs.labeled(policy.test, X_test[X_train.columns], model.classifies)
-    with job_runner(policy.scheduler, n_jobs) as runner:
-        found = FeatureAnalyzer.of(inputs, model, train, test).minimize(runner)
+    # A threshold that is tuned on the trained model does not exist yet.
+    terms = policy.decision_threshold
+    tuned = isinstance(terms, StoredValue) and not str(terms.dataset).startswith("params:")
+    threshold = None if tuned else decision_threshold(job.source, policy)
+    with job_runner(policy, n_jobs) as runner:
+        found = FeatureAnalyzer.of(inputs, model, train, test, threshold).minimize(runner)
     spec = CollectionSpec(found.spec or dict.fromkeys(found.result.kept))
     outputs = {train_output: spec.transform(X_train), test_output: spec.transform(X_test)}
     if inputs.aside & {*X_train.index.names}:

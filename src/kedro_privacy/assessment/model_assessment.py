@@ -16,6 +16,7 @@ from kedro_privacy.assessment.provenance import provenance
 from kedro_privacy.assessment.source import ModelDigest, ModelSource
 from kedro_privacy.assessment.stored_model import StoredModel
 from kedro_privacy.assessment.training import TrainingInquiry
+from kedro_privacy.assessment.training_settings import decision_threshold, import_function
 from kedro_privacy.contracts.contract import check
 from kedro_privacy.contracts.results import ContractResult, combined, require
 from kedro_privacy.core.digests import digest_value
@@ -28,6 +29,7 @@ from kedro_privacy.evidence.checks.epsilon import check_ledger_continuity
 from kedro_privacy.evidence.checks.training import training as judge_training
 from kedro_privacy.evidence.formats import load_analysis, load_evidence
 from kedro_privacy.evidence.policy import ModelPolicy, Rows
+from kedro_privacy.evidence.policy_sections import StoredValue
 from kedro_privacy.evidence.record import (
     BudgetUsage,
     Evidence,
@@ -73,6 +75,8 @@ class ModelAssessment:
         if self.inputs.schema is not None:
             domains = {str(name): described(each) for name, each in self.inputs.schema.items()}
             data[str(policy.audit.schema_)] = digest_value(domains)
+        if isinstance(policy.decision_threshold, StoredValue):
+            data["decision_threshold"] = digest_value(self._threshold)
         if policy.audit.preprocessing:
             name = policy.audit.preprocessing.pipeline
             data[name] = digest_estimator(source.load(name))
@@ -141,10 +145,16 @@ class ModelAssessment:
     @cached_property
     def _stored(self) -> tuple[ModelDigest, StoredModel]:
         digest = self.source.digest_model()
-        stored = StoredModel.unwrap(self.source.name, self.source.load_model())
+        stored = StoredModel.unwrap(
+            self.source.name, self.source.load_model(), refittable=self.policy.fit is not None
+        )
         if self.source.digest_model() != digest:
             raise self._replaced()
         return digest, stored
+
+    @cached_property
+    def _threshold(self) -> float | None:
+        return decision_threshold(self.source, self.policy)
 
     def _require_unchanged(self, digest: str) -> None:
         if self._stored[0].content != digest:
@@ -167,7 +177,10 @@ class ModelAssessment:
                 X = CollectionSpec(self._own_analysis.spec).transform(X)
             splits.append(self.inputs.labeled(rows, X, classifies(stored.estimator)))
         model = stored.adapter(splits[0], self.inputs.data[policy.train.X])
-        return FeatureAnalyzer.of(self.inputs, model, *splits)
+        if policy.fit is not None:
+            function = self.source.function(policy.fit) or import_function(policy.fit, self.source)
+            model = replace(model, fit_function=function)
+        return FeatureAnalyzer.of(self.inputs, model, splits[0], splits[1], self._threshold)
 
     @cached_property
     def _analyzer(self) -> FeatureAnalyzer:

@@ -1,7 +1,7 @@
 """`ModelSource`: all that an assessment knows of the place where a model and its data live."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -63,6 +63,10 @@ class ModelSource(Protocol):
     def peek(self, dataset: str) -> Any:
         """The dataset if it is cheap to load, and otherwise None."""
         return self.load(dataset)
+
+    def function(self, name: str) -> Callable[..., Any] | None:
+        """The function that was handed over under this name, if it need not be imported."""
+        return None
 
     def require_repeatable(self, datasets: Iterable[str]) -> None:
         """Raise if loading one of these again could give other rows."""

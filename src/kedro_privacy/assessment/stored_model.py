@@ -1,7 +1,7 @@
 """What a stored model reads, and the estimator inside it that can be refitted."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,11 @@ from kedro_privacy.core.errors import ConfigError, DataError, listed
 from kedro_privacy.minimization.minimizer import FeatureMinimizer
 from kedro_privacy.minimization.spec import CollectionSpec
 from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.models.boosters import as_estimator
 from kedro_privacy.models.cloning import without_ledger
 from kedro_privacy.models.input_form import refuse_stored_zeros, with_trained_form
 from kedro_privacy.models.inspection import is_model
+from kedro_privacy.models.mitigators import inner_model, requires_groups
 from kedro_privacy.tables.labeled_data import Form, LabeledData, column_names
 
 
@@ -31,13 +33,14 @@ class StoredModel:
     minimizer: FeatureMinimizer | CollectionSpec | None = None
 
     @classmethod
-    def unwrap(cls, name: str, model: Any) -> "StoredModel":
-        model = without_ledger(getattr(model, "best_estimator_", model))
-        if not is_model(model):
+    def unwrap(cls, name: str, model: Any, refittable: bool = False) -> "StoredModel":
+        """`refittable` says that the policy names a function which fits such a model."""
+        model = as_estimator(without_ledger(getattr(model, "best_estimator_", model)))
+        if not (is_model(model) or (refittable and hasattr(model, "predict"))):
             raise ConfigError(
                 f"{name!r} holds a {type(model).__name__}, which has no scikit-learn interface "
-                "(fit, predict and get_params), so it cannot be refitted on fewer features. "
-                "Store the estimator itself, such as XGBClassifier rather than its Booster."
+                "(fit, predict and get_params), so it cannot be refitted on fewer features. If it "
+                "has `predict`, name a function that trains it as `fit` in the policy."
             )
         contracts, minimizer = [], None
         while isinstance(model, Pipeline) and len(model) > 1:
@@ -53,7 +56,7 @@ class StoredModel:
     @property
     def feature_names(self) -> list[str] | None:
         """None for a model that was fitted on an array."""
-        model = self.estimator
+        model = inner_model(self.estimator)
         if self.minimizer is not None:
             named = isinstance(self.minimizer, CollectionSpec) or hasattr(
                 self.minimizer, "feature_names_in_"
@@ -67,10 +70,13 @@ class StoredModel:
 
     def adapter(self, train: LabeledData, stored_X: Any) -> ModelAdapter:
         """`stored_X` is the training table as it was loaded, and `train` what the model reads."""
-        if self.feature_names is not None:
-            return ModelAdapter(self.estimator, "frame")
+        model = ModelAdapter(self.estimator)
+        if train.classify and model.classes is None:
+            model = replace(model, declared_classes=tuple(np.unique(train.y)))
+        if self.feature_names is not None or requires_groups(self.estimator, "predict"):
+            return model
         form: Form = "sparse" if sparse.issparse(stored_X) else "array"
-        model = with_trained_form(ModelAdapter(self.estimator, form), train)
+        model = with_trained_form(replace(model, form=form), train)
         if model.form == form == "sparse" and self.minimizer is None:
             refuse_stored_zeros(model, stored_X)
         return model
@@ -118,7 +124,10 @@ class StoredModel:
 
     def _by_position(self, X: pd.DataFrame, dataset: str, aside: set[str]) -> pd.DataFrame:
         reader = self.estimator if self.minimizer is None else self.minimizer
-        count = getattr(reader, "n_features_in_", None) or X.shape[1]
+        count = getattr(reader, "n_features_in_", None)
+        if not count:
+            # A first step of the team's own does not say what it reads. It is not the label.
+            count = X.shape[1] - sum(label in aside for label in X.columns)
         if X.shape[1] != count:
             X = X.drop(columns=[label for label in X.columns if label in aside])
         if X.shape[1] != count:

@@ -6,9 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_random_state
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -19,8 +21,11 @@ from kedro_privacy.audit.release_builder import ReleaseBuilder
 from kedro_privacy.audit.review import audit_release
 from kedro_privacy.core.errors import ConfigError, DataError
 from kedro_privacy.ldp.ledger import PrivacyLedger
+from kedro_privacy.models.boosters import as_estimator
 from kedro_privacy.models.cloning import has_prefitted_parts, unfitted
+from kedro_privacy.models.fitting import fit_keyword
 from kedro_privacy.models.inspection import classifies, final_step, is_frozen
+from kedro_privacy.models.mitigators import requires_groups
 from kedro_privacy.tables.alignment import (
     aligned,
     aligned_table,
@@ -139,6 +144,10 @@ max_rows, ledger, insecure_seed
         **params
             For the estimator's `fit`, such as `sample_weight`. The audit's figures count each row
             once. They are refused where the estimator is fitted already.
+
+        Returns
+        -------
+        self
         """
         fit_params.refuse_misspelt(
             params, self.estimator, sensitive_features=sensitive_features, subjects=subjects
@@ -154,7 +163,8 @@ max_rows, ledger, insecure_seed
         prefit = self.prefit or is_frozen(final_step(self.estimator))
         if prefit:
             fit_params.refuse_unused(params)
-            model, scope = self.estimator, "It was fitted elsewhere, on rows that were not checked."
+            model = as_estimator(self.estimator)
+            scope = "It was fitted elsewhere, on rows that were not checked."
         else:
             ids, groups = None, None
             if subjects is not None:
@@ -162,7 +172,9 @@ max_rows, ledger, insecure_seed
             if sensitive_features is not None:
                 groups = aligned_table(sensitive_features, "sensitive_features", len(table), index)
             audited = self._held_out(np.arange(len(table)) if ids is None else ids, labels)
-            own = fit_params.for_rows(params, ~audited, index)
+            own = fit_params.for_rows(self._routed(params), ~audited, index)
+            if groups is not None and requires_groups(final_step(self.estimator), "fit"):
+                own[fit_keyword(self.estimator, "sensitive_features")] = groups.iloc[~audited]
             per_row = {key: each for key, each in params.items() if is_per_row(each, len(table))}
             check_same_order(
                 len(table), y=y, sensitive_features=sensitive_features, subjects=subjects, **per_row
@@ -208,27 +220,72 @@ max_rows, ledger, insecure_seed
         note_columns(self, table)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The audited model's predictions."""
+    def predict(self, X: Any, **params: Any) -> np.ndarray:
+        """The audited model's predictions.
+
+        Parameters
+        ----------
+        X : table
+            The rows to predict for.
+        **params
+            For the estimator's `predict`, such as Fairlearn's `sensitive_features`.
+
+        Returns
+        -------
+        ndarray
+        """
         check_is_fitted(self)
         if (cut := self.release_.decision_threshold) is not None:
             return self.classes_[(self.predict_proba(X)[:, 1] >= cut).astype(int)]
-        return self.estimator_.predict(X)
+        return self.estimator_.predict(X, **params)
 
     @available_if(_wrapped_has("predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The audited model's probabilities."""
+        """The audited model's probabilities.
+
+        Parameters
+        ----------
+        X : table
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray
+            A column for each class.
+        """
         check_is_fitted(self)
         return self.estimator_.predict_proba(X)
 
     @available_if(_wrapped_has("decision_function"))
     def decision_function(self, X: Any) -> np.ndarray:
-        """The audited model's decision function."""
+        """The audited model's decision function.
+
+        Parameters
+        ----------
+        X : table
+            The rows to predict for.
+
+        Returns
+        -------
+        ndarray
+        """
         check_is_fitted(self)
         return self.estimator_.decision_function(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The audited model's score; with a decision threshold, its accuracy there."""
+        """The audited model's score; with a decision threshold, its accuracy there.
+
+        Parameters
+        ----------
+        X, y
+            The rows and their labels.
+        sample_weight : array, default=None
+            How much each row counts.
+
+        Returns
+        -------
+        float
+        """
         check_is_fitted(self)
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         if self.release_.decision_threshold is None:
@@ -237,11 +294,28 @@ max_rows, ledger, insecure_seed
 
     @property
     def classes_(self) -> np.ndarray:
+        """The audited model's classes."""
         return np.asarray(self.estimator_.classes_)
 
     @property
     def _estimator_type(self) -> str:
         return "classifier" if classifies(self.estimator) else "regressor"
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Tell scikit-learn that the estimator's requests for `fit` are ours too.
+
+        Returns
+        -------
+        MetadataRouter
+        """
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        fitting = MethodMapping().add(caller="fit", callee="fit")
+        return router.add(estimator=self.estimator, method_mapping=fitting)
+
+    def _routed(self, params: dict[str, Any]) -> dict[str, Any]:
+        if not (params and get_config()["enable_metadata_routing"]):
+            return params
+        return dict(process_routing(self, "fit", **params).estimator.fit)
 
     def _training_labels(self, y: Any, labels: np.ndarray, rows: np.ndarray) -> Any:
         target = take_rows(

@@ -23,7 +23,7 @@ def group_effects(
 
     def errors(view: CollectionPlan) -> np.ndarray:
         model = AuditedModel(rows.fit(view))
-        decided = model.decisions(view.view(rows.test).X)
+        decided = model.decisions(view.view(rows.test).X, test.groups)
         return 1.0 * (decided != model.codes(test.y)) if model.classes else abs(decided - test.y)
 
     before, after = errors(full), errors(plan)

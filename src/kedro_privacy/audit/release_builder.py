@@ -135,6 +135,8 @@ class ReleaseBuilder:
     subjects: Any = None
     max_rows: int | None = None
     insecure_seed: int | None = None
+    groups_for_model: Any = None
+    """Where the model must be told other groups than those which are audited."""
 
     def __post_init__(self) -> None:
         private = self.epsilon is not None
@@ -155,7 +157,8 @@ class ReleaseBuilder:
         )
         # Before the model meets a row: some, such as nearest neighbours, keep counts of their work.
         self._digest = self.model.digest
-        self._decisions = self.model.decisions(table, self.sensitive_features)
+        told = self.sensitive_features if self.groups_for_model is None else self.groups_for_model
+        self._decisions = self.model.decisions(table, told)
         self.outcomes = Outcomes.of(
             self.model,
             self._decisions,

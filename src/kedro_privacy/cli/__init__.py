@@ -3,6 +3,7 @@
 Kedro imports this for each of its own commands, so the work is imported only when it runs.
 """
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,21 @@ def _workers(_context: click.Context, _option: click.Parameter, value: int | Non
     return value
 
 
+def _traceback(_context: click.Context, _option: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from kedro_privacy.core.errors import TRACEBACK_VARIABLE
+
+        # Workers inherit it.
+        os.environ[TRACEBACK_VARIABLE] = "1"
+
+
+TRACEBACK = click.option(
+    "--traceback",
+    is_flag=True,
+    expose_value=False,
+    callback=_traceback,
+    help="Show the full traceback of an error in your code. It may quote data: not for CI.",
+)
 MODELS = click.argument("models", nargs=-1)
 N_JOBS = click.option(
     "--n-jobs",
@@ -53,6 +69,7 @@ def standalone() -> None:
 @MODELS
 @_REPORTS
 @N_JOBS
+@TRACEBACK
 def audit(policy: Path, models: tuple[str, ...], output: Path | None, n_jobs: int | None) -> None:
     """Measure the model files that POLICY names, and write evidence and advice."""
     with exit_codes():
@@ -193,9 +210,9 @@ def exit_codes() -> Iterator[None]:
 def _unexpected(error: Exception) -> str:
     import traceback
 
+    from kedro_privacy.core.errors import details
+
     if isinstance(error, OSError):
         return str(error)
     frames = "".join(traceback.format_tb(error.__traceback__))
-    return (
-        f"{frames}Unexpected {type(error).__name__}. Its message may quote data, and is left out."
-    )
+    return f"{frames}Unexpected {type(error).__name__}. {details(error)}"

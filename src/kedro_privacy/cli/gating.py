@@ -18,7 +18,7 @@ from kedro_privacy.report.terminal import complain, say, show_cautions, show_che
 
 
 def audit_model(job: ModelAssessment, folder: Path, policy_file: Path, n_jobs: int | None) -> int:
-    with job_runner(job.policy.scheduler, n_jobs) as runner:
+    with job_runner(job.policy, n_jobs) as runner:
         evidence = job.measure(runner)
     name, measured = job.source.name, evidence.predicate.measured
     if measured.validation and measured.validation.report:

@@ -1,7 +1,11 @@
 """Our errors. A message names the cause and the fix, and never a cell value or an id."""
 
+import os
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+TRACEBACK_VARIABLE = "KEDRO_PRIVACY_TRACEBACK"
 
 
 class PrivacyError(Exception):
@@ -18,6 +22,10 @@ class ConfigError(PrivacyError, ValueError):
 
 class DataError(PrivacyError, ValueError):
     """The data cannot be measured as it stands."""
+
+
+class ModelError(DataError):
+    """The user's own code raised an error while we ran it."""
 
 
 class CellTypeError(DataError, TypeError):
@@ -50,6 +58,17 @@ class FederationError(PrivacyError):
 
 class PrivacyWarning(UserWarning):
     """A result stands, but means less than it may seem to."""
+
+
+def details(error: BaseException) -> str:
+    """The error's own traceback if the user has asked for it, and otherwise how to ask."""
+    if os.environ.get(TRACEBACK_VARIABLE, "0") in ("", "0"):
+        return (
+            "Its own message may quote data, so it is left out. To read it on your own machine, "
+            f"pass --traceback or set {TRACEBACK_VARIABLE}=1."
+        )
+    text = "".join(traceback.format_exception(error))
+    return f"\nWARNING: what follows may quote people's data. Keep it out of shared logs.\n{text}"
 
 
 def did_you_mean(name: object, known: Iterable[object]) -> str:

@@ -15,10 +15,12 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from kedro_privacy.core.autologging import paused_autologging
 
 T = TypeVar("T")
+_LOG_SECONDS = 15
+"""Between two lines of progress: often enough to show life, and too seldom to fill a log."""
 
 
 class JobRunner:
-    """One job, whose progress runs from 0 to 1 through stages."""
+    """Spreads one job's fits over workers, times it, and shows its progress from 0 to 1."""
 
     def __init__(
         self, n_jobs: int | None = None, max_time: float | None = None, verbose: bool = False
@@ -32,13 +34,15 @@ class JobRunner:
         self._span = (0.0, 1.0)
         self._done = 0.0
         self._stack = ExitStack()
+        console = Console(stderr=True, soft_wrap=True)
+        self._verbose, self._stage, self._logged = verbose, "Starting", 0.0
         self._bar = Progress(
             TextColumn("{task.description:<28}"),
             BarColumn(),
             TaskProgressColumn(),
             TextColumn("{task.fields[left]}"),
-            console=Console(stderr=True),
-            disable=not verbose,
+            console=console,
+            disable=not (verbose and (console.is_terminal or console.is_jupyter)),
             redirect_stdout=False,
             redirect_stderr=False,
         )
@@ -86,6 +90,7 @@ class JobRunner:
         """A named part of the enclosing stage."""
         outer = low, high = self._span
         self._span = (low + start * (high - low), low + end * (high - low))
+        self._stage = name
         self._bar.update(self._task, description=name)
         yield
         self.advance(1.0)
@@ -95,7 +100,7 @@ class JobRunner:
         """Report on a stage that has a bar of its own; or with no share, print a line."""
         if share is not None:
             self._bar.update(self._task, description=text, completed=share)
-        elif not self._bar.disable:
+        elif self._verbose:
             self._bar.console.print(text, markup=False)
 
     def advance(self, share: float) -> None:
@@ -107,6 +112,11 @@ class JobRunner:
             left = min(left, max(self.max_time - self._elapsed, 0))
         minutes, seconds = divmod(round(left), 60)
         self._bar.update(self._task, completed=self._done, left=f"{minutes}:{seconds:02} left")
+        if self._verbose and self._bar.disable and self._elapsed > self._logged + _LOG_SECONDS:
+            # A CI log cannot redraw a bar.
+            self._logged = self._elapsed
+            line = f"{self._done:.0%}: {self._stage}. About {minutes}:{seconds:02} left."
+            self._bar.console.print(line, markup=False, highlight=False)
 
     @property
     def _elapsed(self) -> float:

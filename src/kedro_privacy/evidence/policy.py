@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -10,6 +11,8 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    TypeAdapter,
+    WrapValidator,
     field_validator,
     model_validator,
 )
@@ -22,7 +25,10 @@ from kedro_privacy.evidence.policy_sections import (
     AuditPolicy,
     BudgetPolicy,
     Filled,
+    Positive,
     ReleasePolicy,
+    StoredValue,
+    Weights,
     is_filled,
 )
 from kedro_privacy.federated.job import Exposure
@@ -66,6 +72,25 @@ def _waivable(check: str) -> str:
 
 
 Share = Annotated[Number, Field(ge=0, json_schema_extra={"maximum": 1}), AfterValidator(_share)]
+
+
+def _threshold(value: Any, validate: Callable[[Any], Any]) -> Any:
+    """Each form is checked by itself, so that an error is about the form that was meant."""
+    if isinstance(value, str) and re.match(r"[^\W\d]", value.strip()):
+        value = {"dataset": value}
+    if isinstance(value, Mapping):
+        return StoredValue.model_validate(value)
+    if value is None or isinstance(value, StoredValue):
+        return value
+    return TypeAdapter(Share).validate_python(value)
+
+
+def _weights(value: Any, validate: Callable[[Any], Any]) -> Any:
+    if isinstance(value, Mapping):
+        return Weights.model_validate(value)
+    if isinstance(value, str) and value != "balanced":
+        raise ValueError(f"write balanced, {{column: {value}}} or {{train: {value}}}")
+    return validate(value)
 
 
 class Rows(Document):
@@ -127,8 +152,14 @@ class ModelPolicy(Document):
     """The share of the score that minimising may lose."""
     baseline: Number | None = None
     """The test score before any minimising. The first audit writes it."""
-    decision_threshold: Share | None = None
-    """For a binary classifier that does not cut at 0.5."""
+    decision_threshold: Annotated[Share | StoredValue | None, WrapValidator(_threshold)] = None
+    """For a binary classifier that does not cut at 0.5: the number, or where to read it."""
+    sample_weight: Annotated[Literal["balanced"] | Weights | None, WrapValidator(_weights)] = None
+    """The weights that the model was fitted with."""
+    fit: Name | None = None
+    """A function from X and y to a fitted model, as `package.module:function`, for refitting."""
+    max_time: Positive | None = None
+    """Seconds, after which an audit stops searching. Its final measurements always run."""
     refit_on_all_rows: bool = False
     """Whether the stored model was fitted on the test rows too. Figures then come from a clone."""
     strict: bool = False
@@ -178,10 +209,12 @@ class ModelPolicy(Document):
 
     @property
     def datasets(self) -> tuple[str, ...]:
-        """The splits, then the table with the ids."""
+        """The splits, then the tables with the ids and the weights."""
         names = [self.train.X, self.train.y, self.test.X, self.test.y]
         if self.subject and self.subject.dataset:
             names.append(self.subject.dataset)
+        if isinstance(self.sample_weight, Weights):
+            names += filter(None, (self.sample_weight.train, self.sample_weight.test))
         return tuple(dict.fromkeys(names))
 
     @property

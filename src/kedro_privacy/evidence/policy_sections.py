@@ -47,6 +47,36 @@ Count = Annotated[StrictInt, Field(ge=1)]
 Filled = Annotated[str, AfterValidator(_filled)]
 
 
+class Weights(Document):
+    """Where the sample weights are: in a column of X, or in a dataset for each split."""
+
+    column: Name | None = None
+    train: Name | None = None
+    test: Name | None = None
+    """Without it the weights count in fitting, and not in scores."""
+
+    @model_validator(mode="after")
+    def _one_place(self) -> "Weights":
+        if bool(self.column) == bool(self.train) or (self.column and self.test):
+            raise ValueError("give `column`, or else `train` and optionally `test`")
+        return self
+
+
+class StoredValue(Document):
+    """A number that each run may change."""
+
+    dataset: Name | None = None
+    """A dataset, or a parameter as `params:name`. By default the stored model."""
+    key: Name | None = None
+    """The key or attribute that holds the number, with dots between levels."""
+
+    @model_validator(mode="after")
+    def _points_somewhere(self) -> "StoredValue":
+        if not (self.dataset or self.key):
+            raise ValueError("give `dataset`, `key` or both")
+        return self
+
+
 class BudgetPolicy(Document):
     """The most that all releases about these people may spend together."""
 

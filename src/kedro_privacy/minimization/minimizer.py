@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar
 
@@ -22,9 +23,11 @@ from kedro_privacy.minimization.published import PublishedStrategy
 from kedro_privacy.minimization.scoring import Metric
 from kedro_privacy.minimization.spec import CollectionSpec, coarsened, header
 from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.models.boosters import as_estimator
 from kedro_privacy.models.inspection import classifies
+from kedro_privacy.models.mitigators import requires_groups
 from kedro_privacy.risk.inference import SensitiveAttribute
-from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
+from kedro_privacy.tables.alignment import aligned, aligned_table, check_same_order, index_of
 from kedro_privacy.tables.labeled_data import form_of, labeled_data, locate, names_in, note_columns
 
 
@@ -89,7 +92,11 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     """
 
     n_features_in_: int
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"subjects": True, "sensitive": True}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {
+        "subjects": True,
+        "sensitive": True,
+        "sample_weight": True,
+    }
 
     def __init__(
         self,
@@ -127,14 +134,20 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any, subjects: Any = None, *, sensitive: Any = None
+        self,
+        X: Any,
+        y: Any,
+        subjects: Any = None,
+        *,
+        sensitive: Any = None,
+        sample_weight: Any = None,
     ) -> "FeatureMinimizer":
         """Choose the features. `subjects` holds one id a row, unless `subject_column` is set.
 
         Given `sensitive`, one value a row, the risk to minimise is that of inferring it.
         """
         self._check_parameters()
-        problem = self._problem(X, y, subjects, sensitive)
+        problem = self._problem(X, y, subjects, sensitive, sample_weight)
         with JobRunner(self.n_jobs, self.max_time, self.verbose > 0) as runner:
             optimizer, measurer = Optimizer(problem, runner), Measurer(problem, runner)
             with runner.stage("Searching", 0.0, 0.6):
@@ -191,11 +204,12 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
             "transform DataFrames with named columns."
         )
 
-    def _problem(self, X: Any, y: Any, subjects: Any, sensitive: Any) -> Problem:
-        classify = classifies(self.estimator)
+    def _problem(self, X: Any, y: Any, subjects: Any, sensitive: Any, weights: Any) -> Problem:
+        model = ModelAdapter.of(self.estimator, form_of(X))
+        classify = model.classifies
         data = labeled_data(
             X, y, classify=classify, subjects=subjects, subject_column=self.subject_column
-        )
+        ).weighted(weights, index_of(X))
         frame = header(X)
 
         def positions(columns: Any, argument: str) -> tuple[int, ...]:
@@ -223,13 +237,19 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
             if attribute is None:
                 raise DataError("sensitive has no two common values, so there is nothing to infer.")
             attributes[name] = attribute
-        check_same_order(len(data), y=y, subjects=subjects, sensitive=sensitive)
+        check_same_order(
+            len(data), y=y, subjects=subjects, sensitive=sensitive, sample_weight=weights
+        )
+        if requires_groups(model.estimator, "fit"):
+            if sensitive is None:
+                raise ConfigError(f"{model.name} needs its `sensitive_features`: pass `sensitive`.")
+            data = replace(data, groups=aligned_table(sensitive, "sensitive", len(data), None))
         adversary = None
         if self.adversary is not None:
             adversary = ModelAdapter.of(self.adversary, form_of(X))
         strategy = None if self.strategy == "auto" else self.strategy
         return Problem(
-            ModelAdapter.of(self.estimator, form_of(X)),
+            model,
             data,
             Metric.of(self.scoring, classify),
             seed=int(check_random_state(self.random_state).randint(2**30)),
@@ -246,7 +266,7 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     def _check_parameters(self) -> None:
         check_threshold(self.threshold)
         for name, model in (("estimator", self.estimator), ("adversary", self.adversary)):
-            usable = hasattr(model, "fit") and not isinstance(model, type)
+            usable = hasattr(as_estimator(model), "fit") and not isinstance(model, type)
             if not usable and (name == "estimator" or model is not None):
                 raise ConfigError(f"{name} must be a model, such as RandomForestClassifier().")
         if self.adversary is not None and not classifies(self.adversary):

@@ -210,8 +210,10 @@ class Optimizer:
         selects = any(hasattr(part, "transformers_") for part in parts(fitted.estimator))
         if not selects or len(columns) > _MAX_COLUMNS_PROBED:
             return unread
-        X = self._full.apply(self._folds[0].test.load().X.iloc[:1_000])
+        rows = self._full.view(self._folds[0].test)
+        rows = rows.take(np.arange(min(len(rows), 1_000)))
+        X = rows.X
         for j, label in zip(columns, X.columns, strict=True):
-            if X[label].nunique(dropna=False) > 1 and not fitted.reads(X, label):
+            if X[label].nunique(dropna=False) > 1 and not fitted.reads(rows, label):
                 unread.add(j)
         return unread

@@ -1,6 +1,7 @@
 """Scoring the user's own estimator on a plan, and the loss against the full table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,10 +11,11 @@ import pandas as pd
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean
+from kedro_privacy.core.errors import ConfigError, DataError, ModelError, did_you_mean
 from kedro_privacy.core.intervals import ALPHA, HalfSamples
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.core.results import Interval
+from kedro_privacy.minimization.diagnosis import cause_of_failure
 from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.models.redaction import redact_errors
@@ -31,6 +33,8 @@ _RESPONSES = ("predict", "predict_proba", "predict_log_proba", "decision_functio
 class Metric:
     name: str
     scorer: Callable[..., float]
+    weighted: bool = True
+    """Whether sample weights count in the score, and not only in fitting."""
 
     @classmethod
     def of(cls, scoring: Any, classify: bool) -> "Metric":
@@ -59,25 +63,41 @@ def within(loss: float, threshold: float) -> bool:
 class Replay:
     """A fitted model that predicts once, however many subsets of the rows are then scored."""
 
-    def __init__(self, model: ModelAdapter, X: pd.DataFrame, metric: Metric) -> None:
-        self._model, self._X, self._metric = model, X, metric
+    def __init__(self, model: ModelAdapter, data: LabeledData, metric: Metric) -> None:
+        self._model, self._data, self._metric = model, data, metric
         self._responses: dict[str, np.ndarray] = {}
         self._asked: Any = None
-        self._rows = np.arange(len(X))
+        self._rows = np.arange(len(data))
 
-    def score_rows(self, rows: np.ndarray, y: np.ndarray) -> float:
+    def score_rows(self, rows: np.ndarray) -> float:
+        data, weights = self._data, {}
+        if self._metric.weighted and data.weights is not None:
+            weights["sample_weight"] = data.weights[rows]
+        self._rows = rows
         if self._model.form == "sparse":
-            self._rows, self._asked = rows, self._matrix[rows]
+            self._asked = self._matrix[rows]
         else:
-            self._rows, self._asked = rows, self._model.to_input(self._X.iloc[rows])
-        return float(self._metric.scorer(self, self._asked, y[rows]))
+            self._asked = self._model.to_input(data.X.iloc[rows])
+        return float(self._metric.scorer(self, self._asked, data.y[rows], **weights))
 
     @cached_property
     def _matrix(self) -> Any:
-        return self._model.to_input(self._X)
+        return self._model.to_input(self._data.X)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        if self._model.classes is None:
+            raise AttributeError("classes_")
+        return self._model.classes
+
+    @property
+    def _estimator_type(self) -> str:
+        """For scikit-learn 1.5. Scorers go by this and the tags, which the model may lack."""
+        return "regressor" if self._model.classes is None else "classifier"
 
     def __sklearn_tags__(self) -> Any:
-        return self._model.estimator.__sklearn_tags__()
+        like = DummyRegressor() if self._model.classes is None else DummyClassifier()
+        return like.__sklearn_tags__()
 
     def __getattr__(self, name: str) -> Any:
         attribute = getattr(self._model.estimator, name)
@@ -86,9 +106,9 @@ class Replay:
 
         def respond(X: Any) -> np.ndarray:
             if X is not self._asked:
-                return self._model.respond(name, X)
+                return self._model.respond_to_input(name, X)
             if name not in self._responses:
-                self._responses[name] = self._model.respond(name, self._model.to_input(self._X))
+                self._responses[name] = self._model.respond(name, self._data.X, self._data.groups)
             return self._responses[name][self._rows]
 
         respond.__name__ = name
@@ -96,18 +116,18 @@ class Replay:
 
 
 def score_model(
-    model: ModelAdapter, X: pd.DataFrame, y: np.ndarray, metric: Metric, halves: HalfSamples | None
+    model: ModelAdapter, data: LabeledData, metric: Metric, halves: HalfSamples | None
 ) -> np.ndarray:
     """The score on all rows, followed by that on each half if there are any."""
-    replay = Replay(model, X, metric)
-    with redact_errors(f"Scoring {model.name} by {metric.name}", X):
+    replay = Replay(model, data, metric)
+    with redact_errors(f"Scoring {model.name} by {metric.name}", data.X):
         if halves is None:
-            values = np.array([replay.score_rows(np.arange(len(y)), y)])
+            values = np.array([replay.score_rows(np.arange(len(data)))])
         else:
-            values = halves.replicate(lambda rows: replay.score_rows(rows, y))
+            values = halves.replicate(replay.score_rows)
     if not np.isfinite(values[0]):
         raise DataError(
-            f"{metric.name} is undefined on {len(y)} held-out rows, as happens when a class is "
+            f"{metric.name} is undefined on {len(data)} held-out rows, as happens when a class is "
             "very rare. Merge or drop the rare classes, or choose another scoring."
         )
     return values
@@ -150,7 +170,8 @@ class Holdout:
             return ModelAdapter(dummy, decision_threshold=self.model.decision_threshold).refit(
                 train, self.seed
             )
-        return self.model.refit(train, self.seed, self.train.whole.X)
+        with self._explaining_failure(plan):
+            return self.model.refit(train, self.seed, self.train.whole.X)
 
     def scores(self, plan: CollectionPlan) -> np.ndarray:
         if plan not in self._scores:
@@ -159,7 +180,18 @@ class Holdout:
 
     def scores_of(self, model: ModelAdapter, plan: CollectionPlan) -> np.ndarray:
         test = plan.view(self.test)
-        return score_model(model, test.X, test.y, self.metric, self.halves)
+        with self._explaining_failure(plan):
+            return score_model(model, test, self.metric, self.halves)
+
+    @contextmanager
+    def _explaining_failure(self, plan: CollectionPlan) -> Iterator[None]:
+        try:
+            yield
+        except ModelError as error:
+            if plan == TRIVIAL:
+                raise
+            cause = cause_of_failure(self.model, self.train, self.test, plan, self.seed)
+            raise ModelError(f"{cause} {error}".strip()) from None
 
     def remember(self, plan: CollectionPlan, scores: np.ndarray) -> None:
         """Take scores that a worker computed on its copy."""

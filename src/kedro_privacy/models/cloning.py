@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.model_selection import PredefinedSplit
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
+from kedro_privacy.models.boosters import clone_settings, library_of
 from kedro_privacy.models.inspection import is_frozen, objects_in, parts
 
 _INNER_FOLDS = 3
-"""For a calibrator or a stack whose inner model came fitted. Each fold costs one more fit."""
+"""For a meta-estimator whose inner model or splits came fixed. Each fold costs one more fit."""
 
 
 def without_ledger(model: Any) -> Any:
@@ -40,9 +42,14 @@ def unfitted(estimator: Any, keep_prefitted: bool = False) -> Any:
     """
     if is_frozen(estimator):
         return estimator if keep_prefitted else unfitted(estimator.estimator)
-    if type(estimator).__module__.startswith("catboost"):
+    if not keep_prefitted and hasattr(estimator, "best_estimator_"):
+        # The search is over. Repeating it for every clone would cost hundreds of fits each.
+        return unfitted(estimator.best_estimator_)
+    if library_of(estimator) and not keep_prefitted:
+        return type(estimator)(**copy.deepcopy(clone_settings(estimator)))
+    if library_of(estimator) == "catboost":
         # CatBoost copies its `cat_features`, for which `clone` refuses it.
-        return type(estimator)(**{**estimator.get_params(), "allow_writing_files": False})
+        return type(estimator)(**estimator.get_params())
     if keep_prefitted and _prefit_settings(estimator):
         return copy.deepcopy(estimator)
     shell = copy.copy(estimator)
@@ -52,6 +59,8 @@ def unfitted(estimator: Any, keep_prefitted: bool = False) -> Any:
     fresh = clone(shell)
     if not keep_prefitted:
         fresh.set_params(**_prefit_settings(estimator))
+        if _has_fixed_splits(fresh):
+            fresh.set_params(cv=_INNER_FOLDS)
     return fresh
 
 
@@ -65,8 +74,10 @@ def repeatable_clone(estimator: Any, seed: int, reseed: bool = False) -> Any:
         own = part.get_params(deep=False)
         if "random_state" in own and (reseed or own["random_state"] is None):
             part.set_params(random_state=seed)
-        elif reseed and type(part).__module__.startswith("catboost"):
+        elif reseed and library_of(part) == "catboost":
             part.set_params(random_seed=seed)
+        if own.get("verbose") and library_of(part) is None:
+            part.set_params(verbose=False)
         if own.get("handle_unknown") == "error":
             if isinstance(part, OneHotEncoder):
                 part.set_params(handle_unknown="ignore")
@@ -74,6 +85,15 @@ def repeatable_clone(estimator: Any, seed: int, reseed: bool = False) -> Any:
                 unknown = -2 if own["encoded_missing_value"] == -1 else -1
                 part.set_params(handle_unknown="use_encoded_value", unknown_value=unknown)
     return model
+
+
+def _has_fixed_splits(estimator: Any) -> bool:
+    """Whether its `cv` lists the team's own rows, or needs their groups, which a clone lacks."""
+    cv = estimator.get_params(deep=False).get("cv")
+    if cv is None or isinstance(cv, int | np.integer | str):
+        return False
+    by_rows = isinstance(cv, PredefinedSplit) or not hasattr(cv, "split")
+    return by_rows or "Group" in type(cv).__name__
 
 
 def _prefit_settings(estimator: Any) -> dict[str, Any]:

@@ -56,7 +56,9 @@ def refuse_stored_zeros(model: ModelAdapter, matrix: Any) -> None:
     if tidy.nnz == stored.nnz:
         return
     with redact_errors(f"Predicting with {model.name}"):
-        same = np.array_equal(model.respond("predict", stored), model.respond("predict", tidy))
+        same = np.array_equal(
+            model.respond_to_input("predict", stored), model.respond_to_input("predict", tidy)
+        )
     if not same:
         raise DataError(
             f"{model.name} treats the zeros that the sparse matrix stores differently from those "

@@ -13,6 +13,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from kedro_privacy.core.digests import digest_value
+from kedro_privacy.models.boosters import is_native_booster
+from kedro_privacy.models.mitigators import is_mitigator, mitigator_classifies
 
 _NO_EFFECT_ON_RESULTS = {"n_jobs", "verbose", "verbosity", "memory"}
 _STORE_ROWS = (
@@ -24,10 +26,21 @@ _STORE_ROWS = (
 
 
 def is_model(thing: Any) -> bool:
-    return all(hasattr(thing, name) for name in ("fit", "predict", "get_params"))
+    """Whether we can predict with it and fit it again, with no help from the policy."""
+    if isinstance(thing, type):
+        return False
+    has_interface = all(hasattr(thing, name) for name in ("fit", "predict", "get_params"))
+    return has_interface or is_native_booster(thing)
+
+
+def reads_text(estimator: Any) -> bool:
+    """Whether it starts with a text vectoriser, which takes documents and not a table."""
+    return hasattr(first_step(estimator), "build_analyzer")
 
 
 def is_fitted(estimator: Any) -> bool:
+    if is_native_booster(estimator):
+        return True
     try:
         check_is_fitted(estimator)
     except NotFittedError:
@@ -45,9 +58,14 @@ def is_frozen(estimator: Any) -> bool:
 
 def classifies(estimator: Any) -> bool:
     final = final_step(estimator)
-    if hasattr(final, "__sklearn_tags__"):
-        return bool(is_classifier(final))
-    return getattr(final, "_estimator_type", None) == "classifier"
+    if is_mitigator(final):
+        return mitigator_classifies(final)
+    # A team's own class may have no tags.
+    if hasattr(final, "classes_") or getattr(final, "_estimator_type", None) == "classifier":
+        return True
+    if hasattr(final, "__sklearn_tags__") and is_classifier(final):
+        return True
+    return hasattr(final, "predict_proba")
 
 
 def first_step(estimator: Any) -> Any:
@@ -87,17 +105,17 @@ def objects_in(estimator: Any) -> Iterator[Any]:
         seen[id(thing)] = thing
         yield thing
         if isinstance(thing, dict):
-            pending += thing.values()
+            pending.extend(thing.values())
         elif isinstance(thing, list | tuple):
-            pending += thing
+            pending.extend(thing)
         elif isinstance(thing, np.ndarray):
-            pending += thing.flat if thing.dtype == object else ()
+            pending.extend(thing.flat if thing.dtype == object else ())
         elif isinstance(thing, MethodType):
             pending.append(thing.__self__)
         elif isinstance(thing, partial):
-            pending += [thing.func, thing.args, thing.keywords]
+            pending.extend([thing.func, thing.args, thing.keywords])
         else:
-            pending += getattr(thing, "__dict__", {}).values()
+            pending.extend(getattr(thing, "__dict__", {}).values())
 
 
 def parts_that_store_rows(estimator: Any) -> list[str]:
@@ -121,5 +139,6 @@ def digest_estimator(estimator: Any) -> str:
             if name not in _NO_EFFECT_ON_RESULTS
         ]
         for part in parts(estimator)
+        if hasattr(part, "get_params")
     ]
     return digest_value(settings)

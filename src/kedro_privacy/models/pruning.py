@@ -12,6 +12,7 @@ from kedro_privacy.tables.labeled_data import Form
 # Parameters that point at columns. With fewer columns they would silently point at others.
 _COLUMN_PARAMETERS = {
     "cat_features",
+    "categorical_column",
     "categorical_feature",
     "categorical_features",
     "categories",
@@ -21,6 +22,7 @@ _COLUMN_PARAMETERS = {
     "interaction_cst",
     "monotone_constraints",
     "monotonic_cst",
+    "text_features",
 }
 
 
@@ -30,7 +32,10 @@ def prune_columns(model: Any, full: pd.DataFrame, kept: pd.Index, form: Form) ->
     for part in parts(model):
         if isinstance(part, ColumnTransformer) and part is not first:
             return False
-        for name, value in part.get_params(deep=False).items():
+        own = part.get_params(deep=False)
+        # A native booster keeps its parameters in one dict.
+        inner = own["settings"] if isinstance(own.get("settings"), dict) else {}
+        for name, value in (own | inner).items():
             points = value is not None and not (isinstance(value, str) and value.isidentifier())
             if name in _COLUMN_PARAMETERS and points:
                 return False

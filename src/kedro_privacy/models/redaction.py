@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.core.autologging import paused_autologging
-from kedro_privacy.core.errors import DataError, PrivacyError, listed
+from kedro_privacy.core.errors import ModelError, PrivacyError, details, listed
+from kedro_privacy.core.quiet import quiet_stdout
 from kedro_privacy.tables.encoding import is_ordered
 from kedro_privacy.tables.misreads import number_problem
 
@@ -16,16 +17,15 @@ from kedro_privacy.tables.misreads import number_problem
 @contextmanager
 def redact_errors(doing: str, X: pd.DataFrame | None = None) -> Iterator[None]:
     """Run the user's code quietly. An error keeps its type's name, and loses its message."""
-    with warnings.catch_warnings(), paused_autologging():
+    with warnings.catch_warnings(), paused_autologging(), quiet_stdout():
         warnings.simplefilter("ignore")
         try:
             yield
         except PrivacyError:
             raise
         except Exception as error:
-            raise DataError(
-                f"{doing} failed with {type(error).__name__}.{_likely_cause(X)} Its own message "
-                "may quote data, so it is left out: run that step directly to read it."
+            raise ModelError(
+                f"{doing} failed with {type(error).__name__}.{_likely_cause(X)} {details(error)}"
             ) from None
 
 

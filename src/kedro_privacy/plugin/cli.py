@@ -2,7 +2,16 @@
 
 import click
 
-from kedro_privacy.cli import MODELS, N_JOBS, exit_codes, federation, plan, review, verify
+from kedro_privacy.cli import (
+    MODELS,
+    N_JOBS,
+    TRACEBACK,
+    exit_codes,
+    federation,
+    plan,
+    review,
+    verify,
+)
 from kedro_privacy.cli import standalone as standalone
 
 _ENVIRONMENT = click.option("--env", "-e", help="The Kedro environment for catalog and parameters.")
@@ -37,6 +46,7 @@ def init(force: bool, contracts: bool, env: str | None) -> None:
 @privacy.command()
 @MODELS
 @N_JOBS
+@TRACEBACK
 @_ENVIRONMENT
 def audit(models: tuple[str, ...], n_jobs: int | None, env: str | None) -> None:
     """Measure stored models, and write evidence and advice."""

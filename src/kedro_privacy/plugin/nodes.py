@@ -38,13 +38,13 @@ def noise(job: ModelAssessment, name: str) -> pd.DataFrame:
 
 def audit(job: ModelAssessment) -> tuple[AuditReport, AuditRelease]:
     require_writable(report_folder(job.source.root, job.source.name))
-    with job_runner(job.policy.scheduler, None) as runner:
+    with job_runner(job.policy, None) as runner:
         job.require_fit_to_audit(runner)
     return job.fairness.report, job.fairness.release
 
 
 def measure(job: ModelAssessment, n_jobs: int | None) -> Evidence:
-    with job_runner(job.policy.scheduler, n_jobs) as runner:
+    with job_runner(job.policy, n_jobs) as runner:
         return job.measure(runner)
 
 

@@ -126,7 +126,7 @@ class Identification:
         train, test = self.split
         people, codes = np.unique(self._people[train], return_inverse=True)
         rows = self.data.take(train)
-        naming = replace(rows, X=view.iloc[train], y=codes, classify=True)
+        naming = replace(rows, X=view.iloc[train], y=codes, classify=True, weights=None)
         return people[adversary.refit(naming, self.seed, rows.X).predict(view.iloc[test])]
 
     def _risk(self, name: str, guesses: np.ndarray) -> Risk:

@@ -46,7 +46,7 @@ def membership(
 
 def _fit(model: ModelAdapter, data: LabeledData) -> np.ndarray:
     """How well the model fits each row. Higher is better."""
-    scores = model.scores(data.X)
+    scores = model.scores(data.X, data.groups)
     if model.classes is None:
         return -np.abs(scores[:, 0] - data.y)
     return (scores * (data.y[:, None] == model.classes)).sum(axis=1)

@@ -31,13 +31,33 @@ class LabeledData:
     people: np.ndarray | None
     classify: bool
     names: tuple[str, ...]
+    weights: np.ndarray | None = None
+    groups: pd.DataFrame | None = None
+    """The sensitive columns, for a model that must be told each row's group."""
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: np.ndarray) -> "LabeledData":
-        people = None if self.people is None else self.people[rows]
-        return replace(self, X=rows_of(self.X, rows), y=self.y[rows], people=people)
+        return replace(
+            self,
+            X=rows_of(self.X, rows),
+            y=self.y[rows],
+            people=None if self.people is None else self.people[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups.iloc[rows],
+        )
+
+    def weighted(self, weights: Any, index: pd.Index | None = None) -> "LabeledData":
+        """With these sample weights, checked against the rows."""
+        if weights is None:
+            return self
+        found = aligned(weights, "sample_weight", len(self), index)
+        if found.dtype.kind not in "biuf" or not (np.isfinite(found) & (found >= 0)).all():
+            raise DataError("sample_weight must hold a finite number, 0 or more, for each row.")
+        if not found.any():
+            raise DataError("Every sample weight is zero. At least one must be above zero.")
+        return replace(self, weights=found.astype(float))
 
     def labels(self) -> np.ndarray:
         """Class codes, or the target as floats."""
@@ -110,6 +130,9 @@ def as_frame(X: Any, name: str = "X") -> pd.DataFrame:
         if hasattr(X, "to_pandas"):
             return as_frame(X.to_pandas(), name)
         array = np.asarray(X)
+        if array.ndim == 1 and len(array) and types.infer_dtype(array) == "string":
+            # Documents, for a model that starts with a text vectoriser.
+            return X.to_frame() if isinstance(X, pd.Series) else pd.DataFrame(array)
         if array.dtype.kind in "US" and isinstance(X, list):
             array = np.asarray(X, dtype=object)
         if array.ndim != 2:

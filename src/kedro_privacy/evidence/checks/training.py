@@ -56,8 +56,9 @@ def _doubt(found: Training, policy: ModelPolicy) -> str | None:
     if found.scores_differ:
         return (
             f"The model scores {found.stored_score:.4g} on the test rows, and its clones "
-            f"{found.clone_score:.4g}, so what they show of features is not about this model. Move "
-            "whatever the training code does besides `fit`, such as resampling, into a Pipeline."
+            f"{found.clone_score:.4g}, so what they show of features is not about this model. If "
+            "it is fitted with weights, name them as `sample_weight`. If the training code does "
+            "more, such as resampling, move that into a Pipeline, or name the code as `fit`."
         )
     if found.clones == "unlike" and found.record != "training rows only":
         unlike = "Clones fitted on these rows behave differently from the model"
