@@ -44,7 +44,7 @@ def test_a_persons_own_rows_give_no_cover():
         (HistGradientBoostingRegressor(), "HistGradientBoostingClassifier"),
     ],
 )
-def test_the_panel_includes_the_task_models_family(estimator, member):
+def test_the_attack_models_include_the_estimators_family(estimator, member):
     assert member in attack_models(estimator, classes=10, seed=0)
 
 

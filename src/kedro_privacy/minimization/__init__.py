@@ -1,1 +1,1 @@
-"""Choosing the least identifying view of a table that still serves the task."""
+"""Choosing the least identifying view of a table that keeps the model's score."""

@@ -1,4 +1,4 @@
-"""Putting the search's proposals to the user's estimator, and fixing the order to back off in."""
+"""Validating the search's candidates with the user's estimator, and ordering the fallbacks."""
 
 from collections.abc import Iterator, Sequence
 
@@ -10,16 +10,27 @@ from kedro_privacy.minimization.scoring import Holdout, prefetch, relative_loss,
 from kedro_privacy.minimization.search import Search
 from kedro_privacy.minimization.space import Candidate
 
+# The share of `max_time` by which validation ends, to leave time for confirming and measuring.
 TIME_SHARE = 0.55
 # The best of many candidates looks better than it is, so it must clear the threshold with room.
 _MARGIN = 0.8
+# Swaps tried against the best candidate. More may find a safer one, at a fit for each fold.
 _CHALLENGERS = 3
+# Candidates fitted between two progress updates: enough to keep the workers busy.
 _BATCH = 16
+# Fallbacks come from bands of rising risk. The first is narrow, so that a near miss gives up little
+# privacy. The bands then widen, so that few fits reach the full table.
 _FIRST_RISK_STEP = 0.01
 _RISK_STEP_GROWTH = 1.3
 
 
 class CandidateValidator:
+    """Scores the search's candidates with clones of the user's estimator, and picks the best.
+
+    The best is the least risky candidate whose mean loss on the selection folds is within the
+    threshold. A fit is costly, so chains of candidates are bisected, not tried in full.
+    """
+
     def __init__(
         self,
         search: Search,
@@ -30,7 +41,7 @@ class CandidateValidator:
     ) -> None:
         self._search, self._folds, self._full, self._runner = search, folds, full, runner
         self._allowed = _MARGIN * threshold
-        self._plain = False
+        self._no_swaps = False
         self.losses: dict[Candidate, float] = {}
 
     def select(self) -> None:
@@ -46,18 +57,21 @@ class CandidateValidator:
             if not self._runner.time_exceeded(TIME_SHARE):
                 self._challenge()
 
-    def select_among(self, each: Sequence[Candidate], frontier: bool) -> None:
+    def select_among(self, candidates: Sequence[Candidate], frontier: bool) -> None:
         """For another method's proposals, which get no swaps of ours."""
-        self._plain = True
-        for start in range(0, len(each), _BATCH):
-            self._try(each[start : start + _BATCH])
-            self._runner.advance(start / len(each))
-        for line in self._search.chains + [self._search.frontier()] * frontier:
+        self._no_swaps = True
+        for start in range(0, len(candidates), _BATCH):
+            self._try(candidates[start : start + _BATCH])
+            self._runner.advance(start / len(candidates))
+        lines = list(self._search.chains)
+        if frontier:
+            lines.append(self._search.frontier())
+        for line in lines:
             self._bisect(line)
 
     def reconsider(self, threshold: float) -> None:
-        """Settle again for another threshold, with no new proposals."""
-        self._allowed, self._plain = _MARGIN * threshold, True
+        """Select again for another threshold, with no new proposals."""
+        self._allowed, self._no_swaps = _MARGIN * threshold, True
         self._bisect(self._search.frontier())
 
     def fallbacks(self) -> Iterator[CollectionPlan]:
@@ -65,15 +79,15 @@ class CandidateValidator:
         search, best = self._search, self._best()
         if self._holds(best):
             yield search.space.plan(best)
-        grown = [] if self._plain else search.ranked_additions(best, TIME_SHARE)
-        rungs = {
+        grown = [] if self._no_swaps else search.ranked_additions(best, TIME_SHARE)
+        pool = {
             *self.losses,
             *search.frontier(),
             *(candidate for chain in search.chains for candidate in chain),
             *(best | set(grown[:count]) for count in (1, 2, 3, 5)),
             *(best | {unit} for unit in grown if best | {unit} in search.points),
         }
-        risks = {candidate: search.risk(candidate) for candidate in sorted(rungs, key=sorted)}
+        risks = {candidate: search.risk(candidate) for candidate in sorted(pool, key=sorted)}
         # Among candidates of about the same risk, the most useful is the likeliest to hold.
         low, width = search.risk(best), _FIRST_RISK_STEP
         while low <= max(risks.values()):
@@ -114,7 +128,7 @@ class CandidateValidator:
         points = self._search.points
         failed = [c for c, loss in self.losses.items() if loss > 2 * self._allowed + 0.01]
         floor = max((points[c].utility for c in failed if c in points), default=-np.inf)
-        return [c for c in safer if points[c].utility > floor or not self._plain]
+        return [c for c in safer if points[c].utility > floor or not self._no_swaps]
 
     def _bisect(self, line: Sequence[Candidate]) -> None:
         rising = self._safer(line)
@@ -130,11 +144,11 @@ class CandidateValidator:
 
     def _challenge(self) -> None:
         search, best = self._search, self._best()
-        # A pick that only just holds often fails on unused rows, so roomier ones are thinned too.
-        roomy = [c for c, loss in self.losses.items() if loss < self.losses.get(best, 0.0)]
-        for candidate in sorted(roomy, key=search.risk)[:_CHALLENGERS]:
-            thinner = [candidate - {unit} for unit in search.least_useful(candidate, TIME_SHARE)]
-            self._try(sorted(thinner[:3], key=search.risk)[:2])
+        # A pick that only just holds often fails on unused rows, so others are pruned too.
+        lower_loss = [c for c, loss in self.losses.items() if loss < self.losses.get(best, 0.0)]
+        for candidate in sorted(lower_loss, key=search.risk)[:_CHALLENGERS]:
+            smaller = [candidate - {unit} for unit in search.least_useful(candidate, TIME_SHARE)]
+            self._try(sorted(smaller[:3], key=search.risk)[:2])
         search.improve(self._best(), TIME_SHARE, steps=1)
         swaps = [c for c in self._safer(search.frontier()) if c not in self.losses]
         self._try(swaps[-_CHALLENGERS:])

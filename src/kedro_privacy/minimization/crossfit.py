@@ -1,7 +1,7 @@
 """Choosing how many cuts to keep, by repeating the whole search without each block of rows.
 
 Hundreds of cuts fit the rows that chose them far better than fresh ones, and one held-out block
-is too noisy to correct that. So every block takes a turn as the unused one.
+is too noisy to correct that. So each block is held out once, as in nested cross-validation.
 """
 
 from bisect import bisect_right
@@ -28,10 +28,18 @@ from kedro_privacy.minimization.search import Search
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import Split, at_most, last_block
 
+# Rows from which cuts are proposed. More place the cuts more exactly, and take longer.
 _SAMPLE_ROWS = 20_000
+# Rows that one search may see. It bounds what is copied to each worker.
 _SEARCH_ROWS = 60_000
-_RISK_PRICE = 0.12
+# The utility that a unit of risk is worth when cuts are removed: a rule of thumb. A higher price
+# removes risky cuts sooner, even useful ones. The search over columns descends at two higher prices
+# and compares the chains. This search runs once for each fold and makes one chain, so its price
+# leans towards keeping the score.
+_CUT_RISK_PRICE = 0.12
+# A fold with fewer rows on either side scores nothing but noise.
 _MIN_ROWS = 5
+# Folds on which the surrogates are scored. Each one steadies the score, and costs another fit.
 _MAX_FOLDS = 3
 
 
@@ -48,6 +56,12 @@ class Descent:
 
 
 class CrossFit:
+    """Nested cross-validation of the search for cuts.
+
+    The search runs once without each outer fold, and once on all of them. The fold searches show
+    how many cuts hold the threshold on unseen rows. The last search says which cuts those are.
+    """
+
     def __init__(
         self,
         problem: Problem,
@@ -61,7 +75,7 @@ class CrossFit:
         outer_folds, pool = problem.partition.outer_folds, problem.partition.report.train
         share = min(runner.workers / (len(outer_folds) + 1), 1)
         seconds = runner.max_time and runner.max_time * share
-        searches = [*(outer_fold.train for outer_fold in outer_folds), pool]
+        searches = [*(fold.train for fold in outer_folds), pool]
         descents: list[Descent] = []
         for start in range(0, len(searches), runner.workers):
             batch = searches[start : start + runner.workers]
@@ -120,10 +134,7 @@ def _without_other_rows(
     """The problem as a search may see it, and its folds: nothing outside `rows` is there."""
     rows = at_most(rows, _SEARCH_ROWS, problem.seed)
     part = problem.take(rows)
-    folds = [
-        Split(*(np.flatnonzero(np.isin(rows, side)) for side in outer_fold))
-        for outer_fold in outer_folds
-    ]
+    folds = [Split(*(np.flatnonzero(np.isin(rows, side)) for side in fold)) for fold in outer_folds]
     usable = [fold for fold in folds if min(map(len, fold)) >= _MIN_ROWS]
     return part, usable[-_MAX_FOLDS:] or [last_block(part.data, np.arange(len(rows)), problem.seed)]
 
@@ -145,5 +156,5 @@ def _descend(
         if not space.size:
             return Descent((), (), cut_short=False)
         search = Search(space, *surrogate_setup.for_problem(problem, space, folds, linear), runner)
-        chain = search.descend(_RISK_PRICE)
+        chain = search.descend(_CUT_RISK_PRICE)
     return Descent(tuple(map(len, chain)), tuple(map(space.plan, chain)), runner.cut_short)

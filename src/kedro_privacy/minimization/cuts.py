@@ -16,9 +16,14 @@ from kedro_privacy.tables.encoding import ranked, standardised
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.wide import WIDE, stacked
 
+# Each cut is a column for the surrogates, so more cuts give finer ranges and a slower search.
 MAX_CUTS = 300
-_ROWS_A_CUT = 8
+# Small tables get fewer cuts, which would otherwise fit their noise.
+_ROWS_PER_CUT = 8
+# Quantile bins of a column. The forest's splits in one bin count as one cut, so more bins give
+# finer cuts, each with less evidence.
 _CELLS = 48
+# The forest only proposes cuts. Many trees on few rows each give varied cuts at a bounded cost.
 _TREES = 60
 _TREE_ROWS = 2_500
 
@@ -30,6 +35,8 @@ class Unit(NamedTuple):
 
 
 class CutSpace:
+    """A `Space` whose units are the cuts at which a forest gains most in predicting the label."""
+
     def __init__(
         self,
         sample: LabeledData,
@@ -42,8 +49,8 @@ class CutSpace:
         """`exact` columns are kept as they are, and `staying` ones in some form."""
         self._scales = {j: scale_of(sample, j) for j in columns}
         gains = _gains(sample, self._scales, balance, seed)
-        most = min(MAX_CUTS, max(len(sample) // _ROWS_A_CUT, MAX_LEVELS))
-        units = _proposed(gains, self._scales, exact, most)
+        max_cuts = min(MAX_CUTS, max(len(sample) // _ROWS_PER_CUT, MAX_LEVELS))
+        units = _proposed(gains, self._scales, exact, max_cuts)
         worth = {j: sum(gain for gain, _ in gains[j].values()) for j in columns}
         ranking = sorted((j for j in columns if worth[j] > 0), key=lambda j: -worth[j])
         uncut = [j for j in ranking if self._scales[j].fixed][:MAX_CUTS]
@@ -57,7 +64,7 @@ class CutSpace:
         self._coarsening = cache(lambda j, cuts: self._scales[j].coarsening(cuts))
 
     def _halved(self, column: int) -> Unit:
-        """For a column that must stay although the task has no use for it."""
+        """For a column that must stay although it does not help to predict the label."""
         scale = self._scales[column]
         if scale.fixed:
             return Unit(column, None)
@@ -94,7 +101,7 @@ class CutSpace:
 def _gains(
     sample: LabeledData, scales: dict[int, Scale], balance: bool, seed: int
 ) -> dict[int, dict[int, tuple[float, float]]]:
-    """For each column and stretch of its values: how much a task forest gains there, and where."""
+    """For each column and stretch of its values: how much a forest gains there, and where."""
     columns = sorted(scales, key=sample.names.__getitem__)
     ordered = {j: scales[j].sorted for j in columns}
     centre = np.array([np.median(ordered[j]) if len(ordered[j]) else 0.0 for j in columns])
@@ -148,7 +155,7 @@ def _proposed(
     gains: dict[int, dict[int, tuple[float, float]]],
     scales: dict[int, Scale],
     exact: set[int],
-    most: int,
+    max_cuts: int,
 ) -> list[Unit]:
     """The cuts that gain most, the best first. A cut takes most of its neighbours' credit."""
     left = {
@@ -159,7 +166,7 @@ def _proposed(
     }
     taken: dict[int, list[float]] = {j: [] for j in gains}
     units: list[Unit] = []
-    while left and len(units) < most:
+    while left and len(units) < max_cuts:
         j, cell = max(left, key=left.__getitem__)
         del left[j, cell]
         cut = scales[j].cut_near(gains[j][cell][1])

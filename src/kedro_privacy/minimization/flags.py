@@ -19,14 +19,16 @@ WEAK_MODEL = (
     "would hold the threshold. Improve the model, or check y and the scoring, before relying on "
     "this result."
 )
-_ROWS = 20_000
+# Rows examined for columns that copy an id. A sample shows that as well as the whole table.
+_SAMPLE_ROWS = 20_000
 
 
 def flags(problem: Problem, result: Minimization) -> list[str]:
     assert result.loss is not None
     notes = []
     weak = result.trivial_score is not None and _is_weak(problem)
-    notes += [WEAK_MODEL] * weak
+    if weak:
+        notes.append(WEAK_MODEL)
     if result.cut_short:
         notes.append("max_time cut the search short: this is the best found by then.")
     if not (result.dropped or result.coarsened):
@@ -74,18 +76,24 @@ def _like_ids(problem: Problem, result: Minimization) -> list[str]:
         counted = not is_ordered(column) or column.dtype.kind in "iu"
         if like or (counted and codes.max() + 1 > 0.95 * len(codes)):
             found.append(data.names[j])
+    if not found:
+        return []
+    note = f"These columns copy an id, or nearly are one: {listed(found)}."
     exact = [name for name in found if name in result.kept and name not in result.coarsened]
-    still = f" Still kept exactly: {listed(exact)}." * bool(exact)
-    return [f"These columns copy an id, or nearly are one: {listed(found)}.{still}"] * bool(found)
+    if exact:
+        note += f" Still kept exactly: {listed(exact)}."
+    return [note]
 
 
 def _whole_people(problem: Problem) -> np.ndarray:
     """A sample in which people still repeat, which one of single rows would not be."""
     rows, people = np.arange(len(problem.data)), problem.data.people
-    if people is not None and people.max() > _ROWS / 20:
-        chosen = np.random.default_rng(problem.seed).random(people.max() + 1) * len(rows) < _ROWS
+    if people is not None and people.max() > _SAMPLE_ROWS / 20:
+        chosen = (
+            np.random.default_rng(problem.seed).random(people.max() + 1) * len(rows) < _SAMPLE_ROWS
+        )
         rows = rows[chosen[people]] if chosen.any() else rows
-    return at_most(rows, 2 * _ROWS, problem.seed)
+    return at_most(rows, 2 * _SAMPLE_ROWS, problem.seed)
 
 
 def _collapse(problem: Problem) -> list[str]:
@@ -103,16 +111,18 @@ def _collapse(problem: Problem) -> list[str]:
     except DataError:
         # A class may belong to the held-out people alone.
         return []
-    return [
-        f"The score collapses on people whom the model has not seen: {unseen:.3g} against "
-        f"{seen:.3g}. It mostly recognises individuals. If it will serve new people, split by "
-        "person."
-    ] * bool(unseen - floor < (seen - floor) / 2)
+    if unseen - floor < (seen - floor) / 2:
+        return [
+            f"The score collapses on people whom the model has not seen: {unseen:.3g} against "
+            f"{seen:.3g}. It mostly recognises individuals. If it will serve new people, split by "
+            "person."
+        ]
+    return []
 
 
 def _why_risk_stays(problem: Problem, result: Minimization) -> list[str]:
     assert result.before is not None and result.after is not None
-    before, after = (view.risks[result.objective] for view in (result.before, result.after))
+    before, after = (each.risks[result.objective] for each in (result.before, result.after))
     excess = before.reached.estimate - before.baseline
     if before.reached.estimate - after.reached.estimate > max(0.1 * excess, 0.01):
         return []

@@ -18,12 +18,15 @@ from kedro_privacy.risk.attacks import ATTACKS, Attack, attack_for, attack_model
 from kedro_privacy.risk.results import Risk
 from kedro_privacy.risk.targets import ModelTarget, TableTarget
 
+# From no loss to any loss, in steps of about three times, so that six points span the curve.
 CURVE_THRESHOLDS = (0.0, 0.01, 0.03, 0.1, 0.3, 1.0)
 TOO_FEW_ROWS = (
     f"With under {MIN_ROWS} rows nothing can be measured, so every feature was kept. "
     "Fit on more rows."
 )
+# Relative effectiveness is a logarithm, which needs a floor where the risk did not fall.
 _TINY = 1e-9
+# The curve is optional, so it is given up when this share of `max_time` has gone.
 _CURVE_TIME_SHARE = 0.9
 
 

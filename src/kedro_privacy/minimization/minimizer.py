@@ -52,7 +52,7 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     feature_groups : mapping or sequence of sequences, default=None
         Columns that stay or go together, such as one sensor's or a one-hot block.
     adversary : classifier, default=None
-        Measures identification in place of the strongest of the built-in panel.
+        Measures identification in place of the strongest of the built-in attack models.
     cv : int, splitter or iterable of splits, default=None
         By default five blocks in row order within each person and class. A group splitter gets
         the subjects as its groups.
@@ -129,9 +129,23 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     def fit(
         self, X: Any, y: Any, subjects: Any = None, *, sensitive: Any = None
     ) -> "FeatureMinimizer":
-        """Choose the features. `subjects` holds one id a row, unless `subject_column` is set.
+        """Choose the features to keep, and their ranges and groups.
 
-        Given `sensitive`, one value a row, the risk to minimise is that of inferring it.
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (n_rows, n_features)
+            The table, as `estimator` takes it.
+        y : array-like of shape (n_rows,)
+            The labels.
+        subjects : array-like of shape (n_rows,), default=None
+            The id of the person behind each row. Leave it out where `subject_column` is set.
+        sensitive : array-like of shape (n_rows,), default=None
+            A sensitive attribute. If it is given, the risk to minimise is that of inferring it.
+
+        Returns
+        -------
+        FeatureMinimizer
+            This minimiser, fitted.
         """
         self._check_parameters()
         problem = self._problem(X, y, subjects, sensitive)
@@ -156,22 +170,67 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        """The kept columns, coarsened. The others need not be there."""
+        """Keep the chosen columns, and coarsen them.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            Rows with the columns given to `fit`. A DataFrame may lack the dropped ones.
+
+        Returns
+        -------
+        DataFrame, array or sparse matrix
+            The kept columns, coarsened.
+        """
         check_is_fitted(self)
         return coarsened(self.spec_, X, self._positions(header(X)))
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw risk against score at each threshold of the curve. Returns the matplotlib Axes."""
+        """Draw risk against score at each threshold of the curve.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+            The axes drawn on.
+        """
         check_is_fitted(self)
         return plot_curve(self.report_, ax)
 
     def get_support(self, indices: bool = False) -> np.ndarray:
-        """Which of the columns given to `fit` are kept: a mask, or their positions."""
+        """Say which of the columns given to `fit` are kept.
+
+        Parameters
+        ----------
+        indices : bool, default=False
+            Whether to give positions in place of a mask.
+
+        Returns
+        -------
+        ndarray
+            One boolean for each column, or the positions of the kept ones.
+        """
         check_is_fitted(self)
         return np.flatnonzero(self._support) if indices else self._support.copy()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the kept columns."""
+        """Name the kept columns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names of the columns given to `fit`. By default those seen there, or x0, x1 and so
+            on.
+
+        Returns
+        -------
+        ndarray of str
+            The names, in the order of the output.
+        """
         check_is_fitted(self)
         return names_in(self, input_features)[self._support]
 

@@ -23,10 +23,15 @@ from kedro_privacy.tables.encoding import is_ordered, ranked
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import at_most
 
+# How high the upper end of the joint loss may be, in thresholds. The search spends up to one
+# threshold and the interval adds its half-width, so at 1 hardly anything could be shown removable.
+# A higher value demands removals on weaker evidence.
 REMOVABLE_WITHIN = 2.5
-"""In thresholds: how high the upper end of the joint loss may be."""
+# Features that get a loss and a risk of their own. Each costs a fit and an attack.
 MAX_FEATURES_ALONE = 150
-_ALIKE = 0.9
+# Features are reported as interchangeable only where one nearly determines the other.
+_MIN_ASSOCIATION = 0.9
+# Features measured between two progress updates: enough to keep the workers busy.
 _BATCH = 8
 
 
@@ -139,7 +144,7 @@ def _alike(problem: Problem, columns: list[int]) -> dict[int, list[int]]:
         for j in levels.index[levels.between(2, len(X) / 10) & (1 < levels[i] <= len(X) / 10)]:
             codes = (pd.factorize(ranks[k])[0] for k in (i, j))
             strength[i, j] = strength[j, i] = normalized_mutual_info_score(*codes)
-    group = connected_components(strength >= _ALIKE, directed=False)[1]
+    group = connected_components(strength >= _MIN_ASSOCIATION, directed=False)[1]
     return {
         column: [columns[j] for j in np.flatnonzero(group == group[i]) if j != i]
         for i, column in enumerate(columns)

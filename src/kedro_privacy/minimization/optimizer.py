@@ -23,13 +23,24 @@ from kedro_privacy.risk.singling_out import equivalence_classes, singled_out
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import Split, at_most, has_repeats, last_block
 
+# The share of `max_time` by which confirmation ends, to leave time for the final measurements.
 _CONFIRM_TIME_SHARE = 0.7
+# Where coarsening leaves this share of the identification, or of the singling out, dropping alone
+# is tried too. Lower shares find a safer plan more often, at the cost of a second search.
 _MAX_LEFT_NAMED, _MAX_LEFT_UNIQUE = 0.9, 0.5
+# Rows for the quick attack that compares two plans. More are steadier and slower.
 _SAMPLE_ROWS = 20_000
+# Finding out whether the model reads a column costs predictions for each, so wider tables skip it.
 _MAX_COLUMNS_PROBED = 300
 
 
 class Optimizer:
+    """Chooses the least risky plan that holds a threshold. Start here to follow a minimisation.
+
+    Ranges and groups come from `CrossFit`. Whole columns are proposed by `Search`, picked by
+    `CandidateValidator`, and then confirmed here.
+    """
+
     def __init__(
         self,
         problem: Problem,
@@ -50,7 +61,7 @@ class Optimizer:
         if not problem.coarsen:
             return self._dropping(threshold)
         if problem.groups or problem.strategy:
-            # These settle the columns first, on half of the loss allowed.
+            # These choose the columns first, on half of the loss allowed.
             with runner.stage("Choosing columns", 0.0, 0.5):
                 base = self._dropping(threshold / 2)
             with runner.stage("Choosing ranges", 0.5, 1.0):
@@ -76,7 +87,7 @@ class Optimizer:
         plan = next(self._crossfit.fallbacks(threshold), None) if self._crossfit else None
         if plan is None and self._validator is not None:
             self._validator.reconsider(threshold)
-            plan = self._confirmed(self._validator, threshold, most=3)
+            plan = self._confirmed(self._validator, threshold, max_tries=3)
         return plan
 
     @cached_property
@@ -91,7 +102,7 @@ class Optimizer:
     def _fitted(self) -> ModelAdapter:
         start = time.monotonic()
         fitted = self._folds[0].fit(self._full)
-        self._seconds_a_fit = time.monotonic() - start
+        self._seconds_per_fit = time.monotonic() - start
         return fitted
 
     @cached_property
@@ -119,7 +130,7 @@ class Optimizer:
         columns = [j for j in base.columns if j not in self._unread or j in pinned]
         if not columns:
             return None
-        outer_folds = [self._holdout(outer_fold) for outer_fold in problem.partition.outer_folds]
+        outer_folds = [self._holdout(fold) for fold in problem.partition.outer_folds]
         with runner.stage("Choosing ranges", 0.0, 0.8):
             self._crossfit = CrossFit(problem, outer_folds, columns, self._linear, runner)
         with runner.stage("Confirming on unused rows", 0.8, 1.0):
@@ -128,18 +139,18 @@ class Optimizer:
     def _leaves_most_risk(self, plan: CollectionPlan) -> bool:
         if self._problem.hide or self._runner.time_exceeded(_CONFIRM_TIME_SHARE):
             return False
-        left = _MAX_LEFT_NAMED if self._naming else _MAX_LEFT_UNIQUE
+        left = _MAX_LEFT_NAMED if self._identification else _MAX_LEFT_UNIQUE
         return self._risk(plan) >= left * self._risk(self._full)
 
     def _risk(self, plan: CollectionPlan) -> float:
         """A quick attack, on rows that the report does not use."""
         view = plan.apply(self._sample.X)
-        if self._naming:
-            return self._naming.quickly(view).reached.estimate
+        if self._identification:
+            return self._identification.quickly(view).reached.estimate
         return float(singled_out(equivalence_classes(view), self._sample.people).mean())
 
     @cached_property
-    def _naming(self) -> Identification | None:
+    def _identification(self) -> Identification | None:
         sample, seed = self._sample, self._problem.seed
         if not has_repeats(sample.people):
             return None
@@ -175,11 +186,11 @@ class Optimizer:
     def _published(self, search: Search, validator: CandidateValidator) -> None:
         problem, runner, strategy = self._problem, self._runner, self._problem.strategy
         assert strategy is not None
-        seconds = self._seconds_a_fit * len(self._folds)
+        seconds = self._seconds_per_fit * len(self._folds)
         method = PublishedSearch(strategy)
         method.refuse_if_endless(search, seconds, runner.workers, runner.max_time)
-        naming = problem.hide is None and has_repeats(problem.data.people)
-        order = method.rank(search, self._sample, naming, problem.seed)
+        identifying = problem.hide is None and has_repeats(problem.data.people)
+        order = method.rank(search, self._sample, identifying, problem.seed)
         required = search.space.required
         prefixes = (required | set(order[:size]) for size in range(len(order) + 1))
         subsets = method.subsets(order, required)
@@ -188,13 +199,13 @@ class Optimizer:
             validator.select_among([] if strategy.first_pass else subsets, bool(subsets))
 
     def _confirmed(
-        self, validator: CandidateValidator, threshold: float, most: int = 99
+        self, validator: CandidateValidator, threshold: float, max_tries: int = 99
     ) -> CollectionPlan | None:
-        """The first rung that holds the threshold on the confirmation rows."""
+        """The first fallback that holds the threshold on the confirmation rows."""
         rows = self._confirmation
         for tried, plan in enumerate(validator.fallbacks()):
             late = tried > 1 and self._runner.time_exceeded(_CONFIRM_TIME_SHARE)
-            if plan == self._full or tried >= most or late:
+            if plan == self._full or tried >= max_tries or late:
                 break
             prefetch([rows], [self._full, plan], self._runner)
             loss = relative_loss(rows.scores(self._full)[0], rows.scores(plan)[0])

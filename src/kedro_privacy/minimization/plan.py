@@ -13,6 +13,8 @@ from kedro_privacy.tables.wide import dense_if_narrow
 
 @dataclass(frozen=True)
 class CollectionPlan:
+    """Which columns to keep, and the ranges or groups of each. Hashable, so it keys caches."""
+
     columns: tuple[int, ...]
     """Positions of the kept columns, in table order."""
     coarse: tuple[tuple[int, Coarsening], ...] = ()

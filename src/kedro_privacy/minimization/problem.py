@@ -16,11 +16,14 @@ from kedro_privacy.risk.inference import SensitiveAttribute
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import Partition, Split, has_repeats, partition
 
+# With fewer rows, each of the five blocks has under ten, and its score is mostly noise.
 MIN_ROWS = 50
 
 
 @dataclass(frozen=True)
 class Problem:
+    """The model, the data and the options of one minimisation, and the splits made of them."""
+
     model: ModelAdapter
     data: LabeledData
     metric: Metric
@@ -30,7 +33,7 @@ class Problem:
     groups: tuple[tuple[int, ...], ...] = ()
     attributes: Mapping[str, SensitiveAttribute] = field(default_factory=dict)
     hide: str | None = None
-    """The secret whose inference is minimised, in place of identification or singling out."""
+    """The attribute whose inference is minimised, in place of identification or singling out."""
     adversary: ModelAdapter | None = None
     cv: Any = None
     strategy: PublishedStrategy | None = None
@@ -73,7 +76,7 @@ class Problem:
 
     @property
     def balance(self) -> bool:
-        """Whether stand-ins should weigh the classes evenly."""
+        """Whether surrogates should weigh the classes evenly."""
         return self.metric.name != "accuracy"
 
     def take(self, rows: np.ndarray) -> "Problem":

@@ -17,15 +17,18 @@ from kedro_privacy.risk.identification import sample_candidates
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import at_most
 
-LONGEST_SEARCH = 3_600
-"""Seconds. Without `max_time`, a longer search is refused."""
+# Without `max_time`, a longer search is refused: each further feature doubles it, so it is more
+# likely a mistake than a wish.
+MAX_SEARCH_SECONDS = 3_600
 _CHOICES = {
     "search": ("greedy", "exhaustive", "hybrid"),
     "importance": ("shap", "mutual_information", "gini"),
     "ranking": ("ratio", "utility", "identifiability"),
 }
+# Only the order of the importances is used, so samples will do. SHAP costs the most for each row.
 _ROWS = 5_000
 _SHAP_ROWS = 500
+# The forest that ranks identifiability has a class for each person, and its size grows with them.
 _PEOPLE = 50
 
 
@@ -46,8 +49,9 @@ class PublishedStrategy:
     ranking : {"ratio", "utility", "identifiability"}, default="ratio"
         The most utility for its identifiability first, the most useful, or the least identifying.
     k : int, default=10
+        How many features the hybrid search combines. Each one more doubles its time.
     first_pass : bool, default=True
-        Whether cheap stand-ins screen the subsets. If not, your estimator is fitted on each.
+        Whether cheap surrogates screen the subsets. If not, your estimator is fitted on each.
     """
 
     search: str = "hybrid"
@@ -69,6 +73,8 @@ class PublishedStrategy:
 
 @dataclass(frozen=True)
 class PublishedSearch:
+    """Ranks the units and lists the subsets to try, as a `PublishedStrategy` asks."""
+
     options: PublishedStrategy
 
     def subsets(self, order: Sequence[int], required: Candidate) -> list[Candidate]:
@@ -82,13 +88,13 @@ class PublishedSearch:
         ]
 
     def refuse_if_endless(
-        self, search: Search, seconds_a_fit: float, workers: int, max_time: float | None
+        self, search: Search, seconds_per_fit: float, workers: int, max_time: float | None
     ) -> None:
         size = self.pool_size(search.space.size - len(search.space.required))
         start = time.monotonic()
         search.score([frozenset(range(max(size // 2, 1)))])
-        each = time.monotonic() - start + (0 if self.options.first_pass else seconds_a_fit)
-        seconds, limit = 2.0 ** min(size, 1000) * each / workers, max_time or LONGEST_SEARCH
+        each = time.monotonic() - start + (0 if self.options.first_pass else seconds_per_fit)
+        seconds, limit = 2.0 ** min(size, 1000) * each / workers, max_time or MAX_SEARCH_SECONDS
         if size and seconds > limit:
             raise ConfigError(
                 f"Trying all 2^{size} subsets would take about {seconds / 3600:.2g} hours, over "
@@ -96,12 +102,12 @@ class PublishedSearch:
                 "max_time, or leave strategy='auto'."
             )
 
-    def rank(self, search: Search, sample: LabeledData, naming: bool, seed: int) -> list[int]:
+    def rank(self, search: Search, sample: LabeledData, identifying: bool, seed: int) -> list[int]:
         """The units that may go, the best first."""
         part = sample.take(at_most(np.arange(len(sample)), _ROWS, seed))
         numbers = search.space.numbers(part.X, linear=False)
         useful = self._importance(numbers, part.labels(), seed)
-        if naming:
+        if identifying:
             assert part.people is not None
             rows = np.isin(
                 part.people, sample_candidates(part, np.arange(len(part)), _PEOPLE, seed)

@@ -8,7 +8,7 @@ from kedro_privacy.core.results import Frozen, Interval
 from kedro_privacy.risk.results import Risk
 
 MAX_LEVELS = 32
-"""A coarsened feature has at most this many ranges or groups."""
+"""The most ranges or groups of a coarsened feature. More would be nearly its exact value."""
 
 
 def floor_of(baseline: float, threshold: float) -> float:
@@ -36,10 +36,42 @@ class TradeOff(Frozen):
 
 
 class Minimization(Frozen):
+    """What a minimisation kept, and the score and risks before and after. Print it.
+
+    Attributes
+    ----------
+    kept, dropped : tuple of str
+        The names of the features.
+    coarsened : dict of str to int
+        For each kept feature that is not exact, how many ranges or groups it has.
+    threshold : float
+        The share of the score that could be lost.
+    scoring : str
+        The name of the score.
+    objective : str
+        The name of the risk that was minimised.
+    split : str
+        How the rows were divided.
+    before, after : Evaluation or None
+        The `score`, and the `risks` by name, on all features and on the kept ones. None if there
+        were too few rows to measure.
+    loss : Interval or None
+        The share of the full score that the kept columns lose.
+    trivial_score : Interval or None
+        The score of a model that always gives the same answer.
+    report_rows : int
+        How many rows the figures come from. The search never used them.
+    curve : tuple of TradeOff
+        The choice at each of several thresholds.
+    cut_short : bool
+        Whether `max_time` stopped the search.
+    notes : tuple of str
+        What the figures alone would not tell a reader.
+    """
+
     kept: tuple[str, ...]
     dropped: tuple[str, ...]
     coarsened: dict[str, int] = Field(default_factory=dict)
-    """For each kept feature that is not exact, how many ranges or groups it has."""
     threshold: float
     scoring: str
     objective: str
@@ -47,7 +79,6 @@ class Minimization(Frozen):
     before: Evaluation | None = None
     after: Evaluation | None = None
     loss: Interval | None = None
-    """The share of the full score that the kept columns lose. None if nothing was measured."""
     trivial_score: Interval | None = None
     report_rows: int = 0
     curve: tuple[TradeOff, ...] = ()

@@ -18,7 +18,10 @@ from kedro_privacy.tables.levels import MIN_PEOPLE, Coarsening, Groups, Ranges
 from kedro_privacy.tables.numeric import holds_numbers
 
 _CUT_SLACK = 0.002
-"""The share of rows that rounding a cut may move across it, either way."""
+"""The share of rows that rounding a cut may move across it, either way.
+
+More slack gives rounder cuts, further from where they predict best.
+"""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class Scale:
 
 @dataclass(frozen=True)
 class NumberScale(Scale):
+    """Numbers that can be cut into ranges, at round values."""
+
     whole: bool
 
     @property
@@ -86,7 +91,7 @@ class NumberScale(Scale):
 
 @dataclass(frozen=True)
 class CategoryScale(Scale):
-    """Categories in the order of the task, so that a cut merges those that behave alike."""
+    """Categories ordered by their mean label, so that a cut merges those that behave alike."""
 
     order: tuple[Any, ...]
     counts: tuple[int, ...]

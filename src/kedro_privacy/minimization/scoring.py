@@ -20,6 +20,8 @@ from kedro_privacy.models.redaction import redact_errors
 from kedro_privacy.tables.labeled_data import LabeledData, RowSubset
 from kedro_privacy.tables.splits import Split, clusters
 
+# The estimator is fitted many times, so its rows are capped. Higher caps bring a clone closer to
+# the model trained on everything and narrow the intervals, and slow every fit.
 MAX_TRAIN_ROWS = 50_000
 MAX_TEST_ROWS = 25_000
 TRIVIAL = CollectionPlan(())
@@ -29,6 +31,8 @@ _RESPONSES = ("predict", "predict_proba", "predict_log_proba", "decision_functio
 
 @dataclass(frozen=True)
 class Metric:
+    """A scikit-learn scorer, with the name that reports give it."""
+
     name: str
     scorer: Callable[..., float]
 

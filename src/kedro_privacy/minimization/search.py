@@ -1,4 +1,4 @@
-"""Proposing candidates that keep much utility for little risk, as the stand-ins see them."""
+"""Proposing candidates that keep much utility for little risk, as the surrogates see them."""
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations
@@ -10,15 +10,22 @@ from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.minimization.space import Candidate, Space
 from kedro_privacy.minimization.surrogates import Surrogate
 
+# The share of `max_time` that exploring may use. The rest is for the user's slower estimator.
 TIME_SHARE = 0.35
-"""How much of a time limit the first exploration may use."""
+# Up to here there are at most 64 subsets, so all of them are scored.
 _EXHAUSTIVE_UNITS = 6
-_RISK_PRICE = 0.2
-"""The utility that a unit of risk is worth."""
-_PRICES = (_RISK_PRICE, 0.6)
+# The utility that a unit of risk is worth: a rule of thumb. A low price keeps useful columns even
+# if they identify, and a high one drops them early. No one price suits every threshold, so the
+# search descends at both, and the user's estimator picks from the two chains.
+_COLUMN_RISK_PRICE = 0.2
+_PRICES = (_COLUMN_RISK_PRICE, 0.6)
+# Adding units one by one finds good small sets. Larger ones are left to the descents.
 _FORWARD_STEPS = 14
+# Units that are scored again at each step. A longer list misses fewer good moves, and is slower.
 _SHORTLIST = 6
+# Candidates scored between two looks at the clock: enough to keep the workers busy.
 _BATCH = 16
+# Above this, each step drops half of the units, so that very wide tables take few steps.
 _MANY_UNITS = 400
 # Of two equally risky candidates the smaller wins: a harmless but useless feature goes too.
 _COLUMN_COST = 0.003
@@ -30,7 +37,10 @@ class Point(NamedTuple):
 
 
 class Search:
-    """Remembers every candidate that it has scored."""
+    """Backward, forward and swap search over a `Space`, scored by two surrogates.
+
+    It remembers the utility and risk of every candidate that it has scored.
+    """
 
     def __init__(
         self, space: Space, utility: Surrogate, risk: Surrogate, runner: JobRunner
@@ -77,7 +87,7 @@ class Search:
             self.points.update(zip(batch, self._runner.map(_point, jobs), strict=True))
 
     def risk(self, candidate: Candidate) -> float:
-        """Never under a subset's: noise may distract the stand-in, but not a good adversary."""
+        """Never under a subset's: noise may distract the surrogate, but not a good adversary."""
         self.score([candidate])
         worst = max(point.risk for other, point in self.points.items() if other <= candidate)
         return worst + _COLUMN_COST * self.space.width(candidate)
@@ -99,7 +109,7 @@ class Search:
         self.score([start])
         floor, current = self.points[start].utility, start
         for _ in range(steps):
-            leaving = self._ranked_drops(current, _RISK_PRICE, {}, time_share)[:3]
+            leaving = self._ranked_drops(current, _COLUMN_RISK_PRICE, {}, time_share)[:3]
             joining = self.ranked_additions(current, time_share)[:4]
             swaps = ((current - {out}) | {into} for out in leaving for into in joining)
             self.score(swaps, time_share)
@@ -118,7 +128,7 @@ class Search:
         self.score([base, *(base | {unit} for unit in outside)], time_share)
         tried = [unit for unit in outside if base | {unit} in self.points]
         for unit in tried:
-            self._worth[unit] = self._gain(base, base | {unit}, _RISK_PRICE)
+            self._worth[unit] = self._gain(base, base | {unit}, _COLUMN_RISK_PRICE)
         return sorted(outside, key=lambda unit: -self._worth[unit])
 
     def least_useful(self, base: Candidate, time_share: float) -> list[int]:
@@ -132,7 +142,7 @@ class Search:
     def _ranked_drops(
         self, base: Candidate, price: float, worth: dict[int, float], time_share: float
     ) -> list[int]:
-        """Units to drop from `base`, the best first. `worth` remembers earlier trials."""
+        """Units to drop from `base`, the best first. `worth` remembers earlier gains."""
         free = sorted(base - self.space.required)
         if len(free) > self._effort.exact_units:
             free = self._by_importance(base, price)[: 2 * _SHORTLIST]
@@ -209,5 +219,5 @@ def _point(utility: Surrogate, risk: Surrogate, units: Sequence[int]) -> Point:
     return Point(utility.score(units), risk.score(units))
 
 
-def _importance(stand_in: Surrogate, units: Sequence[int]) -> np.ndarray:
-    return stand_in.importance(units)
+def _importance(surrogate: Surrogate, units: Sequence[int]) -> np.ndarray:
+    return surrogate.importance(units)

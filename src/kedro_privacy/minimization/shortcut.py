@@ -1,4 +1,4 @@
-"""`feature_minimize`: the minimiser as one call, with a forest for the task."""
+"""`feature_minimize`: the minimiser as one call, with a random forest as the estimator."""
 
 from typing import Any
 
@@ -16,11 +16,29 @@ from kedro_privacy.tables.labeled_data import as_frame
 def feature_minimize(
     features: Any, utility_labels: Any, user_labels: Any, threshold: float, **options: Any
 ) -> Any:
-    """Return `features`, less the columns that identify users and that the task can spare.
+    """Drop the columns that identify users, and that predicting the labels can spare.
 
-    The task model is a random forest: a classifier, or a regressor where `utility_labels` are
-    continuous or take over 30 numeric values. `user_labels` may be None. `options` go to
-    :class:`FeatureMinimizer`, and may name another `estimator`.
+    The estimator is a random forest: a classifier, or a regressor where `utility_labels` are
+    continuous or take over 30 numeric values.
+
+    Parameters
+    ----------
+    features : DataFrame or array of shape (n_rows, n_features)
+        The table.
+    utility_labels : array-like of shape (n_rows,)
+        What must stay predictable.
+    user_labels : array-like of shape (n_rows,) or None
+        The id of the person behind each row.
+    threshold : float
+        The share of the score that may be lost: 0.01 is 1%.
+    **options
+        Passed to :class:`FeatureMinimizer`, and may name another `estimator`. Here the defaults are
+        ``coarsen=False`` and ``random_state=0``.
+
+    Returns
+    -------
+    DataFrame or array
+        `features`, less the dropped columns.
     """
     if "estimator" not in options:
         labels = pd.Series(np.ravel(utility_labels)).infer_objects().dropna()

@@ -1,7 +1,7 @@
 """What the search chooses from.
 
 The search sees only numbered units, of which any set is a candidate. A space says what a unit
-is, how stand-in models see it, and which plan a candidate stands for.
+is, how the surrogates see it, and which plan a candidate stands for.
 """
 
 from collections.abc import Sequence
@@ -39,6 +39,8 @@ class Effort(NamedTuple):
 
 
 class Space(Protocol):
+    """The units that a search chooses among. `required` ones are in every candidate."""
+
     effort: Effort
     size: int
     required: Candidate

@@ -1,4 +1,4 @@
-"""Setting up the stand-ins for one task: which rows they see, and which kind they are."""
+"""Setting up the surrogates for one problem: which rows they see, and which kind they are."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,17 +15,28 @@ from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import Split, at_most, blocks, has_repeats
 from kedro_privacy.tables.wide import rows_of
 
+# A surrogate is fitted thousands of times, and only has to rank candidates. More rows rank them
+# more steadily, and slow the whole search.
 _TRAIN_ROWS = 4_000
 _TEST_ROWS = 2_000
+# A linear fit is much cheaper than a forest's, so it gets this many times the rows.
 _LINEAR_FACTOR = 4
+# A sample makes rows look more unique than they are, and hashing is cheap, so this one is large.
 _UNIQUENESS_ROWS = 30_000
+# Each tree node stores a number for each person, so the identification surrogate faces few.
 _PEOPLE = 40
-_BENDS = {"KBinsDiscretizer", "Nystroem", "PolynomialFeatures", "RBFSampler", "SplineTransformer"}
+_NONLINEAR_STEPS = {
+    "KBinsDiscretizer",
+    "Nystroem",
+    "PolynomialFeatures",
+    "RBFSampler",
+    "SplineTransformer",
+}
 
 
 def is_linear(fitted: Any) -> bool:
-    bent = any(type(part).__name__ in _BENDS for part in parts(fitted))
-    return hasattr(final_step(fitted), "coef_") and not bent
+    nonlinear = any(type(part).__name__ in _NONLINEAR_STEPS for part in parts(fitted))
+    return hasattr(final_step(fitted), "coef_") and not nonlinear
 
 
 def for_problem(
@@ -67,15 +78,15 @@ def for_utility(
     if linear:
         return replace(surrogate, trees=0)
     # Noisy labels need larger leaves.
-    options = [replace(surrogate, least_split=size) for size in (4, 16, 64)]
-    return max(options, key=lambda option: option.score(range(space.size), endless=False))
+    options = [replace(surrogate, min_samples_split=size) for size in (4, 16, 64)]
+    return max(options, key=lambda option: option.score(range(space.size), extrapolate=False))
 
 
 def for_risk(
-    data: LabeledData, space: Space, folds: Sequence[Split], naming: bool, seed: int
+    data: LabeledData, space: Space, folds: Sequence[Split], identifying: bool, seed: int
 ) -> Surrogate:
     rows = np.unique(np.concatenate([np.concatenate(fold) for fold in folds]))
-    if naming and (usable := _naming_folds(data, rows, folds, seed)):
+    if identifying and (usable := _identification_folds(data, rows, folds, seed)):
         assert data.people is not None
         rows, local = _renumbered(usable)
         people = np.unique(data.people[rows], return_inverse=True)[1]
@@ -85,7 +96,7 @@ def for_risk(
     return Uniqueness(space.numbers(part.X, linear=False), part.people)
 
 
-def _naming_folds(
+def _identification_folds(
     data: LabeledData, rows: np.ndarray, folds: Sequence[Split], seed: int
 ) -> list[Split]:
     assert data.people is not None

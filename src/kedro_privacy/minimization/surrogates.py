@@ -1,4 +1,4 @@
-"""Cheap models that stand in for the real ones while thousands of candidates are compared.
+"""Cheap models in place of the estimator and the adversary, to compare thousands of candidates.
 
 They only propose. Every figure, and the choice itself, comes from the user's estimator.
 """
@@ -20,10 +20,13 @@ from kedro_privacy.tables.splits import Split
 
 Predictor = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | float]]
 """From rows, to predictions and the part of their squared error that more trees would remove."""
+# Bounds the memory that the trees' decision paths take. Smaller batches of rows are slower.
 _PATH_CELLS = 1 << 22
 
 
 class Surrogate(Protocol):
+    """A cheap estimate of the utility or the risk of a set of units, and of each unit's part."""
+
     def score(self, units: Sequence[int]) -> float: ...
 
     def importance(self, units: Sequence[int]) -> np.ndarray: ...
@@ -31,7 +34,7 @@ class Surrogate(Protocol):
 
 @dataclass(frozen=True)
 class FastSurrogate:
-    """Scores by squared error, which moves smoothly where accuracy would jump."""
+    """A few extra trees, or a linear model. Its squared error is smooth where accuracy jumps."""
 
     numbers: Numbers
     target: np.ndarray
@@ -40,14 +43,14 @@ class FastSurrogate:
     folds: tuple[Split, ...]
     seed: int
     trees: int = 8
-    """With 0, the learner is linear."""
-    least_split: int = 4
+    """With 0, the model is linear."""
+    min_samples_split: int = 4
 
-    def score(self, units: Sequence[int], endless: bool = True) -> float:
-        """1 less the squared error; by default, that of an endless forest."""
+    def score(self, units: Sequence[int], extrapolate: bool = True) -> float:
+        """1 less the squared error; by default, extrapolated to infinitely many trees."""
         X = self._matrix(units)
         scores = [
-            self._score(self._fit(X, fold.train), X[fold.test], fold.test, endless)
+            self._score(self._fit(X, fold.train), X[fold.test], fold.test, extrapolate)
             for fold in self.folds
         ]
         return float(np.mean(scores))
@@ -114,7 +117,7 @@ class FastSurrogate:
         return np.ascontiguousarray(self.numbers.matrix[:, columns])
 
     def _score(
-        self, fit: Predictor, X: np.ndarray, rows: np.ndarray, endless: bool = True
+        self, fit: Predictor, X: np.ndarray, rows: np.ndarray, extrapolate: bool = True
     ) -> float:
         predicted, excess = fit(X)
         truth = self.target[rows]
@@ -124,7 +127,7 @@ class FastSurrogate:
         else:
             error = (predicted[:, 0] - truth) ** 2
         weights = self.weights[rows]
-        return 1 - float((error - excess * endless) @ weights / weights.sum())
+        return 1 - float((error - excess * extrapolate) @ weights / weights.sum())
 
     def _fit(self, X: np.ndarray, rows: np.ndarray) -> Predictor:
         fit = self._fit_trees if self.trees else self._fit_linear
@@ -142,7 +145,7 @@ class FastSurrogate:
         with config_context(assume_finite=True, skip_parameter_validation=True):
             for _ in range(count):
                 model = kind(
-                    max_features=tried, min_samples_split=self.least_split, random_state=rng
+                    max_features=tried, min_samples_split=self.min_samples_split, random_state=rng
                 )
                 tree = model.fit(X, target, check_input=False).tree_
                 values = tree.value[:, 0].astype(np.float32)
@@ -191,7 +194,7 @@ class FastSurrogate:
 
 
 class Uniqueness:
-    """Stands in for singling out."""
+    """The surrogate for singling out: the share of unique rows, counted by hashing."""
 
     def __init__(self, numbers: Numbers, people: np.ndarray | None) -> None:
         self._people = people

@@ -1,4 +1,4 @@
-"""The panel of models that try to name the person behind a row, or a secret of theirs."""
+"""The attack models, which try to name the person behind a row or a sensitive attribute."""
 
 import inspect
 import math
@@ -28,10 +28,15 @@ from kedro_privacy.tables.wide import WIDE, rows_of, stacked
 Attacker = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From training rows, their targets and test rows, to a guess for each test row."""
 
+# scikit-learn's default, so that the reported attack is the one that anybody would try first.
 _TREES = 100
-_TRIAL_TREES = 30
+# Choosing among the attack models needs only their order, which smaller forests give sooner.
+_SELECTION_TREES = 30
+# Trees held in memory together. Fewer save memory, and add the overhead of more fits.
 _TREES_AT_ONCE = 10
+# Columns that a single tree tries at a split: all of most tables, yet bounded on very wide ones.
 _MAX_COLUMNS_TRIED = 200
+# Distances held at a time by nearest neighbours. It changes the memory used, not the result.
 _DISTANCE_MEGABYTES = 8
 # Boosting fits a model for each class, so its cost grows with the number of people.
 _MAX_CLASSES_FOR_OWN_FAMILY = 50
@@ -41,8 +46,8 @@ _SIZE_PARAMETERS = {"hidden_layer_sizes", "max_depth", "max_iter", "n_estimators
 def attack_models(
     estimator: Any, classes: int, seed: int, trees: int = _TREES
 ) -> dict[str, Attacker]:
-    """Standard attacks, and one of the task model's own family."""
-    members: dict[str, Attacker] = {
+    """Standard attacks, and one of the same family as the user's estimator."""
+    attackers: dict[str, Attacker] = {
         "random forest": partial(_forest, RandomForestClassifier, seed, trees=trees),
         "extra trees": quick_attacker(seed, trees),
         "bagged trees": partial(_bagged, seed, trees // 6),
@@ -54,12 +59,12 @@ def attack_models(
     own = _own_family(final_step(estimator))
     standard = RandomForestClassifier | ExtraTreesClassifier | LogisticRegression
     if own is not None and not isinstance(own, standard) and classes <= _MAX_CLASSES_FOR_OWN_FAMILY:
-        # Options that are tied to the task's classes or columns make no sense here.
+        # Options that are tied to the user's classes or columns make no sense here.
         known = own.get_params(deep=False)
         resets = {"random_state": seed, "class_weight": None, "cat_features": None}
         own.set_params(**{name: value for name, value in resets.items() if name in known})
-        members[type(own).__name__] = partial(_fitted, own)
-    return members
+        attackers[type(own).__name__] = partial(_fitted, own)
+    return attackers
 
 
 def strongest_guesses(
@@ -71,14 +76,14 @@ def strongest_guesses(
     seed: int,
     runner: JobRunner,
 ) -> tuple[str, np.ndarray]:
-    """The panel's winner on a part of the training rows, and its guesses for the test rows."""
-    trial, classes = last_block(data, split.train, seed), len(np.unique(target[split.train]))
+    """The best attack model on a part of the training rows, and its guesses for the test rows."""
+    validation, classes = last_block(data, split.train, seed), len(np.unique(target[split.train]))
     name = "extra trees"
-    if min(map(len, trial)):
-        members = attack_models(estimator, classes, seed, _TRIAL_TREES)
-        inputs = (*attack_inputs(view, trial, target), target[trial.test])
-        hits = runner.map(_hits, ((member, *inputs) for member in members.values()))
-        name = list(members)[int(np.argmax(hits))]
+    if min(map(len, validation)):
+        attackers = attack_models(estimator, classes, seed, _SELECTION_TREES)
+        inputs = (*attack_inputs(view, validation, target), target[validation.test])
+        hits = runner.map(_hits, ((attacker, *inputs) for attacker in attackers.values()))
+        name = list(attackers)[int(np.argmax(hits))]
     return name, guess(
         attack_models(estimator, classes, seed)[name], *attack_inputs(view, split, target)
     )
@@ -90,16 +95,16 @@ def attack_inputs(view: pd.DataFrame, split: Split, target: np.ndarray) -> tuple
     return numbers[: len(split.train)], target[split.train], numbers[len(split.train) :]
 
 
-def guess(member: Attacker, *inputs: np.ndarray) -> np.ndarray:
+def guess(attacker: Attacker, *inputs: np.ndarray) -> np.ndarray:
     with redact_errors("The adversary"):
-        return member(*inputs)
+        return attacker(*inputs)
 
 
-def _hits(member: Attacker, *inputs: np.ndarray) -> int:
+def _hits(attacker: Attacker, *inputs: np.ndarray) -> int:
     try:
-        return int(np.sum(guess(member, *inputs[:-1]) == inputs[-1]))
+        return int(np.sum(guess(attacker, *inputs[:-1]) == inputs[-1]))
     except DataError:
-        # The task model's family may be unable to learn this many classes. Others then win.
+        # The estimator's family may be unable to learn this many classes. Others then win.
         return -1
 
 

@@ -15,19 +15,28 @@ from kedro_privacy.risk.results import Risk
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import Split, clusters, last_block
 
+# The attack models have a class for each person, so their time and memory grow with the people.
+# Naming one among fewer is easier, so the cap does not flatter the table.
 MAX_PEOPLE = 200
+# Several models are fitted for each view. More rows make a stronger attack and a narrower interval,
+# and take longer.
 _MAX_TRAIN_ROWS = 20_000
 _MAX_TEST_ROWS = 10_000
+# A share of fewer rows says nothing, so the risk is left unmeasured.
 _MIN_TEST_ROWS = 5
 
 
-def sample_candidates(data: LabeledData, rows: np.ndarray, most: int, seed: int) -> np.ndarray:
+def sample_candidates(
+    data: LabeledData, rows: np.ndarray, max_people: int, seed: int
+) -> np.ndarray:
     """The people among whom the adversary chooses: drawn by their share of the rows."""
     assert data.people is not None
     people, sizes = np.unique(data.people[rows], return_counts=True)
-    if len(people) <= most:
+    if len(people) <= max_people:
         return people
-    return np.random.default_rng(seed).choice(people, most, replace=False, p=sizes / sizes.sum())
+    return np.random.default_rng(seed).choice(
+        people, max_people, replace=False, p=sizes / sizes.sum()
+    )
 
 
 def among(data: LabeledData, split: Split, people: np.ndarray) -> Split:
@@ -75,7 +84,7 @@ class Identification:
         return cls(data, split, estimator, adversary, seed)
 
     def measure(self, view: pd.DataFrame, runner: JobRunner) -> dict[str, Risk]:
-        """What the user's adversary, or the strongest of the panel, reaches on `view`."""
+        """What the user's adversary, or the strongest attack model, reaches on `view`."""
         if self.adversary is not None:
             name, guesses = self.adversary.name, self._own_guesses(self.adversary, view)
         else:
@@ -126,8 +135,8 @@ class Identification:
         train, test = self.split
         people, codes = np.unique(self._people[train], return_inverse=True)
         rows = self.data.take(train)
-        naming = replace(rows, X=view.iloc[train], y=codes, classify=True)
-        return people[adversary.refit(naming, self.seed, rows.X).predict(view.iloc[test])]
+        by_person = replace(rows, X=view.iloc[train], y=codes, classify=True)
+        return people[adversary.refit(by_person, self.seed, rows.X).predict(view.iloc[test])]
 
     def _risk(self, name: str, guesses: np.ndarray) -> Risk:
         train, test = self.split

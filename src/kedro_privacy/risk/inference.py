@@ -16,10 +16,16 @@ from kedro_privacy.tables.encoding import as_numbers, is_ordered
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import Split, at_most
 
+# Every class weighs the same in the balanced accuracy, so many small ones would make it noisy.
 MAX_CLASSES = 10
+# A number is inferred to its quartile: telling for a person, and with many rows in each class.
 _BANDS = 4
+# A rarer value leaves too few test rows for a recall, so it is pooled with the other rare ones.
 _MIN_ROWS = 50
-_MIN_TAUGHT = 20
+# Classes are undersampled to the rarest, but not so far that nothing is left to learn from.
+_MIN_TRAIN_ROWS_PER_CLASS = 20
+# Several models are fitted for each attribute. More rows make a stronger attack and a narrower
+# interval, and take longer.
 _MAX_TRAIN_ROWS = 20_000
 _MAX_TEST_ROWS = 10_000
 
@@ -72,9 +78,9 @@ def inference(
     if len(present) < 2:
         return None
     # An adversary who knows that the classes are uneven would weigh them evenly too.
-    most = max(int(np.bincount(classes[train])[present].min()), _MIN_TAUGHT)
+    per_class = max(int(np.bincount(classes[train])[present].min()), _MIN_TRAIN_ROWS_PER_CLASS)
     train = np.sort(
-        np.concatenate([at_most(train[classes[train] == c], most, seed) for c in present])
+        np.concatenate([at_most(train[classes[train] == c], per_class, seed) for c in present])
     )
     name, guesses = strongest_guesses(
         attribute.as_label(data), view, Split(train, test), classes, estimator, seed, runner

@@ -11,7 +11,9 @@ from kedro_privacy.tables.encoding import ranked
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.wide import WIDE, rows_of, stacked
 
+# Each half needs a few people, or the adversary learns those people and not what links rows.
 MIN_PEOPLE = 6
+# Comparisons in each half, to train on and to test on. More make a stronger and slower attack.
 _PAIRS = 2_000
 
 
@@ -30,9 +32,9 @@ def linking(
         return None
     hits, people = [], []
     for side in (0, 1):
-        taught, tested = known[half[known] != side], known[half[known] == side]
-        train = _triples(data, taught, taught, rng)
-        test = _triples(data, rows[half[rows] == side], tested, rng)
+        train_pool, test_pool = known[half[known] != side], known[half[known] == side]
+        train = _triples(data, train_pool, train_pool, rng)
+        test = _triples(data, rows[half[rows] == side], test_pool, rng)
         if min(len(train), len(test)) < 5:
             return None
         used, at = np.unique(np.vstack([train, test]), return_inverse=True)
@@ -41,13 +43,13 @@ def linking(
         anchor, own, other = (numbers[each] for each in at.reshape(-1, 3).T)
         join = sparse.bmat if sparse.issparse(numbers) else np.block
         cut = len(train)
-        taught_on, tested_on = (
+        X_train, X_test = (
             join([[abs(anchor[part] - x[part]), anchor[part] + x[part]] for x in (own, other)])
             for part in (slice(cut), slice(cut, None))
         )
         model = ExtraTreesClassifier(50, min_samples_leaf=3, random_state=seed)
-        model.fit(taught_on, np.repeat([1, 0], cut))
-        lead = np.subtract(*np.split(model.predict_proba(tested_on)[:, 1], 2))
+        model.fit(X_train, np.repeat([1, 0], cut))
+        lead = np.subtract(*np.split(model.predict_proba(X_test)[:, 1], 2))
         hits.append((np.sign(lead) + 1) / 2)
         people.append(data.people[test[:, 0]])
     return Risk(

@@ -12,7 +12,9 @@ from kedro_privacy.risk.results import Risk
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import at_most, clusters
 
+# Rows on each side. More narrow the interval a little, and the model must predict them all.
 _MAX_ROWS = 10_000
+# With fewer rows on a side, the AUC's interval covers nearly everything.
 _MIN_ROWS = 10
 
 

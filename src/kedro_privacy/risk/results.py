@@ -4,10 +4,21 @@ from kedro_privacy.core.results import Frozen, Interval
 
 
 class Risk(Frozen):
-    """One attack on one view of a table."""
+    """What one attack reached on one view of a table, or on one model.
+
+    Attributes
+    ----------
+    reached : Interval
+        How often the attack succeeds, from 0 to 1.
+    baseline : float
+        What it reaches with no columns at all.
+    attack : str
+        The attack, in words.
+    rows : int
+        How many rows it was scored on.
+    """
 
     reached: Interval
     baseline: float
-    """What the attack reaches with no columns at all."""
     attack: str
     rows: int

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TableTarget:
+    """What an attack on a view of a table is given."""
+
     data: LabeledData
     """Every row, with its label and its person."""
     view: pd.DataFrame
@@ -35,6 +37,8 @@ class TableTarget:
 
 @dataclass(frozen=True)
 class ModelTarget:
+    """What an attack on a fitted model is given."""
+
     model: ModelAdapter
     train: LabeledData
     """The rows that it was fitted on."""
