@@ -9,27 +9,23 @@ import click
 from pydantic import BaseModel
 
 import kedro_privacy
-from kedro_privacy.audit.results import AuditReport, PreprocessingReport
-from kedro_privacy.audit.robustness import RobustnessCurve
 from kedro_privacy.contracts.rules import Rules
 from kedro_privacy.evidence.policy import Policy
 from kedro_privacy.federated.hosts.kit import Federation
 from kedro_privacy.federated.hosts.site_config import SiteConfig
-from kedro_privacy.federated.results import PortraitReport
-from kedro_privacy.ldp.guarantee import Guarantee
-from kedro_privacy.ldp.results import Draw
-from kedro_privacy.minimization.results import Minimization
 from kedro_privacy.plugin import cli, datasets, pipelines
 
 PINNED = Path(__file__).with_name("interface.txt")
 RESULTS = (
-    Minimization,
-    Guarantee,
-    Draw,
-    AuditReport,
-    PreprocessingReport,
-    RobustnessCurve,
-    PortraitReport,
+    kedro_privacy.Minimization,
+    kedro_privacy.Guarantee,
+    kedro_privacy.Draw,
+    kedro_privacy.AuditReport,
+    kedro_privacy.PreprocessingReport,
+    kedro_privacy.RobustnessCurve,
+    kedro_privacy.PortraitReport,
+    kedro_privacy.Interval,
+    kedro_privacy.Risk,
 )
 
 
@@ -45,7 +41,7 @@ def arguments(name, function):
 def members(thing):
     name = thing.__name__
     # Users are handed results, and do not make them.
-    made_by_us = BaseModel | BaseException | kedro_privacy.Assessment
+    made_by_us = (BaseModel, BaseException, kedro_privacy.Assessment, *RESULTS)
     if not (inspect.isclass(thing) and issubclass(thing, made_by_us)):
         yield from arguments(name, thing.__init__ if issubclass(type(thing), type) else thing)
     else:
@@ -90,7 +86,6 @@ def interface():
         for name in module.__all__:
             yield from members(getattr(module, name))
     for result in RESULTS:
-        yield from (line for line in members(result) if "." in line.partition("(")[0])
         yield from (line.split()[0] for line in keys(result.__name__, result))
     for place, kind in {
         "policy": Policy,

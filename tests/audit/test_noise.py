@@ -32,7 +32,7 @@ def released(X, y, **options):
     return release_for_audit(Echo(), X, y, **options)
 
 
-def tallies(power, rows, epsilon, trust="local", count=200):
+def noised_tables(power, rows, epsilon, trust="local", count=200):
     """Fresh people and fresh noise each time."""
     truth, rng = power.contingency, np.random.default_rng(0)
     for seed in range(count):
@@ -53,7 +53,7 @@ def from_assumptions(shares=(1, 2), gap=0.18):
 )
 def test_intervals_cover_the_truth_and_ignoring_the_noise_does_not(shares, epsilon, trust):
     power = from_assumptions(shares)
-    drawn = list(tallies(power, 5_000, epsilon, trust))
+    drawn = list(noised_tables(power, 5_000, epsilon, trust))
 
     def coverage(name, each):
         truth = Metrics(power.contingency)[name].estimate
@@ -67,14 +67,14 @@ def test_intervals_cover_the_truth_and_ignoring_the_noise_does_not(shares, epsil
 
 
 def test_an_unfair_model_fails_where_reading_the_noise_as_data_would_pass_it():
-    drawn = list(tallies(from_assumptions(), 16_000, 1, count=50))
+    drawn = list(noised_tables(from_assumptions(), 16_000, 1, count=50))
 
     def verdicts(each):
         return {status_of(PARITY, Metrics(contingency)[PARITY], 0.1).value for contingency in each}
 
     assert "pass" not in verdicts(drawn)
     assert "pass" in verdicts(replace(each, epsilon=None) for each in drawn)
-    assert verdicts(tallies(from_assumptions(), 16_000, 4, count=50)) == {"fail"}
+    assert verdicts(noised_tables(from_assumptions(), 16_000, 4, count=50)) == {"fail"}
 
 
 @pytest.mark.parametrize("shares", [(1, 2), (1,) * 8])
@@ -83,7 +83,7 @@ def test_the_planned_number_of_people_passes_about_four_times_in_five(shares):
     rows = power.rows_needed(3)
 
     def passing(rows):
-        found = (Metrics(each)[PARITY] for each in tallies(power, rows, 3))
+        found = (Metrics(each)[PARITY] for each in noised_tables(power, rows, 3))
         return np.mean([each.high <= 0.1 for each in found])
 
     assert 0.7 <= passing(rows) <= 0.97 and passing(rows // 3) < 0.4

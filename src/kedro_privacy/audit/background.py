@@ -19,10 +19,15 @@ from kedro_privacy.tables.labeled_data import as_frame, column_names
 from kedro_privacy.tables.levels import MIN_PEOPLE
 from kedro_privacy.tables.splits import at_most
 
+# A local model has a weight for each feature. With more, LIME's samples are too few to fit them.
 MAX_FEATURES = 200
+# Each probe is fitted in every draw and shown on its own, so this bounds the time and the report.
 MAX_PROBES = 100
+# Rare values share one bin. Past this share, that bin hides too much for the weight to be trusted.
 _MAX_RARE = 0.2
+# Values that represent a declared feature. More reproduce its shares better, and take more memory.
 _POOL = 4_000
+# Quartiles and shares are steady on a sample of this size, so larger tables are not read whole.
 _MAX_OBSERVED = 50_000
 _MAX_NAMED = 40
 """Up to this many declared values each get a bin, which takes at most a tenth of the pool."""
@@ -30,6 +35,8 @@ _MAX_NAMED = 40
 
 @dataclass(frozen=True)
 class Feature:
+    """One feature's pool of values to sample from, and the bins that LIME sees it in."""
+
     name: str
     pool: pd.Series
     cuts: np.ndarray | None
@@ -83,6 +90,8 @@ class Feature:
 
 @dataclass(frozen=True)
 class Background:
+    """The distribution that LIME samples rows from. Its features are drawn independently."""
+
     features: tuple[Feature, ...]
     columns: pd.Index
 

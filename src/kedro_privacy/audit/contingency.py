@@ -26,6 +26,8 @@ def noised_counts(
 
 @dataclass(frozen=True)
 class NoisyContingencyTable:
+    """Counts by group, label and prediction, and the rates that can be read through their noise."""
+
     layout: Layout
     counts: np.ndarray
     """By group, label and prediction, as released."""
@@ -36,8 +38,8 @@ class NoisyContingencyTable:
 
     @classmethod
     def of(cls, release: AuditRelease) -> "NoisyContingencyTable":
-        promise = release.guarantee
-        epsilon, trust = (promise.epsilon, promise.trust) if promise else (None, "local")
+        guarantee = release.guarantee
+        epsilon, trust = (guarantee.epsilon, guarantee.trust) if guarantee else (None, "local")
         counts = np.reshape(release.counts, release.layout.shape)
         return cls(release.layout, counts, release.rows, epsilon, trust, release.clustering)
 

@@ -12,11 +12,17 @@ from kedro_privacy.audit.local_models import Neighbourhood
 from kedro_privacy.audit.results import TOP, Effect, Explanations, Importance, Probe, Reason
 from kedro_privacy.models.redaction import redact_errors
 
+# LIME is random, so it is repeated to show how far its answers agree. Each repeat costs as much.
 DRAWS = 5
+# Synthetic cases behind the global weights. More steady the ranking, at a local fit in each draw.
 _CASES = 60
+# A low, a middle and a high output, with as many reasons as a reader takes in at a glance.
 _SHOWN_CASES = 3
 _SHOWN_REASONS = 8
+# Rows scored in each bin to find a feature's direction. More can show a weaker effect.
 _EFFECT_ROWS = 300
+# Kernel SHAP is only a second opinion, and its cost is cases times background rows times feature
+# subsets. So it gets few rows, and is skipped on wide tables.
 _SHAP_ROWS = 15
 _MAX_SHAP_FEATURES = 60
 

@@ -17,6 +17,8 @@ from kedro_privacy.tables.levels import MIN_PEOPLE
 from kedro_privacy.tables.schema import as_schema
 
 MISSING, UNKNOWN = "(missing)", "(not declared)"
+# A number with few values, such as a code or a month, is taken as its groups. With more, the groups
+# would be too small to compare, so it is cut near its quartiles.
 _MAX_LEVELS_UNCUT = 12
 
 
@@ -59,7 +61,8 @@ def grouped(
             codes, labels = _observed(column, people)
         else:
             codes, labels = _declared(column.rename(name), domain, private)
-            drafts += [name] * domain.draft
+            if domain.draft:
+                drafts.append(name)
         attributes.append(Attribute(name=name, groups=tuple(labels), guessed=guessed))
         columns.append(codes)
     sizes = [len(each.groups) for each in attributes]

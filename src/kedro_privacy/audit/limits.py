@@ -49,11 +49,8 @@ def checked_limits(limits: Any) -> dict[str, float]:
         most = math.inf if name.partition(".")[0] in UNBOUNDED else 1
         number = isinstance(limit, Real) and not isinstance(limit, bool)
         if not (number and math.isfinite(limit) and 0 <= float(limit) <= most):
-            raise ConfigError(
-                f"The limit on {given} must be a number, 0 or more"
-                + ", and is a share: 0.1 is 10%" * (most == 1)
-                + "."
-            )
+            hint = ", and is a share: 0.1 is 10%" if most == 1 else ""
+            raise ConfigError(f"The limit on {given} must be a number, 0 or more{hint}.")
         if found.setdefault(name, float(limit)) != limit:
             raise ConfigError(f"{name} has two limits. Keep one.")
     return found

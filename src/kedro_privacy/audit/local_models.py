@@ -13,6 +13,7 @@ from lime.lime_base import LimeBase
 from kedro_privacy.audit.audited_model import AuditedModel
 from kedro_privacy.audit.background import Background
 
+# lime's own default, so that the explanations are comparable with that library's.
 SAMPLES = 5_000
 
 
@@ -26,6 +27,8 @@ class Local(NamedTuple):
 
 @dataclass(frozen=True)
 class Neighbourhood:
+    """Rows sampled from the background and scored by the model, to fit local models on."""
+
     bins: np.ndarray
     scores: np.ndarray
     """The first row of each is a place for the case itself."""

@@ -14,6 +14,7 @@ from kedro_privacy.tables.domains import Domain
 
 _MAX_EPSILON = 10
 """More would only make the grid finer than a background needs."""
+# Steps of expectation maximisation. Fewer leave a distribution too flat, and more fit its noise.
 _ROUNDS = 300
 
 
@@ -31,7 +32,8 @@ def noised(
         values, *replaced = noise.read(column)
         sent = noise.sample(values[rows[chosen == at]], generator)
         counts[str(label)] = np.bincount(sent, minlength=noise.gap + 1).tolist()
-        warn(*[fault(column, domain, *replaced)] * any(replaced))
+        if any(replaced):
+            warn(fault(column, domain, *replaced))
     return counts
 
 
@@ -58,4 +60,7 @@ def _shares(noise: ColumnNoise, counts: np.ndarray) -> np.ndarray:
         shares = np.ones(len(channel))
         for _ in range(_ROUNDS):
             shares = shares * (channel @ (counts / np.maximum(shares @ channel, 1e-300))) + 1e-3
-    return np.append(shares, [0.0] * (not noise.domain.missing)) / shares.sum()
+    total = shares.sum()
+    if not noise.domain.missing:
+        shares = np.append(shares, 0.0)
+    return shares / total

@@ -30,6 +30,8 @@ _REGRESSION = ("mean_absolute_error", "mean_prediction")
 
 @dataclass(frozen=True)
 class Metrics:
+    """Each metric of a contingency table, by name, with its interval at the level `alpha`."""
+
     contingency: NoisyContingencyTable
     alpha: float = ALPHA
 
@@ -39,12 +41,14 @@ class Metrics:
         layout = self.contingency.layout
         gaps = list(_GAPS) if layout.classes else [f"{name}_difference" for name in _REGRESSION]
         columns = [each.name for each in layout.attributes]
-        ends = [""] * bool(columns) + [f".{name}" for name in columns] * (len(columns) > 1)
-        return [*self._plain, *(gap + end for end in ends for gap in gaps)]
+        suffixes = [""] if columns else []
+        if len(columns) > 1:
+            suffixes += [f".{name}" for name in columns]
+        return [*self._overall_names, *(gap + suffix for suffix in suffixes for gap in gaps)]
 
     def __getitem__(self, name: str) -> Interval:
         metric, _, column = name.partition(".")
-        if metric in self._plain:
+        if metric in self._overall_names:
             return self._within(metric, np.arange(self.contingency.layout.shape[0]))
         return self._gap(metric, list(self._breakdowns[column or self._crossed].values()))
 
@@ -57,7 +61,7 @@ class Metrics:
                     name: None
                     if any(self._hidden((counts * bottom).sum()) for _, bottom in self._rates(name))
                     else self._within(name, members)
-                    for name in self._plain
+                    for name in self._overall_names
                 }
                 rows = None if self._hidden(counts.sum()) else max(round(counts.sum()), 0)
                 found.append(
@@ -72,7 +76,7 @@ class Metrics:
         )
 
     @cached_property
-    def _plain(self) -> tuple[str, ...]:
+    def _overall_names(self) -> tuple[str, ...]:
         layout = self.contingency.layout
         if not layout.classes:
             return _REGRESSION
@@ -85,7 +89,7 @@ class Metrics:
 
     @cached_property
     def _breakdowns(self) -> dict[str, dict[str, np.ndarray]]:
-        """For each attribute and for all of them crossed, each group's rows of the tally."""
+        """For each attribute and for all of them crossed, each group's rows of the counts."""
         attributes = self.contingency.layout.attributes
         places = np.arange(self.contingency.layout.shape[0]).reshape(self.contingency.layout.sizes)
         found = {
@@ -176,7 +180,8 @@ class Metrics:
         layout = self.contingency.layout
         start, end = layout.bounds or (0.0, 1.0)
         width = layout.most_error if "error" in name and layout.most_error else end - start
-        estimate, low, high = (float(x) * width + start * (name == "mean_prediction") for x in ends)
+        offset = start if name == "mean_prediction" else 0.0
+        estimate, low, high = (float(x) * width + offset for x in ends)
         return Interval(estimate=estimate, low=low, high=high)
 
 

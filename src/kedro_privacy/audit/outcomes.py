@@ -17,6 +17,8 @@ from kedro_privacy.tables.domains import Numeric
 
 @dataclass(frozen=True)
 class Outcomes:
+    """Each row's group, label and prediction, as a place in the layout of the counts."""
+
     layout: Layout
     groups: Groups
     first: np.ndarray

@@ -16,7 +16,9 @@ from kedro_privacy.core.intervals import ALPHA, z_for
 from kedro_privacy.core.results import Interval
 from kedro_privacy.core.status import Status
 
+# Round values to advise. They end at 10, above which a guarantee is reported as weak.
 EPSILONS = (0.1, 0.25, 0.5, 1, 1.5, 2, 3, 4, 5, 6, 8, 10)
+# The search for a sample size ends here: no audit could find more people.
 _MAX_ROWS = 1e9
 
 

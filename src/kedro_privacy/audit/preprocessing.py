@@ -31,13 +31,23 @@ from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
 from kedro_privacy.tables.domains import Categorical
 from kedro_privacy.tables.labeled_data import Form, LabeledData, as_frame, column_names
 
+# Reference models for each variant. More show its spread better, and each costs a full fit.
 REPLICATES = 12
+# Each reference gets its own sample of the rows, so that even a deterministic model varies. A
+# smaller share makes the references less like a model that was trained on all of them.
 _SHARE_OF_ROWS = 0.8
+# Cases explained for each model, and LIME's samples for them. Every model meets the same ones, so
+# fewer than usual will do. More can tell closer variants apart, and take longer.
 _CASES = 20
 _SAMPLES = 1_500
-_ABLE = 0.9
-_NEAR = 1.25
-"""The audited model may lie this much further from a variant than any of its own references."""
+# A verifier counts only if it is this accurate on references that it has not seen. A lower bar
+# gives fewer findings of "cannot tell", and more wrong ones.
+_MIN_VERIFIER_ACCURACY = 0.9
+_MAX_DISTANCE_RATIO = 1.25
+"""The audited model may lie this much further from a variant than any of its own references.
+
+A few references understate the spread, hence the slack. More would accept models of neither kind.
+"""
 
 
 def check_preprocessing(
@@ -58,6 +68,7 @@ def check_preprocessing(
     Parameters
     ----------
     model : fitted estimator or Pipeline
+        The model to check.
     X, y
         The training rows, before any of the steps.
     declared : Pipeline
@@ -130,6 +141,8 @@ def checked_steps(declared: Any, steps: Sequence[str]) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class References:
+    """Models trained as declared and without each step, to compare the audited model with."""
+
     declared: Any
     steps: tuple[str, ...]
     table: pd.DataFrame
@@ -213,11 +226,13 @@ def _finding(step: str, applied: np.ndarray, skipped: np.ndarray, own: np.ndarra
     typical = abs(abs(margin[0]) - mine.mean()) <= 3 * mine.std() + 0.05 * abs(mine.mean())
     apart = abs(margin[0]) > theirs.mean() + 4 * theirs.std()
     finding: Any = "cannot tell"
-    if accuracy[0] < _ABLE:
+    if accuracy[0] < _MIN_VERIFIER_ACCURACY:
         reason = "Models trained with and without it behave alike."
-    elif distances[side] > _NEAR * near[:, side, side].max() or not (typical and apart):
+    elif distances[side] > _MAX_DISTANCE_RATIO * near[:, side, side].max() or not (
+        typical and apart
+    ):
         reason = "The model is like neither kind of reference; noise on the table has that effect."
-    elif accuracy[1] >= _ABLE and (margin[1] > 0) != (margin[0] > 0):
+    elif accuracy[1] >= _MIN_VERIFIER_ACCURACY and (margin[1] > 0) != (margin[0] > 0):
         reason = "The two verifiers disagree."
     else:
         finding = ("applied", "left out")[side]

@@ -19,11 +19,14 @@ from kedro_privacy.core.results import Frozen
 from kedro_privacy.ldp.guarantee import Guarantee
 
 FORMAT, FORMAT_VERSION = "kedro-privacy audit release", 1
+# A release comes from another party, so its size is bounded before anything is computed from it.
+# The limits are generous: long before them, a cell holds too few people to show a gap.
 MAX_BYTES = 10_000_000
 MAX_CELLS = 250_000
 MAX_GROUPS = 1_000
 MAX_CLASSES = 50
 MAX_ATTRIBUTES = 10
+# Estimates divide by about epsilon, so under this they are noise at any real number of rows.
 MIN_EPSILON = 1e-3
 _FILE = JsonFormat("audit release", "Ask the holder to send it again.", MAX_BYTES, FORMAT_VERSION)
 Count = Annotated[float, Field(allow_inf_nan=False, gt=-1e12, lt=1e12)]
@@ -91,23 +94,45 @@ class AuditRelease(Frozen):
     """Noised counts of (group, label, prediction), and how they were made.
 
     Get one from `release_for_audit` or `AuditRelease.load`, and pass it to `audit_release`.
+
+    Attributes
+    ----------
+    model : str
+        The model's name.
+    model_digest : str or None
+        A digest of the model, where one could be taken.
+    rows : int
+        How many rows were counted.
+    guarantee : Guarantee or None
+        The privacy of the counts. None if they are exact.
+    layout : Layout
+        The groups and classes that the counts stand for.
+    counts : tuple of float
+        One for each group, label and prediction.
+    clustering : float
+        How many rows count as one, since they may be one person's.
+    decision_threshold : float or None
+        The probability from which the model was taken to predict its second class.
+    earlier_draws : int or None
+        How many other draws of this model or these rows the ledger lists. None without a ledger.
+    other_audits : int
+        How many further audits it lists, of other models on other rows.
+    explanations : Explanations or None
+        What LIME found, if it was run.
+    notes : tuple of str
+        What the auditor should know about how the release was made.
     """
 
     model: str
     model_digest: str | None
     rows: int = Field(ge=1, le=10**12)
-    """How many were counted."""
     guarantee: Guarantee | None
-    """None for exact counts."""
     layout: Layout
     counts: tuple[Count, ...] = Field(repr=False)
     clustering: float = Field(default=1.0, ge=1, le=1e12)
-    """How many rows count as one, since they may be one person's."""
     decision_threshold: float | None = None
     earlier_draws: int | None = Field(default=None, ge=0, le=10**6)
-    """How many other draws of this model or these rows the ledger lists. None without one."""
     other_audits: int = Field(default=0, ge=0, le=10**6)
-    """How many further audits it lists, of other models on other rows."""
     explanations: Explanations | None = Field(default=None, repr=False)
     notes: tuple[str, ...] = ()
 
@@ -124,7 +149,13 @@ class AuditRelease(Frozen):
         return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the release as JSON."""
+        """Write the release as JSON. It warns if the counts are not differentially private.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write.
+        """
         if self.guarantee is None or self.guarantee.insecure:
             warnings.warn(
                 "This release is not differentially private, and its counts may point at single "
@@ -136,7 +167,18 @@ class AuditRelease(Frozen):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "AuditRelease":
-        """Read a release. A damaged or oversized file raises; nothing in it is ever run."""
+        """Read a release. A damaged or oversized file raises; nothing in it is ever run.
+
+        Parameters
+        ----------
+        path : str or Path
+            A file that `save` wrote.
+
+        Returns
+        -------
+        AuditRelease
+            The release, to pass to `audit_release`.
+        """
         data = _FILE.read(Path(path))
         if data.get("format") != FORMAT or "release" not in data:
             raise _FILE.damaged(Path(path))

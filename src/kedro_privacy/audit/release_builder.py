@@ -34,7 +34,9 @@ from kedro_privacy.tables.domains import Domain
 from kedro_privacy.tables.labeled_data import as_frame, form_of, person_codes, refuse_empty
 from kedro_privacy.tables.schema import described
 
-_SENDING_FEATURES = 0.2
+# The share of rows that send a feature for LIME in place of their outcome. A larger share gives
+# LIME a truer background, and widens the intervals that the verdict rests on.
+_FEATURE_SENDERS_SHARE = 0.2
 
 
 def release_for_audit(
@@ -63,6 +65,7 @@ def release_for_audit(
     Parameters
     ----------
     model : fitted estimator or Pipeline
+        The model to audit.
     X, y
         People whom the model was not trained on.
     sensitive_features : column or table, default=None
@@ -98,6 +101,7 @@ def release_for_audit(
     Returns
     -------
     AuditRelease
+        Counts that hold no row. Save it, or pass it to `audit_release`.
     """
     return ReleaseBuilder(
         AuditedModel.of(model, X, pos_label, decision_threshold, label_schema),
@@ -119,7 +123,7 @@ def release_for_audit(
 
 @dataclass
 class ReleaseBuilder:
-    """Everything is checked before anything is spent."""
+    """Makes the release of one model on one table. It checks everything before it spends."""
 
     model: AuditedModel
     X: Any
@@ -188,9 +192,9 @@ class ReleaseBuilder:
         if self._guarantee is None:
             return self._exact()
         self._try_schema()
-        book, purpose = ledger(), f"An audit of {name}"
+        opened, purpose = ledger(), f"An audit of {name}"
         data = release_once(
-            book,
+            opened,
             self._guarantee,
             self._draw,
             purpose=purpose,
@@ -199,7 +203,7 @@ class ReleaseBuilder:
             model=self._digest or "",
         )
         # Later draws count too: going back to an earlier one is also a choice.
-        return self._disclosing(self._release(data), account_of(book), own=1)
+        return self._disclosing(self._release(data), account_of(opened), own=1)
 
     @cached_property
     def topic(self) -> str:
@@ -272,7 +276,7 @@ class ReleaseBuilder:
         if self.epsilon is None:
             return None
         groups = self.outcomes.groups
-        bounds = ["the label"] * bool(getattr(self.label_schema, "draft", False))
+        bounds = ["the label"] if getattr(self.label_schema, "draft", False) else []
         drafts = (*groups.drafts, *bounds, *(str(k) for k, v in self._domains.items() if v.draft))
         columns = (*(each.name for each in groups.attributes), "the label", "the prediction")
         return checked(
@@ -297,7 +301,8 @@ class ReleaseBuilder:
         assert self._guarantee is not None
         epsilon, generator = self._guarantee.epsilon, SecureRandom(self.insecure_seed)
         rows = shuffled_rows(len(self._table), self._people, self._guarantee.max_rows, generator)
-        senders, rows = np.split(rows, [int(_SENDING_FEATURES * len(rows) * bool(self._domains))])
+        sender_count = int(_FEATURE_SENDERS_SHARE * len(rows)) if self._domains else 0
+        senders, rows = np.split(rows, [sender_count])
         cells, size = self.outcomes.cells(rows, generator), self.outcomes.layout.cells
         drawn = {
             "version": 1,

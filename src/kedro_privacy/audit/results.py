@@ -11,9 +11,10 @@ if TYPE_CHECKING:
 
 Verdict = Literal["pass", "fail", "inconclusive"]
 Effect = Literal["raises", "lowers", "mixed", "none"]
+# Under this R², a local model explains so little of the output that the report warns of it.
 POOR_FIT = 0.2
 TOP = 3
-"""How many leading features two explanations are compared on."""
+"""How many leading features two explanations are compared on. Later ranks are mostly noise."""
 
 
 class GroupFigures(Frozen):
@@ -108,6 +109,16 @@ class StepFinding(Frozen):
 
 
 class PreprocessingReport(Frozen):
+    """Whether each declared step went into a model's training. Print it, or read `verdict`.
+
+    Attributes
+    ----------
+    steps : tuple of StepFinding
+        For each `step`, its `finding` ("applied", "left out" or "cannot tell") and the `reason`.
+    guarantee : Guarantee or None
+        The privacy of the table that the reference models saw. None if it was exact.
+    """
+
     steps: tuple[StepFinding, ...]
     guarantee: Guarantee | None
 
@@ -121,7 +132,35 @@ class PreprocessingReport(Frozen):
 
 
 class AuditReport(Frozen):
-    """An audit's result. Print it, or read `verdict`, `metrics`, `by_group` and `explanations`."""
+    """An audit's result. Print it, or read `verdict`, `metrics`, `by_group` and `explanations`.
+
+    Attributes
+    ----------
+    version : int
+        The version of the stored format.
+    model : str
+        The model's name.
+    model_digest : str or None
+        A digest of the model, where one could be taken.
+    rows : int
+        How many rows were counted.
+    guarantee : Guarantee or None
+        The privacy of the release. None for exact counts.
+    earlier_draws : int or None
+        How many other draws of this model or these rows the ledger lists. None without a ledger.
+    pos_label : str or None
+        The class that counts as being selected.
+    overall : dict of str to Interval
+        Each metric and each gap between groups. `metrics` has them as a table.
+    groups : tuple of GroupFigures
+        Each group's metrics. `by_group` has them as a table.
+    findings : tuple of Finding
+        For each limit, its `status` and the `reason`.
+    explanations : Explanations or None
+        What LIME found, if it was run.
+    notes : tuple of str
+        What the figures alone would not tell a reader.
+    """
 
     version: Literal[1] = 1
     model: str

@@ -72,7 +72,7 @@ def _same_type(own: object, wanted: object) -> bool:
 def _in_type(
     column: pd.Series, domain: Numeric | Categorical, kind: ColumnType
 ) -> tuple[pd.Series, np.ndarray]:
-    """The column, and which cells kept their value. The others hold a stand-in."""
+    """The column, and which cells kept their value. The others hold a placeholder."""
     holds_blanks = not (isinstance(kind.dtype, np.dtype) and kind.dtype.kind in "biu")
     blank = column.isna().to_numpy() & holds_blanks
     if isinstance(domain, Numeric):

@@ -20,6 +20,7 @@ def audit_release(release: AuditRelease, limits: Mapping[str, float] | None = No
     Parameters
     ----------
     release : AuditRelease
+        From `release_for_audit` or `AuditRelease.load`.
     limits : mapping, default=None
         From a metric's name to its limit: a floor for scores and ratios, and a ceiling for errors
         and differences. Only the cautious end of the interval can pass one.
@@ -27,6 +28,7 @@ def audit_release(release: AuditRelease, limits: Mapping[str, float] | None = No
     Returns
     -------
     AuditReport
+        The metrics with their intervals, and a finding for each limit.
     """
     if not isinstance(release, AuditRelease):
         raise ConfigError("Pass an AuditRelease, such as AuditRelease.load(path).")

@@ -17,17 +17,39 @@ from kedro_privacy.ldp.perturber import LDPPerturber
 from kedro_privacy.tables.alignment import aligned, aligned_table, check_same_order, index_of
 from kedro_privacy.tables.labeled_data import as_frame
 
+# Steps of about three times. All features share a row's epsilon, so wide tables need large ones.
 EPSILONS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000)
 LABEL = "Robustness curve: internal, and not evidence of fairness"
 
 
 @dataclass(frozen=True)
 class RobustnessCurve:
+    """A model's metrics at each level of noise on its features. Print it, or plot it.
+
+    Attributes
+    ----------
+    metrics : DataFrame
+        By epsilon and metric: `estimate`, `low` and `high`. No noise is an infinite epsilon.
+    """
+
     metrics: pd.DataFrame
-    """By epsilon and metric: `estimate`, `low` and `high`. No noise is an infinite epsilon."""
 
     def smallest_epsilon(self, loss: float = 0.01, metric: str | None = None) -> float | None:
-        """The least epsilon tried from which on the estimated score loses at most this share."""
+        """Find how much noise the model bears.
+
+        Parameters
+        ----------
+        loss : float, default=0.01
+            The share of the score without noise that may be lost.
+        metric : str, default=None
+            By default balanced accuracy, or a regressor's mean absolute error.
+
+        Returns
+        -------
+        float or None
+            The least epsilon tried from which on the estimated loss is within `loss`. None if even
+            the largest loses more.
+        """
         scores = self._series(metric or self._score)["estimate"]
         lost = (scores[np.inf] - scores) / abs(scores[np.inf])
         lost *= -1 if "error" in (metric or self._score) or "false" in (metric or "") else 1
@@ -35,7 +57,20 @@ class RobustnessCurve:
         return float(holding.idxmax()) if holding.any() else None
 
     def plot(self, metrics: Sequence[str] | None = None, ax: Any = None) -> Any:
-        """The score and a gap against epsilon, with dotted lines for no noise. Returns the Axes."""
+        """Draw metrics against epsilon, with dotted lines for no noise.
+
+        Parameters
+        ----------
+        metrics : sequence of str, default=None
+            By default the score, and one gap between groups.
+        ax : matplotlib Axes, default=None
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        matplotlib Axes
+            The axes drawn on.
+        """
         if ax is None:
             from matplotlib import pyplot
 
@@ -81,15 +116,27 @@ def robustness_curve(
     """Score and fairness of a fitted model that is fed noised features, against epsilon.
 
     For use in-house: labels and groups stay exact, so it has no privacy and spends none. Noise
-    makes any model look fairer, so it is never evidence for the gate. The arguments are those of
-    `release_for_audit`.
+    makes any model look fairer, so it is never evidence for the gate.
+
+    Parameters
+    ----------
+    model : fitted estimator or Pipeline
+        The model to test.
+    X, y
+        People whom the model was not trained on.
+    schema : mapping
+        The features' domains, as for `LDPPerturber`.
+    sensitive_features, sensitive_schema, pos_label, decision_threshold
+        As for `release_for_audit`.
+    epsilons : sequence of float, default=(0.1, 0.3, 1, ..., 1000)
+        The totals for a row of features to try.
 
     Returns
     -------
     RobustnessCurve
         With `metrics`, `smallest_epsilon(loss)` and `plot()`.
     """
-    subject, table = AuditedModel.of(model, X, pos_label, decision_threshold), as_frame(X)
+    audited, table = AuditedModel.of(model, X, pos_label, decision_threshold), as_frame(X)
     labels, groups = aligned(y, "y", len(table), index_of(X)), None
     if sensitive_features is not None:
         groups = aligned_table(sensitive_features, "sensitive_features", len(table), index_of(X))
@@ -98,7 +145,7 @@ def robustness_curve(
     rows: dict[tuple[float, str], Any] = {}
     for epsilon in (*sorted(epsilons), np.inf):
         view = table if epsilon == np.inf else _noised(table, schema, epsilon, quiet=bool(rows))
-        exact = ReleaseBuilder(subject, view, labels, groups, sensitive_schema)
+        exact = ReleaseBuilder(audited, view, labels, groups, sensitive_schema)
         metrics = Metrics(NoisyContingencyTable.of(exact.build(None)))
         rows |= {(epsilon, name): metrics[name].model_dump() for name in metrics.names}
     return RobustnessCurve(pd.DataFrame(rows).T.rename_axis(["epsilon", "metric"]))

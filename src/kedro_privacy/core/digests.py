@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from fsspec import AbstractFileSystem
 
+# Bytes read at a time: few reads from remote storage, and never a whole model in memory.
 _CHUNK = 1 << 20
 
 

@@ -13,6 +13,8 @@ from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
 from kedro_privacy.core.lists import LIST_FIX, Entry, entries, words
 from kedro_privacy.core.results import Frozen
 
+# Far above any file that a person types. They turn a wrong file, or aliases that expand without
+# end, into a quick refusal.
 MAX_BYTES = 1_000_000
 MAX_NODES = 100_000
 MAX_DEPTH = 20

@@ -11,7 +11,9 @@ from scipy import stats
 
 from kedro_privacy.core.results import Interval
 
+# Every interval is the conventional 95% one.
 ALPHA = 0.05
+# Half-samples for one interval. More steady its width, and each costs a call of the scorer.
 _HALVES = 40
 
 

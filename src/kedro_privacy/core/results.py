@@ -14,7 +14,15 @@ class Frozen(BaseModel):
 
 
 class Interval(Frozen):
-    """An estimate and its 95% interval. An end that the rows cannot bound is infinite."""
+    """An estimate and its 95% interval. An end that the rows cannot bound is infinite.
+
+    Attributes
+    ----------
+    estimate : float
+        The value measured. NaN where it is undefined.
+    low, high : float
+        The ends of the interval.
+    """
 
     estimate: float
     low: float

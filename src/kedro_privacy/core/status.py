@@ -7,6 +7,8 @@ from kedro_privacy.core.results import Interval
 
 
 class Status(str, Enum):
+    """The outcome of one check. All but a pass, a waiver or "not applicable" block the gate."""
+
     PASS = "pass"
     FAIL = "fail"
     INCONCLUSIVE = "inconclusive"

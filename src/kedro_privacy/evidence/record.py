@@ -116,6 +116,8 @@ class SensitiveColumn(Frozen):
 
 
 class Measurements(Frozen):
+    """Everything that an audit measured on one model. The checks are worked out from this."""
+
     fingerprint: Fingerprint
     folder_digest: str | None = None
     """For a model that is a folder, in-toto's `dirHash` of it."""

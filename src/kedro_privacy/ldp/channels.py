@@ -17,18 +17,26 @@ from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.ldp._diffprivlib import gaussian_sigma
 from kedro_privacy.ldp.secure_random import SecureRandom
 
+# Under this the output says next to nothing, so the epsilon is taken for a mistake.
 MIN_EPSILON = 1e-6
+# Laplace and Gaussian kernels grow as 1 / epsilon, and each of their weights is held in memory.
 MIN_EPSILON_WITH_TAILS = 1e-3
+# Integer weights cut the Gaussian's tails off, and what is cut must stay well under delta.
 MIN_DELTA = 1e-12
 _MAX_RATIO_EXPONENT = 28
 """At e**28 a wrong answer is rarer than one in a million million. More epsilon goes unspent."""
+# The sum of a channel's weights must fit in an int64, with room to spare.
 _MAX_TOTAL = 2**62
-_STEPS_A_SCALE = 16
+# Grid steps in one scale of the noise. More make the rounding smaller, and the kernel longer.
+_STEPS_PER_SCALE = 16
+# The finest grid for a number. It bounds the tables that sampling and estimating hold.
 _MAX_LEVELS = 2**14
 
 
 @dataclass(frozen=True, eq=False)
 class Channel:
+    """One discrete mechanism: the integer weight of each output, given each input level."""
+
     levels: int
     floor: int
     kernel: np.ndarray
@@ -128,7 +136,7 @@ def piecewise(epsilon: Fraction, spare: bool = False) -> Channel:
 def laplace(epsilon: Fraction) -> Channel:
     """Weights fall by one ratio a step, down to the floor: 19 scales out, at 2**-28 of the peak."""
     _require(epsilon, MIN_EPSILON_WITH_TAILS)
-    steps = min(math.ceil(_STEPS_A_SCALE * epsilon), _MAX_LEVELS)
+    steps = min(math.ceil(_STEPS_PER_SCALE * epsilon), _MAX_LEVELS)
     ratio, floor = most_ratio(min(epsilon / steps, Fraction(1))), 2**20
     rising = [floor]
     while rising[-1] < floor * 2**28:
@@ -145,7 +153,7 @@ def gaussian(epsilon: Fraction, delta: float) -> Channel:
     # Past this, the calibration loses its precision.
     epsilon = min(epsilon, Fraction(20))
     sigma = gaussian_sigma(float(epsilon), delta)
-    steps = math.ceil(_STEPS_A_SCALE / sigma)
+    steps = math.ceil(_STEPS_PER_SCALE / sigma)
     while True:
         scale = sigma * steps
         offsets = np.arange(-math.ceil(9 * scale), math.ceil(9 * scale) + 1)

@@ -15,8 +15,11 @@ from kedro_privacy.ldp.recipe import TableMechanism
 from kedro_privacy.tables import reading
 from kedro_privacy.tables.domains import Date
 
+# Combinations of values to estimate. Each column multiplies them, and the noise in each.
 MAX_CELLS = 10_000
+# Points on which a number's distribution is estimated. More give finer and noisier shares.
 _MAX_POINTS = 8
+# Bounds the memory of the matrix that is inverted: 160 MB of float64.
 _MAX_ENTRIES = 20_000_000
 _ENDS = ["estimate", "low", "high"]
 
@@ -112,7 +115,7 @@ def inverse(noise: ColumnNoise, sent: float = 1.0) -> Inverse:
                 "Gaussian noise smooths a number's distribution beyond recovery. Ask for its mean, "
                 "or use the default mechanism."
             )
-    return Inverse(weights, values + [np.nan] * missing)
+    return Inverse(weights, [*values, np.nan] if missing else values)
 
 
 def _points(noise: ColumnNoise) -> int:

@@ -9,26 +9,42 @@ from pydantic import Field
 from kedro_privacy.core.errors import ConfigError, listed
 from kedro_privacy.core.results import Frozen
 
+# Past this epsilon, an output can multiply the odds on a guess by over 22,000.
 WEAK_ABOVE = 10
 
 
 class Guarantee(Frozen):
-    """The privacy of one release. `str()` gives it as a plain sentence."""
+    """The privacy of one release. `str()` gives it as a plain sentence.
+
+    Attributes
+    ----------
+    epsilon, delta : float
+        For one row. `epsilon_by_person` and `delta_by_person` give them for a person.
+    max_rows : int or None
+        The most rows that a person has. None if nobody checked.
+    trust : {"local", "central"}
+        Whether the noise is on each row, or on counts of them.
+    columns : tuple of str
+        The columns that it covers.
+    passthrough : tuple of str
+        Columns that got no noise.
+    drafts : tuple of str
+        Columns whose bounds or categories were read from private data.
+    insecure : bool
+        Whether the noise was seeded, which voids the guarantee.
+    excludes : tuple of str
+        What else it leaves out, for this kind of release.
+    """
 
     epsilon: float = Field(gt=0, allow_inf_nan=False)
-    """For one row."""
     delta: float = Field(default=0.0, ge=0, lt=1)
     max_rows: int | None = Field(default=None, ge=1, le=10**12)
-    """The most rows that a person has. None if nobody checked."""
     trust: Literal["local", "central"] = "local"
     columns: tuple[str, ...]
-    """Those that it covers."""
     passthrough: tuple[str, ...] = ()
     drafts: tuple[str, ...] = ()
-    """Columns whose bounds or categories were read from private data."""
     insecure: bool = False
     excludes: tuple[str, ...] = ()
-    """What else it leaves out, for this kind of release."""
 
     @property
     def unit(self) -> Literal["row", "person"]:
@@ -53,9 +69,13 @@ class Guarantee(Frozen):
 
     @property
     def not_covered(self) -> tuple[str, ...]:
+        columns = []
+        if self.passthrough:
+            columns.append(f"{listed(self.passthrough)}, left as they are")
+        if self.drafts:
+            columns.append(f"the bounds of {listed(self.drafts)}, read from private data")
         return (
-            *[f"{listed(self.passthrough)}, left as they are"] * bool(self.passthrough),
-            *[f"the bounds of {listed(self.drafts)}, read from private data"] * bool(self.drafts),
+            *columns,
             "who took part, and with how many rows",
             *self.excludes,
             "other releases about the same people, whose epsilons add up",
@@ -85,11 +105,10 @@ def meaning(epsilon: float, delta: float = 0.0) -> str:
     factor = math.exp(min(epsilon, 700))
     shown = f"{factor:,.0f}" if 100 <= factor < 1e9 else f"{factor:.3g}"
     shown = f"e^{epsilon:g}" if factor >= 1e9 else shown
+    beyond = f", and with probability about {delta:.2g} by more" if delta else ""
     return (
         f"At epsilon {epsilon:g} the output can multiply the odds on a guess about the true values "
-        f"by up to {shown}, which takes an even guess to {factor / (1 + factor):.4%}"
-        + f", and with probability about {delta:.2g} by more" * bool(delta)
-        + "."
+        f"by up to {shown}, which takes an even guess to {factor / (1 + factor):.4%}{beyond}."
     )
 
 

@@ -17,8 +17,11 @@ from kedro_privacy.ldp.recipe import warn
 from kedro_privacy.ldp.results import Account, Budget, Draw, exceeds
 
 FORMAT_VERSION = 1
+# Every charge reads all the earlier ones, so a file of this size is refused and not read.
 MAX_BYTES = 100_000_000
+# "kprv" in ASCII. It tells a ledger from any other SQLite file.
 _APPLICATION_ID = 0x6B707276
+# Another process holds the lock while it noises a whole table, so the wait for it is long.
 _WAIT_SECONDS = 600
 _LISTS = ("drafts", "passthrough")
 """Stored as JSON."""
@@ -101,13 +104,31 @@ class PrivacyLedger:
         return self._account().draws
 
     def spend(self, epsilon: float, delta: float = 0.0, *, purpose: str = "") -> None:
-        """Charge a release that was made elsewhere. An overspend raises, and charges nothing."""
+        """Charge a release that was made elsewhere. An overspend raises, and charges nothing.
+
+        Parameters
+        ----------
+        epsilon : float
+            What the release cost.
+        delta : float, default=0
+            Its delta.
+        purpose : str, default=""
+            What it was for. It is stored with the charge.
+        """
         cost = positive(epsilon), checked_delta(delta)
         with transaction(self) as entry:
             entry.add(cost, purpose=str(purpose), unit="unknown", insecure=False)
 
     def set_budget(self, epsilon: float, delta: float | None = None) -> None:
-        """Change the budget. The earlier ones stay in the file, and evidence shows them."""
+        """Change the budget. The earlier ones stay in the file, and evidence shows them.
+
+        Parameters
+        ----------
+        epsilon : float
+            The new total, which includes what was already spent.
+        delta : float, default=None
+            The new total for delta. By default it stays.
+        """
         with transaction(self) as entry:
             kept = _stored_budget(entry.file).delta if delta is None else checked_delta(delta)
             budget = _now(), positive(epsilon), kept

@@ -102,7 +102,20 @@ class LDPPerturber(TransformerMixin, BaseEstimator):
         self.insecure_seed = insecure_seed
 
     def fit(self, X: Any, y: Any = None) -> "LDPPerturber":
-        """Match the columns of `X` to the schema. This spends nothing."""
+        """Match the columns of `X` to the schema. This spends nothing.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_features)
+            The table. Nothing is learned from its values.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        LDPPerturber
+            This perturber, fitted.
+        """
         table, named = intake(X)
         checked_ledger(self.ledger)
         ids = [] if self.subject_column is None else [self.subject_column]
@@ -127,7 +140,18 @@ class LDPPerturber(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        """`X` with fresh noise. Its rows keep their order and index."""
+        """Add fresh noise to `X`, and charge the ledger if there is one.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_features)
+            Rows with the columns given to `fit`.
+
+        Returns
+        -------
+        DataFrame or array
+            The noised rows, in their order and with their index, less `subject_column`.
+        """
         check_is_fitted(self)
         if self._settings != self._settings_now():
             raise DataError("The settings changed after fit. Fit again, which spends nothing.")
@@ -146,24 +170,56 @@ class LDPPerturber(TransformerMixin, BaseEstimator):
         return output
 
     def estimate_means(self, noised: Any) -> pd.DataFrame:
-        """Each number's or date's true mean, from a table noised with these settings.
+        """Estimate the true mean of each number or date. This spends nothing.
 
-        A row for each column: `estimate`, and the `low` and `high` of its 95% interval.
+        Parameters
+        ----------
+        noised : DataFrame or array
+            A table that was noised with these settings.
+
+        Returns
+        -------
+        DataFrame
+            A row for each column: `estimate`, and the `low` and `high` of its 95% interval.
         """
         table = self._noised(noised)
         return estimates.means(self._recipe, table)
 
     def estimate_frequencies(self, noised: Any, columns: Any) -> pd.DataFrame:
-        """The true share of each value of a column, or of each combination of several.
+        """Estimate the true share of each value of a column, or of each combination of several.
 
-        A row for each: `estimate`, which is unbiased and so may be negative, `low` and `high`.
         A number is shared between the two nearest of up to eight points, by its distance.
+
+        Parameters
+        ----------
+        noised : DataFrame or array
+            A table that was noised with these settings.
+        columns : str, int or a sequence of them
+            The column, or the columns to cross.
+
+        Returns
+        -------
+        DataFrame
+            A row for each value: `estimate`, which is unbiased and so may be negative, and the
+            `low` and `high` of its 95% interval.
         """
         table = self._noised(noised)
         return estimates.frequencies(self._recipe, table, columns_named(table, columns, "columns"))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the output's columns."""
+        """Name the output's columns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names of the columns given to `fit`. By default those seen there, or x0, x1 and so
+            on.
+
+        Returns
+        -------
+        ndarray of str
+            Those names, less `subject_column`.
+        """
         check_is_fitted(self)
         return names_in(self, input_features)[[each not in self._subject for each in self._labels]]
 

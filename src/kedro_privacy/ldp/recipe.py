@@ -19,12 +19,13 @@ from kedro_privacy.tables.schema import as_schema
 
 MECHANISMS = ("piecewise", "laplace", "gaussian")
 UPSTREAM = "any step that was fitted on the same people, such as a scaler or the minimiser"
+# Rows noised at a time: as float64, a quarter of a megabyte, which fits in a processor's cache.
 _CHUNK = 1 << 15
 
 
 @dataclass(frozen=True)
 class TableMechanism:
-    """It follows from the settings and the columns' names, and from no value."""
+    """The noise for a table. It follows from the settings and column names, and from no value."""
 
     noises: dict[Hashable, ColumnNoise]
     """By column label."""
@@ -157,9 +158,13 @@ def fault(column: pd.Series, domain: Domain, missing: int, unknown: int, outside
         why = "write dates as year-month-day"
         if not isinstance(domain, Date):
             why = (unknown and number_problem(column)) or "they are not numbers"
-    parts = [f"{missing:,} missing value(s) {became} (or set `missing`)"] * bool(missing)
-    parts += [f"{unknown:,} unknown value(s) {became} ({why})"] * bool(unknown)
-    parts += [f"{outside:,} value(s) out of range became the nearer bound"] * bool(outside)
+    parts = []
+    if missing:
+        parts.append(f"{missing:,} missing value(s) {became} (or set `missing`)")
+    if unknown:
+        parts.append(f"{unknown:,} unknown value(s) {became} ({why})")
+    if outside:
+        parts.append(f"{outside:,} value(s) out of range became the nearer bound")
     return (
         f"{column.name!r}, before the noise: {'; '.join(parts)}. Keep these counts to yourself: "
         "they are exact."

@@ -8,11 +8,15 @@ from kedro_privacy.ldp.guarantee import Guarantee
 
 
 class Budget(NamedTuple):
+    """An epsilon and a delta: allowed, spent or left."""
+
     epsilon: float
     delta: float
 
     def __str__(self) -> str:
-        return f"epsilon {self.epsilon:g}" + f" and delta {self.delta:.3g}" * bool(self.delta)
+        if self.delta:
+            return f"epsilon {self.epsilon:g} and delta {self.delta:.3g}"
+        return f"epsilon {self.epsilon:g}"
 
 
 def exceeds(spent: Budget, limit: Budget) -> bool:
@@ -21,7 +25,33 @@ def exceeds(spent: Budget, limit: Budget) -> bool:
 
 
 class Draw(Frozen):
-    """One charge."""
+    """One charge in a `PrivacyLedger`.
+
+    Attributes
+    ----------
+    time : datetime
+        When it was made.
+    epsilon, delta : float
+        What it cost.
+    purpose : str
+        What it was for.
+    unit : {"row", "person", "unknown"}
+        Whom that cost protects. It is unknown for a release that was made elsewhere.
+    insecure : bool
+        Whether the noise was seeded.
+    drafts : tuple of str
+        Columns whose bounds had been read from private data.
+    passthrough : tuple of str
+        Columns that got no noise.
+    model : str or None
+        For an audit, the model's digest.
+    topic : str or None
+        A digest of what was noised. Draws that share it could be picked among.
+    request : str or None
+        A digest of that and the settings. A stored release is reused while it stands.
+    stored : str or None
+        The SHA-256 of the release, where one was kept.
+    """
 
     time: datetime
     epsilon: float
@@ -30,16 +60,11 @@ class Draw(Frozen):
     unit: Literal["row", "person", "unknown"]
     insecure: bool
     drafts: tuple[str, ...] = ()
-    """Columns whose bounds had been read from private data."""
     passthrough: tuple[str, ...] = ()
     model: str | None = None
-    """For an audit, the model's digest."""
     topic: str | None = None
-    """A digest of what was noised. Draws that share it could be picked among."""
     request: str | None = None
-    """A digest of that and the settings. A stored release is reused while it stands."""
     stored: str | None = None
-    """The SHA-256 of the release, where one was kept."""
 
 
 class Account(Frozen):

@@ -85,12 +85,44 @@ class LDPSampler(BaseEstimator):
         self.insecure_seed = insecure_seed
 
     def fit(self, X: Any, y: Any = None, subjects: Any = None) -> "LDPSampler":
-        """Check the settings against the columns of `X`. This spends nothing."""
+        """Check the settings against the columns of `X`. This spends nothing.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_features)
+            The training rows.
+        y : array-like, default=None
+            Ignored.
+        subjects : array-like of shape (n_rows,), default=None
+            Whose row each is.
+
+        Returns
+        -------
+        LDPSampler
+            This sampler, with its `guarantee_`.
+        """
         self._recipe(X, subjects)
         return self
 
     def fit_resample(self, X: Any, y: Any, subjects: Any = None) -> tuple[Any, Any]:
-        """The noised rows and labels, in a new order and with a new index."""
+        """Noise and shuffle the rows and their labels, and charge the ledger if there is one.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        subjects : array-like of shape (n_rows,), default=None
+            Whose row each is. At most `max_rows` of each person are then kept.
+
+        Returns
+        -------
+        X_noised : DataFrame or array
+            The rows, in a new order and with a new index.
+        y_noised : Series, DataFrame or array
+            Their labels, in that order.
+        """
         recipe, table = self._recipe(X, subjects)
         index, labels = index_of(X), list(table.columns)
         table = table.assign(**{_LABEL: aligned(y, "y", len(table), index)})

@@ -17,8 +17,10 @@ from kedro_privacy.minimization.results import Feature
 from kedro_privacy.report import plots, wording
 from kedro_privacy.risk.attacks import risk_names, risk_title
 
+# Features and groups listed, so that the page stays printable. The evidence holds all of them.
 MAX_ROWS = 500
 MAX_GROUPS = 60
+# The templates number the sections that every report has, and these follow them.
 _FIRST_OPTIONAL_SECTION = 9
 
 

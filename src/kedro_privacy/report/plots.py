@@ -15,6 +15,7 @@ from kedro_privacy.federated.results import PortraitReport
 from kedro_privacy.report import wording
 from kedro_privacy.risk.attacks import risk_title
 
+# Rows in one plot. With more, it would not fit on a page with legible labels.
 MAX_FEATURES = 24
 _OF_A_REGRESSOR = ("mean_absolute_error", "mean_prediction")
 _KEPT, _DROPPED = "#1b5e8c", "#9aa3ab"

@@ -1,1 +1,9 @@
-"""Attacks that measure how far a table exposes the people in it."""
+"""Attacks that measure how far a table exposes the people in it.
+
+Start at `ATTACKS`, which lists them. Each takes a `TableTarget` or a `ModelTarget`, and gives a
+`Risk`.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

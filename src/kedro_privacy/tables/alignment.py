@@ -14,6 +14,7 @@ from scipy import sparse
 from kedro_privacy.core.errors import DataError, listed
 from kedro_privacy.tables.samplers import SAMPLER_FIX
 
+# Past this a float64 cannot hold every whole number.
 _MAX_EXACT_IN_FLOAT = 2**53
 _LENGTH_FIXES = {
     "subjects": SAMPLER_FIX,

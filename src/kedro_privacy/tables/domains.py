@@ -14,8 +14,10 @@ import numpy as np
 
 from kedro_privacy.core.errors import ConfigError, listed
 
+# A longer list is more likely a column of ids, and randomised response would leave nothing of it.
 MAX_CATEGORIES = 100_000
-_WIDEST = 1e250
+# Noised values lie far outside their bounds, and must still be finite floats.
+_MAX_BOUND = 1e250
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Numeric:
         cuts = tuple(map(_plain, np.ravel(self.cuts).tolist()))
         vars(self).update(low=_plain(self.low), high=_plain(self.high), cuts=cuts)
         for bound in (self.low, self.high, *self.cuts):
-            if not isinstance(bound, Real) or not abs(bound) < _WIDEST:
+            if not isinstance(bound, Real) or not abs(bound) < _MAX_BOUND:
                 raise ConfigError(f"Bounds must be finite numbers, and {bound!r} is not one.")
         _require_rising(*self.span, self)
         if any(low >= high for low, high in pairwise([self.low, *self.cuts, self.high])):

@@ -7,7 +7,9 @@ from pandas.api import types
 from kedro_privacy.tables.numeric import holds_numbers
 from kedro_privacy.tables.reading import floats
 
-_INDICATORS = 24
+# Categories of one column that get an indicator each. More keep more of them apart, and widen the
+# matrix. With more than this, the column's code is added as a number.
+_MAX_INDICATORS = 24
 
 
 def is_ordered(column: pd.Series) -> bool:
@@ -45,8 +47,8 @@ def standardised(column: pd.Series) -> np.ndarray:
         parts.append(_z_scores(values))
     else:
         levels = int(np.nanmax(values)) + 1
-        parts += [values == level for level in range(min(levels, _INDICATORS))]
-        if levels > _INDICATORS:
+        parts += [values == level for level in range(min(levels, _MAX_INDICATORS))]
+        if levels > _MAX_INDICATORS:
             parts.append(_z_scores(values))
     return np.column_stack(parts).astype(np.float32)
 

@@ -6,8 +6,11 @@ import pandas as pd
 from kedro_privacy.core.errors import ConfigError, did_you_mean
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
 
+# Shared columns prove a join only if shifting the rows would change this many of them. A higher bar
+# refuses more right joins, and a lower one accepts more wrong ones.
 _MIN_CHANGES = 30
-_LONGEST_CYCLE = 200
+# Shifts that are tried, to notice columns that repeat in a cycle. Each is a pass over the rows.
+_MAX_CYCLE = 200
 
 
 class UnverifiedJoinError(ConfigError):
@@ -68,7 +71,7 @@ def _irregular(columns: pd.DataFrame) -> bool:
     """Whether the rows change often and in no cycle, so that shifted rows could not agree."""
     rows = pd.util.hash_pandas_object(columns, index=False).to_numpy()
     needed = min(_MIN_CHANGES, len(rows) // 4)
-    shifts = range(1, min(_LONGEST_CYCLE, len(rows) // 2))
+    shifts = range(1, min(_MAX_CYCLE, len(rows) // 2))
     return all(np.count_nonzero(rows[shift:] != rows[:-shift]) >= needed for shift in shifts)
 
 

@@ -17,7 +17,10 @@ from pydantic import (
 from kedro_privacy.core.documents import Document
 
 MIN_PEOPLE = 10
-"""No stored or printed value may point at fewer."""
+"""No stored or printed value may point at fewer.
+
+It is a usual minimum cell size in disclosure control. A higher one hides more small groups.
+"""
 Amount = StrictInt | StrictFloat
 Category = StrictBool | StrictInt | StrictFloat | StrictStr
 

@@ -144,9 +144,8 @@ def codes(column: pd.Series, domain: Categorical) -> Reading:
             message = f"{column.name!r} has values that became `other`. {RUN_TOGETHER}"
             warnings.warn(message, PrivacyWarning, stacklevel=2)
         return Reading(found)
-    return Reading(
-        found, missing=int(blank.sum()) * (not domain.missing), unknown=int(unknown.sum())
-    )
+    missing = 0 if domain.missing else int(blank.sum())
+    return Reading(found, missing=missing, unknown=int(unknown.sum()))
 
 
 def factorized(column: pd.Series) -> tuple[np.ndarray, list[Any]]:

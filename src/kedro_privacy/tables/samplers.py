@@ -9,7 +9,9 @@ SAMPLER_FIX = (
     "If a sampler such as SMOTE comes before the minimiser in the Pipeline, move it after: it "
     "adds or removes rows, and their ids are no longer people's. Otherwise pass one id a row."
 )
+# Samplers append their rows. All of this many last rows must be blends, which is rare by chance.
 _ROWS_EXAMINED = 8
+# A blend lies between two near rows. Every pair of these is compared, so the cost is their square.
 _NEIGHBOURS = 300
 
 

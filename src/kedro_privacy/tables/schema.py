@@ -23,6 +23,8 @@ _HEADER = "# Where `draft` is set, replace the bounds or values by public ones, 
 
 
 class _Column(Document):
+    """One column as the file spells it, which must declare exactly one kind of domain."""
+
     model_config = ConfigDict(coerce_numbers_to_str=False, str_strip_whitespace=False)
 
     min: Annotated[Any, BeforeValidator(as_bound)] = None
@@ -72,15 +74,34 @@ class Schema(dict[Hashable, Domain]):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Schema":
-        """Read a schema from YAML."""
+        """Read a schema from YAML.
+
+        Parameters
+        ----------
+        path : str or Path
+            A file that `save` wrote, or one typed in that form.
+
+        Returns
+        -------
+        Schema
+            The domain of each column.
+        """
         file = validated(_File, read_data(Path(path)), Path(path))
         return cls({name: column.domain() for name, column in file.columns.items()})
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the schema as YAML."""
+        """Write the schema as YAML.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write.
+        """
         data = {"version": 1, "columns": {str(k): described(v) for k, v in self.items()}}
         text = yaml.safe_dump(data, sort_keys=False, default_flow_style=None, allow_unicode=True)
-        write_atomically(Path(path), _HEADER * any(each.draft for each in self.values()) + text)
+        if any(each.draft for each in self.values()):
+            text = _HEADER + text
+        write_atomically(Path(path), text)
 
     @classmethod
     def draft(cls, X: Any) -> "Schema":
@@ -88,6 +109,16 @@ class Schema(dict[Hashable, Domain]):
 
         Bounds are rounded and leave out the ten most extreme rows at each end. A category needs
         ten rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array
+            At least 20 rows.
+
+        Returns
+        -------
+        Schema
+            A domain for each column, to be replaced by public bounds and categories.
         """
         frame = as_frame(X)
         if len(frame) < 2 * MIN_PEOPLE:

@@ -12,14 +12,21 @@ from sklearn.model_selection import PredefinedSplit, check_cv
 from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.tables.labeled_data import LabeledData
 
+# One block reports, one confirms and three search. More blocks would leave each too few rows.
 BLOCKS = 5
+# With fewer people, the spread between them is too uncertain to give a useful interval.
 MIN_PEOPLE_TO_CLUSTER = 8
+# A split with fewer rows on either side scores nothing but noise.
 _MIN_TEST_ROWS = 5
+# Each fold steadies a score and costs a fit for every candidate. The default blocks give four.
 _MAX_FOLDS = 4
+# A splitter such as LeaveOneOut gives a split for each row, so only the first are read.
 _MAX_SPLITS = 50
 
 
 class Split(NamedTuple):
+    """The positions of the rows to train on, and of those to test on."""
+
     train: np.ndarray
     test: np.ndarray
 
@@ -120,9 +127,11 @@ def partition(data: LabeledData, cv: Any, seed: int) -> Partition:
         )
 
     if has_repeats(data.people):
-        method = "blocks in row order within each person" + " and class" * data.classify
+        method = "blocks in row order within each person"
+        if data.classify:
+            method += " and class"
     else:
-        method = "random blocks" + " within each class" * data.classify
+        method = "random blocks within each class" if data.classify else "random blocks"
     search = tuple(split(test, count - 2) for test in range(count - 2))
     selection_folds = tuple(split(test, count - 1) for test in range(count - 2))
     confirm, report = split(count - 2, count - 1), split(count - 1, count)

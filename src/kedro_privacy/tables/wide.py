@@ -8,7 +8,11 @@ import pandas as pd
 from scipy import sparse
 
 WIDE = 300
-"""A table with more columns stays sparse. Any narrower view of it is dense."""
+"""A table with more columns stays sparse. Any narrower view of it is dense.
+
+Dense columns are faster to work on, and take memory for every zero.
+"""
+# A sparse matrix stores an index beside each value and is slower, so it must be mostly zeros.
 _MAX_DENSITY = 0.2
 
 

@@ -22,6 +22,8 @@ from kedro_privacy.evidence.statement import Check
 
 @dataclass(frozen=True)
 class CheckKind:
+    """One row of the table of checks: its id, its function, and whether it can be waived."""
+
     id: str
     """As a waiver names it. `contract.<dataset>` stands for one check for each dataset."""
     run: Callable[[Case], Iterator[Check]]

@@ -1,0 +1,3 @@
+from .job import Job as Job
+from .portrait import FederatedPortrait as FederatedPortrait
+from .results import PortraitReport as PortraitReport
