@@ -22,7 +22,6 @@ PENDING = {
     "DataContract.to_schema",
     "DataContract.transform",
     "DataContract.validate",
-    "FeatureMinimizer.fit",
     "FederatedPortrait",
     "FederatedPortrait.save",
     "PortraitReport",

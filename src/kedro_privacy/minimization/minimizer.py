@@ -154,6 +154,8 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
             The id of the person behind each row. Leave it out where `subject_column` is set.
         sensitive : array-like of shape (n_rows,), default=None
             A sensitive attribute. If it is given, the risk to minimise is that of inferring it.
+        sample_weight : array-like of shape (n_rows,), default=None
+            Each row's weight, for fitting `estimator` and for scoring it.
 
         Returns
         -------
