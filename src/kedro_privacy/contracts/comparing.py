@@ -24,6 +24,7 @@ from kedro_privacy.tables.numeric import (
 from kedro_privacy.tables.reading import floats, seconds
 
 _COMPARISONS = ("values_to_be_between", "min_to_be_between", "max_to_be_between", "in_set")
+"""The endings of the expectations that compare cells with their own arguments."""
 
 
 def comparable(

@@ -16,6 +16,7 @@ from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.documents import list_entries, read_data, validated
 from kedro_privacy.core.errors import ConfigError, ContractError, DataError, listed
 from kedro_privacy.core.lists import LIST_FIX, names_within, words
+from kedro_privacy.core.status import Status
 from kedro_privacy.tables.labeled_data import as_table, note_columns
 from kedro_privacy.tables.misreads import layout_problem, refuse_misread, spelling_problem
 from kedro_privacy.tables.numeric import holds_numbers
@@ -74,10 +75,20 @@ class DataContract(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.suite = suite
 
     def validate(self, data: Any) -> Any:
-        """Return `data` if it keeps the contract, and raise if not."""
-        result = check(self, data)
-        if result.breaches or result.not_run or not (result.rows and result.expectations):
-            raise ContractError(f"The data contract does not hold. {result}")
+        """Return `data` if it keeps the contract, and raise if not.
+
+        Parameters
+        ----------
+        data : table or dict
+            A pandas or Polars table, an array, or partitions: a dict of tables or of functions
+            that load them. Partitions are checked as one table.
+
+        Returns
+        -------
+        table or dict
+            The very object that was given.
+        """
+        self._checked_table(data)
         return data
 
     def __call__(self, data: Any) -> Any:
@@ -85,21 +96,60 @@ class DataContract(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return self.validate(data)
 
     def fit(self, X: Any, y: Any = None) -> "DataContract":
-        """Validate `X`, and note its columns."""
-        note_columns(self, as_table(self.validate(X)))
+        """Validate `X`, and note its columns.
+
+        Parameters
+        ----------
+        X : table or dict
+            As for `validate`.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        note_columns(self, self._checked_table(X))
         return self
 
     def transform(self, X: Any) -> Any:
-        """Validate `X`."""
+        """Validate `X`.
+
+        Parameters
+        ----------
+        X : table or dict
+            As for `validate`.
+
+        Returns
+        -------
+        table or dict
+            `X` itself.
+        """
         return self.validate(X)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Validate `X` once, and note its columns."""
+        """Validate `X` once, and note its columns.
+
+        Parameters
+        ----------
+        X : table or dict
+            As for `validate`.
+        y : ignored
+
+        Returns
+        -------
+        table or dict
+            `X` itself.
+        """
         self.fit(X)
         return X
 
     def to_schema(self) -> Schema:
-        """The columns that have `values`, or both `min` and `max`, as a schema for noise."""
+        """The columns that have `values`, or both `min` and `max`, as a schema for noise.
+
+        Returns
+        -------
+        Schema
+        """
         rules, schema = _terms(self).rules, Schema()
         for name, column in rules.columns.items():
             if domain := column.domain(draft=rules.draft or rules.from_data):
@@ -110,6 +160,18 @@ class DataContract(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
                 "`min` and `max`."
             )
         return schema
+
+    def _checked_table(self, data: Any) -> pd.DataFrame:
+        """The data as one table, for which it is loaded or collected once."""
+        try:
+            table = as_table(data)
+        except DataError as error:
+            result = ContractResult(not_run=str(error))
+        else:
+            result = check(self, table)
+        if result.status in (Status.FAIL, Status.ERROR):
+            raise ContractError(f"The data contract does not hold. {result}")
+        return table
 
 
 def check(contract: DataContract, data: Any) -> ContractResult:

@@ -17,7 +17,9 @@ from kedro_privacy.tables.misreads import spelling_problem
 from kedro_privacy.tables.reading import RUN_TOGETHER, Lookup
 
 _LOCK = threading.Lock()
+"""Warning filters and log levels belong to the process, so one thread changes them at a time."""
 _ABOUT_MISSING = ("_null", "_to_exist")
+"""Expectations with these endings mean something even on a column with no values."""
 
 
 def run_expectations(expectations: Sequence[Expectation], table: pd.DataFrame) -> list[Breach]:

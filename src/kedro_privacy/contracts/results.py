@@ -6,8 +6,13 @@ from kedro_privacy.core.errors import ContractError
 from kedro_privacy.core.results import Frozen
 from kedro_privacy.core.status import Status
 
+_MAX_BREACHES_SHOWN = 5
+"""Enough to see a pattern, in a message that still fits a terminal."""
+
 
 class Breach(Frozen):
+    """An expectation that broke, and in how many rows."""
+
     expectation: str
     column: str | None = None
     rows: int | None = None
@@ -20,6 +25,8 @@ class Breach(Frozen):
 
 
 class ContractResult(Frozen):
+    """The outcome of a contract on a table. One that checked nothing is an error, not a pass."""
+
     rows: int = 0
     expectations: int = 0
     breaches: tuple[Breach, ...] = ()
@@ -43,12 +50,14 @@ class ContractResult(Frozen):
         if not self.expectations:
             return "It checked nothing: the contract has no expectations."
         if self.breaches:
-            shown = "; ".join(map(str, self.breaches[:5]))
-            more = f"; and {len(self.breaches) - 5} more" if len(self.breaches) > 5 else ""
+            shown = "; ".join(map(str, self.breaches[:_MAX_BREACHES_SHOWN]))
+            hidden = len(self.breaches) - _MAX_BREACHES_SHOWN
+            more = f"; and {hidden} more" if hidden > 0 else ""
             return f"{len(self.breaches)} of {self.expectations} expectations broke: {shown}{more}."
         held = f"All {self.expectations} expectations held on {self.rows:,} rows."
-        review = " But the contract is a draft: review it, then remove `draft: true`."
-        return held + review * self.draft
+        if self.draft:
+            return f"{held} But the contract is a draft: review it, then remove `draft: true`."
+        return held
 
 
 def require(results: Mapping[str, ContractResult]) -> None:

@@ -111,6 +111,8 @@ class ColumnRules(Document):
 
 
 class Rules(Document):
+    """What a table must hold: the short form of a contract."""
+
     version: Literal[1] = 1
     draft: bool = False
     """A draft blocks the gate until someone has reviewed it and removed this key."""

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from kedro_privacy.core.errors import CellTypeError, ConfigError, DataError, listed
-from kedro_privacy.tables.labeled_data import as_frame, form_of, locate, refuse_empty
+from kedro_privacy.tables.labeled_data import as_frame, form_of, in_form, locate, refuse_empty
 
 
 def intake(X: Any) -> tuple[pd.DataFrame, bool]:
@@ -42,4 +42,10 @@ def assembled(
     }
     output = pd.DataFrame(columns, copy=False)
     output.index = table.index
-    return output if form_of(like) == "frame" else output.to_numpy()
+    form = form_of(like)
+    if form == "polars":
+        # A noised date has a time of day, so it is a Datetime even if that happens to be midnight.
+        dates = [label for label in labels if label in noised and output[label].dtype.kind == "M"]
+        output = output.astype(dict.fromkeys(dates, "datetime64[us]"))
+    # A frame is a copy already, and the table may be large.
+    return output if form == "frame" else in_form(output, form)

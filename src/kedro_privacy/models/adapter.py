@@ -15,8 +15,7 @@ from kedro_privacy.models.cloning import repeatable_clone, without_ledger
 from kedro_privacy.models.inspection import classifies, describe
 from kedro_privacy.models.pruning import prune_columns
 from kedro_privacy.models.redaction import redact_errors
-from kedro_privacy.tables.labeled_data import Form, LabeledData
-from kedro_privacy.tables.wide import as_csr
+from kedro_privacy.tables.labeled_data import Form, LabeledData, in_form
 
 
 @dataclass(frozen=True)
@@ -62,9 +61,7 @@ class ModelAdapter:
             filler = self.constants.drop(columns=X.columns).iloc[np.zeros(len(X), int)]
             whole = pd.concat([X.reset_index(drop=True), filler.reset_index(drop=True)], axis=1)
             X = whole[self.constants.columns].set_axis(X.index)
-        if self.form == "sparse":
-            return as_csr(X)
-        return X.copy() if self.form == "frame" else X.to_numpy(copy=True)
+        return in_form(X, self.form)
 
     def respond(self, method: str, given: Any, groups: Any = None) -> np.ndarray:
         """Call one of scikit-learn's response methods on what `to_input` gave. Errors are raw."""

@@ -1,7 +1,7 @@
 """Taking in features, labels and ids: checked once here, and trusted from then on."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Literal
@@ -14,11 +14,13 @@ from scipy import sparse
 from kedro_privacy.core.errors import CellTypeError, ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.tables.alignment import aligned
 from kedro_privacy.tables.misreads import label_problem, number_problem, refuse_misread
+from kedro_privacy.tables.polars_tables import from_polars, is_polars, to_polars
 from kedro_privacy.tables.samplers import refuse_invented_people
-from kedro_privacy.tables.wide import dense_if_narrow, from_sparse, rows_of
+from kedro_privacy.tables.wide import as_csr, dense_if_narrow, from_sparse, rows_of
 
-Form = Literal["frame", "array", "sparse"]
+Form = Literal["frame", "array", "sparse", "polars"]
 # An exponent needs its plus sign, as floats are printed, so that a hexadecimal id stays text.
+# The limits on digits are far above any id's, and keep its whole number quick to work out.
 _NUMBER = re.compile(r"[+-]?[0-9]{1,100}(\.[0-9]*)?([eE]\+[0-9]{1,2})?")
 
 
@@ -98,15 +100,39 @@ def note_columns(fitted: Any, X: pd.DataFrame) -> None:
 
 
 def form_of(X: Any) -> Form:
+    if is_polars(X):
+        return "polars"
     named = isinstance(X, pd.DataFrame) or hasattr(X, "to_pandas")
     return "frame" if named else "sparse" if sparse.issparse(X) else "array"
+
+
+def in_form(X: pd.DataFrame, form: Form) -> Any:
+    """A copy of our table, in the form that the user's code gave or takes."""
+    if form == "frame":
+        return X.copy()
+    if form == "polars":
+        return to_polars(X)
+    if form == "sparse":
+        return as_csr(X)
+    array = X.to_numpy(copy=True)
+    if array.dtype == object and all(kind.kind in "biuf" for kind in X.dtypes):
+        # Nullable numbers would hold pd.NA, which no estimator reads as missing.
+        return X.to_numpy(float, na_value=np.nan) if pd.isna(array).any() else array
+    return array
 
 
 def as_frame(X: Any, name: str = "X") -> pd.DataFrame:
     """A table with unique column labels, sharing memory with its source where it can."""
     if sparse.issparse(X):
         return from_sparse(X)
+    if isinstance(X, Iterator):
+        raise DataError(
+            f"{name} comes in chunks, and reading them here would leave none for the next step. "
+            "Remove `chunksize` from its load_args in the catalog, or pass one chunk at a time."
+        )
     if not isinstance(X, pd.DataFrame):
+        if is_polars(X) and not _is_column(X):
+            return from_polars(X)
         if hasattr(X, "to_pandas"):
             return as_frame(X.to_pandas(), name)
         array = np.asarray(X)
@@ -127,12 +153,65 @@ def as_frame(X: Any, name: str = "X") -> pd.DataFrame:
 
 
 def as_table(data: Any, name: str = "The data") -> pd.DataFrame:
-    """Like `as_frame`, but a single column may come as a Series or a flat array."""
+    """Like `as_frame`, but it takes partitions too, and one column as a Series or a flat array."""
+    if is_partitioned(data):
+        return _joined_partitions(data, name)
+    if is_polars(data):
+        return from_polars(data)
     if isinstance(data, pd.Series):
         return data.to_frame()
     if isinstance(data, np.ndarray | list) and np.ndim(data) == 1:
         return pd.DataFrame(pd.Series(data))
     return as_frame(data, name)
+
+
+def is_partitioned(data: Any) -> bool:
+    """Whether it is a dict of tables or of functions that load them, and not one of columns."""
+    if not isinstance(data, Mapping) or sparse.issparse(data):
+        return False
+    return all(callable(part) or _is_table(part) for part in data.values())
+
+
+def _is_table(data: Any) -> bool:
+    return (is_polars(data) and not _is_column(data)) or len(getattr(data, "shape", ())) == 2
+
+
+def _is_column(data: Any) -> bool:
+    return len(getattr(data, "shape", ())) == 1
+
+
+def _joined_partitions(partitions: Mapping[Any, Any], name: str) -> pd.DataFrame:
+    """The rows in the order of the keys, as Kedro loads them. A key may be an id: none is shown."""
+    if not partitions:
+        raise DataError(
+            f"{name} has no partitions. An IncrementalDataset gives none until new ones arrive."
+        )
+    tables = [_partition(partitions[key], name) for key in sorted(partitions, key=str)]
+    # Joining would fill a lost column with missing values, and forget an index's name.
+    layouts = [(set(table.columns), table.index.names) for table in tables]
+    if odd := sum(layout != layouts[0] for layout in layouts):
+        # The columns are not named: in a file without a header they are somebody's row.
+        raise DataError(
+            f"{name} has {len(tables):,} partitions, and {odd:,} of them have other columns than "
+            "the first. Give them all the same header and index."
+        )
+    # A file with only a header has no types to contribute.
+    tables = [table for table in tables if len(table)] or tables[:1]
+    numbered = all(
+        t.index.names == [None] and t.index.equals(pd.RangeIndex(len(t))) for t in tables
+    )
+    return pd.concat(tables, ignore_index=numbered)
+
+
+def _partition(part: Any, name: str) -> pd.DataFrame:
+    try:
+        data = part() if callable(part) else part
+    except Exception as error:
+        raise DataError(
+            f"{name} has a partition that cannot be loaded. It failed with {type(error).__name__}, "
+            "whose message may quote data and is left out. Load each partition to read it."
+        ) from None
+    return as_table(data, name)
 
 
 def locate(X: pd.DataFrame, wanted: Sequence[Hashable], argument: str) -> list[int]:
