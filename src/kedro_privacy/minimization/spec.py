@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any, Literal
@@ -19,10 +19,14 @@ from kedro_privacy.core.documents import Document, read_data, validated
 from kedro_privacy.core.errors import DataError, PrivacyWarning, listed
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.minimization.plan import CollectionPlan
+from kedro_privacy.minimization.python_export import module_source
+from kedro_privacy.minimization.sql_export import select_statement
 from kedro_privacy.tables.coarsening import COARSENED_ATTR, doubts
 from kedro_privacy.tables.domains import Categorical, Numeric
-from kedro_privacy.tables.labeled_data import as_frame, column_names, refuse_infinite
+from kedro_privacy.tables.labeled_data import as_frame, column_names, in_form, refuse_infinite
 from kedro_privacy.tables.levels import Coarsening, Groups, Ranges
+from kedro_privacy.tables.numeric import can_hold
+from kedro_privacy.tables.polars_tables import is_polars, polars_columns, polars_names
 from kedro_privacy.tables.schema import Schema
 
 
@@ -60,12 +64,28 @@ class CollectionSpec(TransformerMixin, BaseEstimator):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "CollectionSpec":
-        """Read a spec that `save` wrote, or that someone has edited."""
+        """Read a spec that `save` wrote, or that someone has edited.
+
+        Parameters
+        ----------
+        path : str or Path
+            A YAML file.
+
+        Returns
+        -------
+        CollectionSpec
+        """
         file = validated(_File, read_data(Path(path)), Path(path))
         return cls({name: each.ranges or each.categories for name, each in file.columns.items()})
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the spec as YAML."""
+        """Write the spec as YAML.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write or replace.
+        """
         columns = {
             name: {}
             if rule is None
@@ -84,8 +104,50 @@ class CollectionSpec(TransformerMixin, BaseEstimator):
             Path(path), "# A column with no ranges or categories is kept exactly.\n" + text
         )
 
+    def to_sql(self, table: str | Sequence[str]) -> str:
+        """A standard SQL query that selects the kept columns, coarsened.
+
+        Unlike `transform`, it finds a category only as the spec spells it.
+
+        Parameters
+        ----------
+        table : str or sequence of str
+            The table or view to select from. It is quoted, so give a qualified name in parts:
+            ``("crm", "people")``.
+
+        Returns
+        -------
+        str
+            One SELECT, with no parameters and no closing semicolon.
+
+        Examples
+        --------
+        >>> print(CollectionSpec({"member": None}).to_sql("people"))
+        SELECT
+          t."member" AS "member"
+        FROM "people" t
+        """
+        return select_statement(self.columns, table)
+
+    def to_python(self) -> str:
+        """The source of a module that applies the spec with pandas, and nothing of ours.
+
+        Unlike `transform`, it finds a category only as the spec spells it.
+
+        Returns
+        -------
+        str
+            Python code that defines ``apply_spec(table)``, from a DataFrame to a DataFrame.
+        """
+        return module_source(self.columns)
+
     def to_contract(self) -> DataContract:
-        """The contract that a table holds these columns, these values, and nothing else."""
+        """The contract that a table holds these columns, these values, and nothing else.
+
+        Returns
+        -------
+        DataContract
+        """
         columns = {
             name: {"missing": True, "values": None if rule is None else list(rule.outputs)}
             for name, rule in self.columns.items()
@@ -93,7 +155,12 @@ class CollectionSpec(TransformerMixin, BaseEstimator):
         return DataContract(rules={"columns": columns, "other_columns": False, "from_data": True})
 
     def to_schema(self) -> Schema:
-        """The coarsened columns as a schema for noise: a draft, since the data chose the values."""
+        """The coarsened columns as a schema for noise: a draft, since the data chose the values.
+
+        Returns
+        -------
+        Schema
+        """
         schema = Schema()
         for name, rule in self.columns.items():
             if isinstance(rule, Groups):
@@ -106,11 +173,31 @@ class CollectionSpec(TransformerMixin, BaseEstimator):
         return schema
 
     def fit(self, X: Any = None, y: Any = None) -> "CollectionSpec":
-        """Learn nothing."""
+        """Learn nothing.
+
+        Parameters
+        ----------
+        X, y : ignored
+
+        Returns
+        -------
+        self
+        """
         return self
 
     def transform(self, X: Any) -> Any:
-        """The spec's columns of `X`, coarsened. It warns where categories seem to be misread."""
+        """The spec's columns of `X`, coarsened. It warns where categories seem to be misread.
+
+        Parameters
+        ----------
+        X : pandas or Polars table, array or sparse matrix
+            It may have other columns too. Those of an array are called x0, x1 and so on.
+
+        Returns
+        -------
+        table
+            The kept columns in the spec's order, in the form of `X`. A LazyFrame is collected.
+        """
         labels = column_names(header(X))
         positions = pd.Index(labels).get_indexer(list(self.columns))
         if absent := [name for name, at in zip(self.columns, positions, strict=True) if at < 0]:
@@ -118,7 +205,16 @@ class CollectionSpec(TransformerMixin, BaseEstimator):
         return coarsened(self, X, positions)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the kept columns."""
+        """The names of the kept columns.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        ndarray of str
+        """
         return np.asarray(list(self.columns), dtype=object)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -126,13 +222,20 @@ class CollectionSpec(TransformerMixin, BaseEstimator):
 
 
 def header(X: Any) -> pd.DataFrame:
-    """A frame with the columns of `X`, for which a sparse matrix is not made dense."""
+    """A frame with the columns of `X`, which makes no matrix dense and collects no LazyFrame."""
+    if is_polars(X):
+        return pd.DataFrame(columns=polars_names(X))
     return pd.DataFrame(columns=range(X.shape[1])) if sparse.issparse(X) else as_frame(X)
 
 
 def coarsened(spec: CollectionSpec, X: Any, positions: np.ndarray) -> Any:
     """The spec's columns, found in `X` at `positions`, in the form that `X` has."""
     rules = {j: rule for j, rule in enumerate(spec.columns.values()) if rule}
+    if is_polars(X):
+        exact = polars_columns(X, positions.tolist())
+        return _with_polars_types(
+            in_form(_coarsened(as_frame(exact), rules), "polars"), exact, rules
+        )
     if not sparse.issparse(X):
         exact = as_frame(X).iloc[:, positions]
         coarse = _coarsened(exact, rules)
@@ -151,6 +254,19 @@ def coarsened(spec: CollectionSpec, X: Any, positions: np.ndarray) -> Any:
             dense = pd.DataFrame(column.toarray(), columns=[positions[j]])
             columns[j] = sparse.csc_matrix(_coarsened(dense, {0: rules[j]} if j in rules else {}))
     return type(X.tocsr())(sparse.hstack(columns))
+
+
+def _with_polars_types(coarse: Any, exact: Any, rules: Mapping[int, Coarsening]) -> Any:
+    """Undo what pandas changes: it takes NaN for null, and codes beside a null for floats."""
+    for j, before in enumerate(exact):
+        if j not in rules:
+            coarse.replace_column(j, before)
+            continue
+        codes = [each for each in rules[j].outputs if type(each) is int]
+        if before.dtype.is_integer() and len(codes) == len(rules[j].outputs):
+            fits = can_hold(np.dtype(str(before.dtype).lower()), tuple(codes))
+            coarse.replace_column(j, coarse.to_series(j).cast(before.dtype if fits else int))
+    return coarse
 
 
 def _coarsened(kept: pd.DataFrame, rules: Mapping[int, Coarsening]) -> pd.DataFrame:
