@@ -1,0 +1,85 @@
+"""Applying a collection spec to whatever a dataset of tables loads or saves."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean, listed
+from kedro_privacy.minimization.spec import CollectionSpec, header
+from kedro_privacy.tables.coarsening import COARSENED_ATTR
+from kedro_privacy.tables.levels import Coarsening, Ranges
+from kedro_privacy.tables.misreads import refuse_misread
+from kedro_privacy.tables.polars_tables import is_lazy, is_polars
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    """A spec for a whole table, which also holds columns that are no features, such as a label."""
+
+    columns: Mapping[str, Coarsening | None]
+    passthrough: Sequence[str]
+
+    @classmethod
+    def load(cls, path: Path, passthrough: Sequence[str]) -> "TableSpec":
+        columns = CollectionSpec.load(path).columns
+        if both := [name for name in passthrough if columns.get(name) is not None]:
+            raise ConfigError(
+                f"`passthrough` names {listed(both)}, which {path.name} coarsens. Remove it from "
+                "one of them."
+            )
+        return cls(columns, passthrough)
+
+    def apply(self, data: Any) -> Any:
+        """A table, partitions or chunks, in the same form. Lazy partitions and chunks stay lazy."""
+        if isinstance(data, pd.DataFrame) or is_polars(data):
+            return self._table(data)
+        if isinstance(data, Mapping):
+            return {
+                key: partial(self._loaded, part) if callable(part) else self.apply(part)
+                for key, part in data.items()
+            }
+        if isinstance(data, Iterator):
+            return map(self.apply, data)
+        raise DataError(
+            "A collection spec applies to pandas and Polars tables, whole or in partitions or "
+            f"chunks, and this is a {type(data).__name__}. For a table in a database, select "
+            "from it with the spec's SQL."
+        )
+
+    def _loaded(self, load: Callable[[], Any]) -> Any:
+        return self.apply(load())
+
+    def _table(self, table: Any) -> Any:
+        labels = header(table).columns
+        for source, names in (("the spec", self.columns), ("`passthrough`", self.passthrough)):
+            if absent := [name for name in names if name not in labels]:
+                if isinstance(table, pd.DataFrame):
+                    refuse_misread(table, "The table")
+                raise DataError(
+                    f"The table lacks {listed(absent)}, which {source} names."
+                    f"{did_you_mean(absent[0], labels)} Correct the name, or wrap a table that has "
+                    "it as a column. If it was dropped on saving, run the pipeline again."
+                )
+        kept = [name for name in labels if name in self.columns or name in self.passthrough]
+        spec = CollectionSpec({name: self.columns.get(name) for name in kept})
+        # scikit-learn's global setting would otherwise decide what type of table is stored.
+        spec.set_output(transform="default")
+        if is_polars(table):
+            output = spec.transform(table)
+            return output.lazy() if is_lazy(table) else output
+        output = spec.transform(table[kept])
+        # Values that were merged on saving no longer show it, and an audit must know.
+        merged = [name for name, rule in self.columns.items() if _merges(rule)]
+        if names := list(dict.fromkeys([*output.attrs.get(COARSENED_ATTR, ()), *merged])):
+            output.attrs = {**output.attrs, COARSENED_ATTR: names}
+        return output
+
+
+def _merges(rule: Coarsening | None) -> bool:
+    if rule is None:
+        return False
+    return isinstance(rule, Ranges) or any(len(group) > 1 for group in rule.groups)
