@@ -73,6 +73,10 @@ def _pandas_column(column: "pl.Series") -> pd.Series:
 
     if column.dtype == pl.Date:
         return column.to_pandas().astype(_DAYS)
+    if isinstance(column.dtype, pl.Enum):
+        # Early releases of Polars 1 do not mark it as ordered.
+        ranked = pd.CategoricalDtype(column.dtype.categories.to_list(), ordered=True)
+        return column.cast(pl.String).to_pandas().astype(ranked)
     if column.null_count() and (column.dtype.is_integer() or column.dtype == pl.Boolean):
         # Polars would give floats, which round large ids. The integer types have the same names.
         nullable = "boolean" if column.dtype == pl.Boolean else str(column.dtype)
