@@ -58,7 +58,8 @@ def task():
 
 @pytest.mark.parametrize("rows", [slice(None), slice(1, 2), slice(0)], ids=["all", "null", "none"])
 def test_types_and_values_survive_the_round_trip(rows):
-    assert_frame_equal(in_form(as_frame(TYPED[rows]), form_of(TYPED)), TYPED[rows])
+    back = in_form(as_frame(TYPED[rows]), form_of(TYPED))
+    assert (back.schema, back.rows()) == (TYPED.schema, TYPED[rows].rows())
 
 
 def test_a_series_is_a_table_of_one_column_and_no_frame():
