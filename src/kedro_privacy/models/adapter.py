@@ -20,8 +20,7 @@ from kedro_privacy.models.mitigators import is_mitigator, requires_groups
 from kedro_privacy.models.pruning import prune_columns
 from kedro_privacy.models.redaction import redact_errors
 from kedro_privacy.tables.encoding import is_ordered
-from kedro_privacy.tables.labeled_data import Form, LabeledData
-from kedro_privacy.tables.wide import as_csr
+from kedro_privacy.tables.labeled_data import Form, LabeledData, in_form
 
 _MAX_UNSEEN_SHARE = 0.2
 """A column with more new values than this holds free text or ids, and not rare categories."""
@@ -78,9 +77,7 @@ class ModelAdapter:
             X = whole[self.constants.columns].set_axis(X.index)
         if X.shape[1] == 1 and reads_text(self.estimator):
             return X.iloc[:, 0].copy()
-        if self.form == "sparse":
-            return as_csr(X)
-        return X.copy() if self.form == "frame" else X.to_numpy(copy=True)
+        return in_form(X, self.form)
 
     def respond(self, method: str, X: pd.DataFrame, groups: Any = None) -> np.ndarray:
         """Call one of scikit-learn's response methods. A model that needs `groups` is told them."""
