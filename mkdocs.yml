@@ -8,6 +8,7 @@ nav:
       - kedro.md
       - assess.md
       - minimizer.md
+      - serving.md
       - ldp.md
       - audit.md
       - federation.md

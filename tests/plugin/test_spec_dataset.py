@@ -13,7 +13,7 @@ from kedro_privacy.tables.coarsening import COARSENED_ATTR
 from projects import csv
 from shop import people, shop
 
-WRAPPER = "kedro_privacy.plugin.spec_dataset.CollectionSpecDataset"
+WRAPPER = "kedro_privacy.plugin.datasets.CollectionSpecDataset"
 EXACT = pd.DataFrame({"y": [0, 1], "name": ["Zebulon", "Quartz"], "age": [39, 41], "car": [1, 2]})
 COARSE = {"y": [0, 1], "age": [30, 55], "car": [1, 2]}
 
@@ -123,6 +123,7 @@ def test_following_the_advice_is_an_edit_of_the_catalog(tmp_path):
     project.privacy("audit")
     assert project.statuses()["coarsening"] == "fail"
     assert project.privacy("gate").exit_code == 1
+    assert (project.reports / "collection_spec.sql").exists()
 
     (project.reports / "collection_spec.yml").rename(project.root / "conf/base/spec.yml")
     wrapper = {"type": WRAPPER, "spec": "conf/base/spec.yml"}
@@ -146,6 +147,10 @@ def test_following_the_advice_is_an_edit_of_the_catalog(tmp_path):
     assert audit.exit_code == 0, audit.output
     assert project.statuses()["coarsening"] == "pass"
     assert project.privacy("gate").exit_code == 0
+
+    # The wrapper hides a column of the raw file, which still holds it.
+    stages = {stage.dataset: stage for stage in project.evidence().predicate.measured.flow}
+    assert stages["people"].columns == table.shape[1]
 
     # Another spec gives other splits, of which the evidence says nothing.
     project.write("conf/base/spec.yml", "columns: {a: {ranges: {cuts: [], values: [9]}}, b: {}}")

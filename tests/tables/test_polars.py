@@ -23,9 +23,12 @@ from kedro_privacy import (
     LDPSampler,
     Numeric,
     PrivacyError,
+    feature_minimize,
+    release_for_audit,
 )
 from kedro_privacy.tables.labeled_data import as_frame, as_table, form_of, in_form
 from kedro_privacy.tables.levels import Groups, Ranges
+from shop import shop
 
 TYPED = pl.DataFrame(
     {
@@ -135,7 +138,7 @@ def test_the_sampler_noises_as_for_pandas():
     features, labels = sampler.fit_resample(pl.from_pandas(X).lazy(), pl.Series(y))
     expected = sampler.fit_resample(X, y)
     assert_frame_equal(features, pl.from_pandas(expected[0]))
-    assert list(labels) == list(expected[1])
+    assert labels.equals(pl.Series(expected[1]), check_names=True)
 
 
 def test_a_contract_runs_a_lazy_table_once_and_passes_it_on():
@@ -150,6 +153,48 @@ def test_a_contract_runs_a_lazy_table_once_and_passes_it_on():
     assert runs == [1]
     with pytest.raises(PrivacyError, match="'small' failed in 1 row"):
         DataContract(rules={"columns": {"small": {"max": 1, "missing": True}}}).validate(lazy)
+
+
+def test_fitting_and_transforming_run_each_lazy_input_once():
+    X, y, ids = task()
+    (X, a), (y, b), (ids, c) = (counted(pl.DataFrame(pl.from_pandas(v))) for v in (X, y, ids))
+    assert feature_minimize(X, y, ids, 0.01, estimator=DecisionTreeClassifier()).columns == ["pay"]
+    assert (a, b, c) == ([1], [1], [1])
+    assert LDPPerturber(Numeric(0, 100), 1).fit_transform(X).shape == (200, 2)
+    assert a == [1, 1]
+
+
+def test_a_release_matches_polars_columns_to_the_schema_by_name():
+    X, y, _ = task()
+    model = DecisionTreeClassifier().fit(X, y)
+    options = {"schema": {"noise": Numeric(0, 1), "pay": Numeric(0, 100)}, "insecure_seed": 0}
+    ours = release_for_audit(model, pl.from_pandas(X), pl.Series(y), epsilon=9, **options)
+    assert ours == release_for_audit(model, X, y, epsilon=9, **options)
+
+
+@pytest.mark.slow
+def test_a_project_whose_model_takes_only_polars_is_audited(tmp_path):
+    project = shop(tmp_path)
+    project.edit_code(
+        'return train_test_split(X, people["y"], test_size=0.3, random_state=seed)',
+        'parts = train_test_split(X, people[["y"]], test_size=0.3, random_state=seed)\n'
+        "    return [pl.from_pandas(part).lazy() for part in parts]",
+    )
+    project.edit_code(
+        "return MODELS[kind].fit(X, y)",
+        "model = make_pipeline(FunctionTransformer(methodcaller('fill_null', 0)), MODELS[kind])\n"
+        "    return model.fit(X.collect(), y.collect()['y'])",
+    )
+    project.edit_code(
+        "import pandas as pd",
+        "import pandas as pd, polars as pl\nfrom operator import methodcaller\n"
+        "from sklearn.pipeline import make_pipeline\n"
+        "from sklearn.preprocessing import FunctionTransformer",
+    )
+    project.run()
+    audit = project.privacy("audit")
+    assert audit.exit_code == 0, audit.output
+    assert project.statuses()["training"] == "pass"
 
 
 @pytest.mark.slow

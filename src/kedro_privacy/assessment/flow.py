@@ -18,7 +18,7 @@ def trace(
     for name in dict.fromkeys([*upstream, *source.other_tables()]):
         stage = Stage(dataset=name, stored=source.is_stored(name), upstream=name in upstream)
         try:
-            data = source.peek(name)
+            data = source.peek_stored(name)
         except PrivacyError:
             data = None
         if isinstance(data, pd.DataFrame | pd.Series):

@@ -23,6 +23,7 @@ from kedro_privacy.tables.domains import Categorical, Domain
 from kedro_privacy.tables.joining import UnverifiedJoinError, ids_by_index
 from kedro_privacy.tables.labeled_data import as_table
 from kedro_privacy.tables.levels import MIN_PEOPLE
+from kedro_privacy.tables.polars_tables import is_polars
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ class _Search:
                 continue
             with suppress(PrivacyError):
                 table = self.source.load(name) if name in policy.datasets else load(name)
+                table = as_table(table) if is_polars(table) else table
                 if isinstance(table, pd.DataFrame) and self.column in table.columns:
                     yield name, table
 

@@ -64,6 +64,10 @@ class ModelSource(Protocol):
         """The dataset if it is cheap to load, and otherwise None."""
         return self.load(dataset)
 
+    def peek_stored(self, dataset: str) -> Any:
+        """Like `peek`, but with the stored columns that a collection spec hides on loading."""
+        return self.peek(dataset)
+
     def function(self, name: str) -> Callable[..., Any] | None:
         """The function that was handed over under this name, if it need not be imported."""
         return None

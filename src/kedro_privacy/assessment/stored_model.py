@@ -20,7 +20,7 @@ from kedro_privacy.models.cloning import without_ledger
 from kedro_privacy.models.input_form import refuse_stored_zeros, with_trained_form
 from kedro_privacy.models.inspection import is_model
 from kedro_privacy.models.mitigators import inner_model, requires_groups
-from kedro_privacy.tables.labeled_data import Form, LabeledData, column_names
+from kedro_privacy.tables.labeled_data import Form, LabeledData, column_names, form_of
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,8 @@ class StoredModel:
         model = ModelAdapter(self.estimator)
         if train.classify and model.classes is None:
             model = replace(model, declared_classes=tuple(np.unique(train.y)))
+        if form_of(stored_X) == "polars":
+            return with_trained_form(replace(model, form="polars"), train)
         if self.feature_names is not None or requires_groups(self.estimator, "predict"):
             return model
         form: Form = "sparse" if sparse.issparse(stored_X) else "array"

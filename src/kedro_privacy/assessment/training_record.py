@@ -17,6 +17,7 @@ from kedro_privacy.core.files import write_atomically
 from kedro_privacy.evidence.formats import load_training_record
 from kedro_privacy.evidence.training import RecordFinding, TrainingRecord
 from kedro_privacy.tables.labeled_data import as_table
+from kedro_privacy.tables.polars_tables import collected
 
 FILE_NAME = "training.json"
 Digests = Mapping[str, Collection[str]]
@@ -28,6 +29,7 @@ def column_digests(data: Any) -> tuple[str, ...] | None:
 
     Names and types play no part, so that a table is known again after a trip through a CSV.
     """
+    data = collected(data)
     if sparse.issparse(data):
         matrix = data.tocsr().sorted_indices()
         arrays = (matrix.data, matrix.indices.astype(float), matrix.indptr.astype(float))

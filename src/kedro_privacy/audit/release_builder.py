@@ -252,7 +252,7 @@ class ReleaseBuilder:
             return {}
         if self._table.shape[1] > MAX_FEATURES:
             raise ConfigError(f"LIME takes at most {MAX_FEATURES} features. Leave out `schema`.")
-        return declared(self.schema, self._table, (), form_of(self.X) == "frame")
+        return declared(self.schema, self._table, (), form_of(self.X) in ("frame", "polars"))
 
     @cached_property
     def _types(self) -> Types:

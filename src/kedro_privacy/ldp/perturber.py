@@ -17,6 +17,7 @@ from kedro_privacy.ldp.recipe import UPSTREAM, TableMechanism, declared, warn
 from kedro_privacy.ldp.secure_random import SecureRandom
 from kedro_privacy.tables.domains import Domain
 from kedro_privacy.tables.labeled_data import names_in, note_columns, person_codes
+from kedro_privacy.tables.polars_tables import collected
 from kedro_privacy.tables.schema import as_schema
 
 
@@ -138,6 +139,10 @@ class LDPPerturber(TransformerMixin, BaseEstimator):
         self.guarantee_ = self._recipe.guarantee
         note_columns(self, table)
         return self
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """`fit`, then `transform`. A LazyFrame is collected once for both."""
+        return super().fit_transform(collected(X), y, **fit_params)
 
     def transform(self, X: Any) -> Any:
         """Add fresh noise to `X`, and charge the ledger if there is one.

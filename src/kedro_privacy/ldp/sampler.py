@@ -16,6 +16,7 @@ from kedro_privacy.ldp.secure_random import SecureRandom
 from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
 from kedro_privacy.tables.domains import Categorical, Numeric
 from kedro_privacy.tables.labeled_data import person_codes
+from kedro_privacy.tables.polars_tables import is_polars, polars_names, to_polars
 
 _LABEL = "the label"
 
@@ -138,6 +139,9 @@ class LDPSampler(BaseEstimator):
         target = np.asarray(noised[_LABEL] if _LABEL in noised else rest[_LABEL])
         warn(*faults)
         charge(self.ledger, self.guarantee_, f"LDPSampler on {len(rows):,} rows")
+        if is_polars(y):
+            column = to_polars(pd.DataFrame(target, columns=polars_names(y)))
+            return features, column.to_series() if hasattr(y, "dtype") else column
         if isinstance(y, pd.DataFrame):
             return features, pd.DataFrame(target, columns=y.columns)
         return features, pd.Series(target, name=y.name) if isinstance(y, pd.Series) else target

@@ -29,6 +29,7 @@ from kedro_privacy.models.mitigators import requires_groups
 from kedro_privacy.risk.inference import SensitiveAttribute
 from kedro_privacy.tables.alignment import aligned, aligned_table, check_same_order, index_of
 from kedro_privacy.tables.labeled_data import form_of, labeled_data, locate, names_in, note_columns
+from kedro_privacy.tables.polars_tables import collected
 
 
 class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
@@ -183,6 +184,10 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         self.spec_ = CollectionSpec(plan.rules(problem.data.names))
         self.report_ = report.model_copy(update={"curve": curve})
         return self
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """`fit`, then `transform`. A LazyFrame is collected once for both."""
+        return super().fit_transform(collected(X), y, **fit_params)
 
     def transform(self, X: Any) -> Any:
         """Keep the chosen columns, and coarsen them.

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from kedro_privacy.minimization.minimizer import FeatureMinimizer
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
 from kedro_privacy.tables.labeled_data import as_frame
+from kedro_privacy.tables.polars_tables import collected
 
 
 def feature_minimize(
@@ -40,6 +41,7 @@ def feature_minimize(
     DataFrame or array
         `features`, less the dropped columns.
     """
+    features, utility_labels = collected(features), collected(utility_labels)
     if "estimator" not in options:
         labels = pd.Series(np.ravel(utility_labels)).infer_objects().dropna()
         amounts = labels.dtype.kind in "iuf" and (labels.nunique() > 30 or (labels % 1).any())

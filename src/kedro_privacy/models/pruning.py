@@ -47,7 +47,7 @@ def prune_columns(model: Any, full: pd.DataFrame, kept: pd.Index, form: Form) ->
             columns = [label for label in _selected(selector, full) if label in kept]
             if not columns:
                 continue
-            named = form == "frame" and all(isinstance(label, str) for label in columns)
+            named = form in ("frame", "polars") and all(isinstance(label, str) for label in columns)
             columns = columns if named else list(kept.get_indexer(columns))
             selector = columns[0] if np.isscalar(selector) else columns
         pruned.append((name, step, selector))

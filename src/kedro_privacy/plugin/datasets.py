@@ -18,6 +18,7 @@ from kedro_privacy.plugin.layout import (
     released_path,
     report_folder,
 )
+from kedro_privacy.plugin.spec_dataset import CollectionSpecDataset
 
 if TYPE_CHECKING:
     from kedro_privacy.assessment.storage import ApprovedModel
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from kedro_privacy.federated.portrait import FederatedPortrait
     from kedro_privacy.plugin.project import Project
 
-__all__ = ["ReleasedModelDataset"]
+__all__ = ["CollectionSpecDataset", "ReleasedModelDataset"]
 
 # Kedro-Viz goes by this name.
 HTMLPreview = NewType("HTMLPreview", str)

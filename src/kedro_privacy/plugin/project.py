@@ -93,12 +93,13 @@ class Project:
         return list(found)
 
     def entry(self, name: str) -> dict[str, Any]:
-        """The dataset's catalog entry, with factories resolved and any cache unwrapped."""
+        """The dataset's catalog entry, with factories resolved and any cache or spec unwrapped."""
         if name not in self.catalog:
             return {}
         entry = dict(self.catalog.config_resolver.resolve_pattern(name))
         inner = entry.get("dataset")
-        if str(entry.get("type")).endswith("CachedDataset") and isinstance(inner, dict):
+        wrappers = ("CachedDataset", "CollectionSpecDataset")
+        if str(entry.get("type")).endswith(wrappers) and isinstance(inner, dict):
             return {**entry, **inner}
         return entry
 
@@ -212,6 +213,8 @@ def _why_unloadable(error: BaseException) -> str:
         error = error.__cause__
     if isinstance(error, FileNotFoundError) or type(error).__name__ == "VersionNotFoundError":
         return "Its file is not there: run `kedro run` first."
+    if isinstance(error, PrivacyError):
+        return str(error)
     if isinstance(error, pd.errors.ParserError):
         return (
             "Its lines have different numbers of fields. If its separator is not a comma, set "

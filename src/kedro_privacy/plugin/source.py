@@ -15,6 +15,8 @@ from kedro_privacy.core.errors import ConfigError, listed
 from kedro_privacy.plugin.layout import policy_path, report_folder
 from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.project import Project, storage_lines
+from kedro_privacy.plugin.spec_dataset import CollectionSpecDataset
+from kedro_privacy.tables.polars_tables import collected
 
 _NOT_TABLES = ("kedro_privacy", "matplotlib", "plotly", "holoviews", "tracking", "text.", "yaml.")
 
@@ -33,9 +35,13 @@ class KedroSource(ModelSource):
         self.name, self.root, self.environment = name, project.root, project.environment
         self.report_folder = report_folder(project.root, name)
         self._project, self._loader = project, Loader(project, project.policy.models, given)
+        self._collected: dict[str, Any] = {}
 
     def load(self, dataset: str) -> Any:
-        return self._loader[dataset]
+        """A LazyFrame is collected once, since each run of it may order the rows differently."""
+        if dataset not in self._collected:
+            self._collected[dataset] = collected(self._loader[dataset])
+        return self._collected[dataset]
 
     def load_model(self) -> Any:
         return self._project.load(self.name)
@@ -84,6 +90,15 @@ class KedroSource(ModelSource):
         if dataset in self._loader:
             return self._loader[dataset]
         return self._project.load_if_cheap(dataset)
+
+    def peek_stored(self, dataset: str) -> Any:
+        project = self._project
+        wrapper = project.catalog.get(dataset) if project.is_stored(dataset) else None
+        if not isinstance(wrapper, CollectionSpecDataset):
+            return self.peek(dataset)
+        if project.load_if_cheap(dataset) is None:
+            return None
+        return wrapper._dataset.load()
 
     def require_repeatable(self, datasets: Iterable[str]) -> None:
         names = [name for name in datasets if name in self._loader.recomputed]

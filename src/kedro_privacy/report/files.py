@@ -8,7 +8,7 @@ from kedro_privacy.core.files import locked, write_atomically
 from kedro_privacy.evidence.portraits import PortraitEvidence
 from kedro_privacy.evidence.record import Evidence
 from kedro_privacy.evidence.statement import Check, Statement
-from kedro_privacy.minimization.spec import CollectionSpec
+from kedro_privacy.minimization.spec_files import write_spec_files
 from kedro_privacy.report.html import audit_html, html, portrait_html
 from kedro_privacy.report.text import junit, markdown, markdown_error, portrait_markdown
 
@@ -16,10 +16,7 @@ from kedro_privacy.report.text import junit, markdown, markdown_error, portrait_
 def write_reports(evidence: Evidence, folder: Path) -> None:
     page, summary = html(evidence), markdown(evidence)
     with locked(folder):
-        if spec := evidence.predicate.measured.study.spec:
-            CollectionSpec(spec).save(folder / "collection_spec.yml")
-        else:
-            (folder / "collection_spec.yml").unlink(missing_ok=True)
+        write_spec_files(evidence.predicate.measured.study.spec, folder)
         _write(evidence, page, summary, folder)
 
 

@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from kedro_privacy.core.errors import DataError, listed
+from kedro_privacy.tables.polars_tables import collected, from_polars, is_polars
 from kedro_privacy.tables.samplers import SAMPLER_FIX
 
 # Past this a float64 cannot hold every whole number.
@@ -157,6 +158,7 @@ def _length(part: Any) -> int | None:
 def _columns(
     values: Any, name: str, rows: int, index: pd.Index | None
 ) -> list[tuple[Hashable, Any]]:
+    values = collected(values)
     check_aligned(values, name, rows, index)
     columns = []
     for key, part in _parts(values, rows):
@@ -168,6 +170,8 @@ def _columns(
 
 def _split(part: Any, name: str) -> list[tuple[Hashable, Any]]:
     """A part's columns, with their own names or None."""
+    if is_polars(part):
+        return [(label or None, column) for label, column in from_polars(part).items()]
     if hasattr(part, "to_pandas"):
         part = part.to_pandas()
     if isinstance(part, pd.DataFrame):
