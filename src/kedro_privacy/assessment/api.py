@@ -8,7 +8,7 @@ from typing import Any
 import cloudpickle
 import pandas as pd
 
-from kedro_privacy.assessment.baseline import first_baseline, with_baseline
+from kedro_privacy.assessment.baseline import first_baseline
 from kedro_privacy.assessment.cluster import job_runner
 from kedro_privacy.assessment.file_source import model_bytes, refuse_releases
 from kedro_privacy.assessment.memory_source import MemorySource
@@ -70,15 +70,13 @@ def assess(
     rules = job.policy
     with job_runner(rules, n_jobs) as runner:
         evidence = job.measure(runner)
-    if (baseline := first_baseline(evidence)) is not None:
-        evidence = with_baseline(evidence, baseline)
     fairness = evidence.predicate.measured.validation
     return Assessment(
         evidence,
         release=job.fairness.release if fairness and fairness.report else None,
         model=None if in_file else content,
         columns=column_names(job.inputs.table(rules.train.X)),
-        first_baseline=baseline,
+        first_baseline=first_baseline(evidence),
     )
 
 
@@ -103,6 +101,7 @@ def _entry(given: dict[str, Any], datasets: dict[str, Any]) -> dict[str, Any]:
         else:
             given[split]["y"] = f"y_{split}"
             datasets[f"y_{split}"] = y
+    _require_column_names(given.get("sensitive"))
     if isinstance(subject := given.get("subject"), str):
         given["subject"] = {"column": subject}
     elif isinstance(subject, Mapping) and isinstance(subject.get("dataset"), pd.DataFrame):
@@ -122,6 +121,21 @@ def _entry(given: dict[str, Any], datasets: dict[str, Any]) -> dict[str, Any]:
         datasets["declared_pipeline"] = steps.get("pipeline")
         given["audit"] = {**audit, "preprocessing": {**steps, "pipeline": "declared_pipeline"}}
     return _paths_as_text(given)
+
+
+def _require_column_names(sensitive: Any) -> None:
+    """Fairlearn takes the values themselves. Read as names, they would be quoted in an error."""
+    if sensitive is None or isinstance(sensitive, str | Mapping):
+        return
+    listed_once = (
+        isinstance(sensitive, list | tuple | set | pd.Index) and pd.Index(list(sensitive)).is_unique
+    )
+    if not listed_once:
+        raise ConfigError(
+            "`sensitive` takes the names of columns, each once, and not their values. Add the "
+            "column to X, as in X.assign(sex=sex), and pass sensitive=['sex']. The model is given "
+            "only the columns that it was fitted on."
+        )
 
 
 def _paths_as_text(value: Any) -> Any:

@@ -31,8 +31,8 @@ _FAR_CLOSER = 0.05
 """An honest model with two parameters lands this near a wrong clone once in a thousand times."""
 _MIN_Z = 3.0
 """About one honest model in a thousand passes this by chance, in each of the two tests."""
-_MIN_SHARE_OF_GAIN = 0.25
-"""Of what seeing every test row gains. A new seed for the split gains about three quarters."""
+_MIN_SHARE_OF_GAIN = 0.05
+"""Of what seeing every test row gains. A test size raised from 0.2 to 0.25 gains a fifth."""
 _MAX_SPREAD = 2.0
 """How much further from its clones a model may lie than they do from each other."""
 _MAX_SCORE_GAP = 0.1

@@ -90,12 +90,17 @@ class Inputs:
         }
         return pd.DataFrame(columns, self.table(rows.X).index).infer_objects() if columns else None
 
-    def shares_people(self) -> bool:
+    def people(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """A code for the person of each training row and each test row, if `subject` is set."""
         train, test = (self.ids(rows) for rows in (self.policy.train, self.policy.test))
         if train is None or test is None:
-            return False
-        people = person_codes(np.concatenate([train.astype(object), test.astype(object)]))
-        return bool(np.isin(people[len(train) :], people[: len(train)]).any())
+            return None
+        codes = person_codes(np.concatenate([train.astype(object), test.astype(object)]))
+        return codes[: len(train)], codes[len(train) :]
+
+    def shares_people(self) -> bool:
+        people = self.people()
+        return people is not None and bool(np.isin(people[1], people[0]).any())
 
     def table(self, name: str) -> pd.DataFrame:
         return as_table(self.data[name], name)

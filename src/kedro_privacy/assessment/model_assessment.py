@@ -204,7 +204,7 @@ class ModelAssessment:
 
     def _training_fault(self, training: Training) -> str | None:
         found = waived(judge_training(training, self.policy), self.policy.waivers, today())
-        return found.reason if found.status is Status.FAIL else None
+        return found.reason if found.status in (Status.FAIL, Status.INCONCLUSIVE) else None
 
     def _fairness(
         self, training: Training, contracts: dict[str, ContractResult]
@@ -213,7 +213,7 @@ class ModelAssessment:
         if self.policy.audit.spends:
             require(contracts)
             if self._training_fault(training):
-                return FairnessResult(problem="Nothing was spent, since `training` fails.")
+                return FairnessResult(problem="Nothing was spent, since `training` blocks.")
         return self.fairness.measure()
 
     @cached_property

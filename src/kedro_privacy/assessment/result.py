@@ -122,8 +122,7 @@ class Assessment:
         if self._first_baseline is None:
             return []
         return [
-            f"This model's own score was taken as the baseline. Pass baseline="
-            f"{self._first_baseline!r} from now on, or a worse model would pass too."
+            f"To hold later models to this one's score, pass baseline={self._first_baseline!r}."
         ]
 
 

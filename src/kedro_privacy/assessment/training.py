@@ -9,7 +9,7 @@ from scipy import sparse
 
 from kedro_privacy.assessment.clone_comparison import CloneComparison
 from kedro_privacy.assessment.inputs import Inputs
-from kedro_privacy.assessment.repeated_rows import repeated_share
+from kedro_privacy.assessment.repeated_rows import known_people_share, repeated_share
 from kedro_privacy.assessment.training_record import (
     Digests,
     column_digests,
@@ -60,6 +60,7 @@ class TrainingInquiry:
             # These rows are now proved to be the model's. A later audit can tell if they change.
             tables = {name: tuple(sorted(digests)) for name, digests in fitted.items()}
             save_record(TrainingRecord(model=self.model_digest, tables=tables), folder)
+        people = self.inputs.people()
         return Training(
             record=finding,
             changed=changed,
@@ -68,6 +69,7 @@ class TrainingInquiry:
             clone_score=clones.clone_score,
             scores_differ=clones.scores_differ,
             repeated_rows=self._repeated_share(),
+            known_people=known_people_share(self.train, self.test, *people) if people else 0.0,
             stores_rows=bool(parts_that_store_rows(self.model.estimator)),
         )
 

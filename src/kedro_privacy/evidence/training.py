@@ -36,5 +36,7 @@ class Training(Frozen):
     """Whether the two are shown to lie too far apart for clones to stand for the model."""
     repeated_rows: float
     """The share of test rows that are copies of training rows; 0 if chance explains them."""
+    known_people: float = 0.0
+    """The share of test rows whose person, with the one label they have, is a training row's."""
     stores_rows: bool
     """Whether the fitted model keeps training rows inside it."""

@@ -9,6 +9,11 @@ from kedro_privacy.evidence.policy import ModelPolicy
 from kedro_privacy.evidence.statement import Check
 from kedro_privacy.evidence.training import Training
 
+_FIT_ALIKE = (
+    "If it is fitted with weights, name them as `sample_weight`. If the training code does more, "
+    "such as resampling, move that into a Pipeline, or name the code as `fit`."
+)
+
 
 def check_training(case: Case) -> Iterator[Check]:
     found = case.measured.training
@@ -50,23 +55,38 @@ def _faults(found: Training) -> Iterator[str]:
             "score and hides membership. A join can repeat rows, and so does upsampling: drop the "
             "copies before the split, and upsample only after it."
         )
+    elif found.known_people:
+        yield (
+            f"{found.known_people:.0%} of the test rows are about people in the training rows, and "
+            "each person has one label, so the model is tested on answers that it was given. "
+            "Split by person, as GroupShuffleSplit does."
+        )
 
 
 def _doubt(found: Training, policy: ModelPolicy) -> str | None:
     if found.scores_differ:
         return (
             f"The model scores {found.stored_score:.4g} on the test rows, and its clones "
-            f"{found.clone_score:.4g}, so what they show of features is not about this model. If "
-            "it is fitted with weights, name them as `sample_weight`. If the training code does "
-            "more, such as resampling, move that into a Pipeline, or name the code as `fit`."
+            f"{found.clone_score:.4g}, so what they show of features is not about this model. "
+            f"{_FIT_ALIKE}"
         )
-    if found.clones == "unlike" and found.record != "training rows only":
-        unlike = "Clones fitted on these rows behave differently from the model"
-        if policy.coarsen:
-            return f"{unlike}, so it may have learned from exact values. Train it again."
-        if found.stores_rows:
-            return f"{unlike}, so the rows that it stores may be others. Train it again."
-    return None
+    if found.clones != "unlike":
+        return None
+    if policy.refit_on_all_rows:
+        doubt = "no clone's figures can stand for it"
+    elif found.record == "training rows only":
+        return None
+    elif policy.coarsen:
+        doubt = "it may have learned from exact values"
+    elif found.stores_rows:
+        doubt = "the rows that it stores may be others"
+    else:
+        return None
+    return (
+        f"Clones fitted on these rows behave differently from the model, so {doubt}. If the rows "
+        f"have changed, train it again. {_FIT_ALIKE} If a part of it was fitted beforehand, on "
+        "rows that you know, waive `training`."
+    )
 
 
 def _grounds(found: Training, policy: ModelPolicy) -> str:
