@@ -143,7 +143,8 @@ def one_line(text):
 SPACEFLIGHTS = """
     from pathlib import Path
 
-    from kedro.pipeline import Node, Pipeline
+    from kedro.pipeline import Pipeline
+    from kedro.pipeline.node import Node
     from sklearn.linear_model import LinearRegression
     from sklearn.model_selection import train_test_split
 

@@ -8,7 +8,8 @@ from records import DECLARED, SPLITS
 
 REGISTRY = """
     import pandas as pd
-    from kedro.pipeline import Node, Pipeline
+    from kedro.pipeline import Pipeline
+    from kedro.pipeline.node import Node
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import train_test_split
     from sklearn.tree import DecisionTreeClassifier

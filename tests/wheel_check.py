@@ -41,7 +41,10 @@ def check(source, folder):
         programs / "kedro-privacy", "federation", "init", "federation.yml", cwd=folder, expect=2
     )
     assert 'pip install "kedro-privacy[nvflare]"' in said
+    from_run_to_verify(programs, folder)
 
+
+def from_run_to_verify(programs, folder):
     project = spaceflights(folder, rows=30_000)
 
     def kedro(*arguments, expect=0):

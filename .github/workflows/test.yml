@@ -10,6 +10,7 @@ permissions:
 
 env:
   DO_NOT_TRACK: "1"
+  MLFLOW_DISABLE_TELEMETRY: "true"
 
 jobs:
   test:
@@ -22,6 +23,8 @@ jobs:
           - {python: "3.11", run: make test-slow}
           - {python: "3.11", run: make test-wheel notebooks}
           - {python: "3.10", run: make .venv/bin/uv && tests/matrix.sh floors 3.10}
+          - {python: "3.10", run: make .venv/bin/uv && tests/matrix.sh kedro-0.18 3.10}
+          - {python: "3.10", run: make .venv/bin/uv && tests/matrix.sh kedro-0.19 3.10}
           - {python: "3.13", run: make .venv/bin/uv && tests/matrix.sh newest 3.13}
     steps:
       - uses: actions/checkout@v4

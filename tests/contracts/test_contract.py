@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from kedro.io import DataCatalog
-from kedro.pipeline import Node
+from kedro.pipeline.node import Node
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 

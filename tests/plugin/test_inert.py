@@ -24,7 +24,7 @@ def loaded(project, *arguments):
 
 def test_a_project_that_does_not_use_us_loads_only_the_entry_points(tmp_path):
     project = spaceflights(tmp_path, rows=100)
-    light = {"kedro_privacy", "plugin", "cli", "hooks", "layout"}
+    light = {"kedro_privacy", "plugin", "cli", "hooks", "layout", "compat"}
     assert loaded(project, "run") <= light
     project.write("conf/base/privacy.yml", "models: [broken")
     assert loaded(project, "run") <= light | {"datasets"}

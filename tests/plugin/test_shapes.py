@@ -11,7 +11,8 @@ REGISTRY = """
 
     import pandas as pd
     from kedro.io import AbstractDataset
-    from kedro.pipeline import Node, Pipeline
+    from kedro.pipeline import Pipeline
+    from kedro.pipeline.node import Node
     from sklearn.compose import ColumnTransformer
     from sklearn.linear_model import LogisticRegression
     from sklearn.model_selection import GridSearchCV, train_test_split

@@ -11,7 +11,8 @@ from records import DECLARED
 from samples import applicants
 
 REGISTRY = """
-    from kedro.pipeline import Node, Pipeline
+    from kedro.pipeline import Pipeline
+    from kedro.pipeline.node import Node
     from sklearn.linear_model import LogisticRegression
 
     from kedro_privacy.plugin.pipelines import audit_pipeline

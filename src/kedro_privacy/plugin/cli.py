@@ -4,6 +4,7 @@ import click
 
 from kedro_privacy.cli import MODELS, N_JOBS, exit_codes, federation, plan, review, verify
 from kedro_privacy.cli import standalone as standalone
+from kedro_privacy.plugin import compat
 
 _ENVIRONMENT = click.option("--env", "-e", help="The Kedro environment for catalog and parameters.")
 
@@ -13,7 +14,9 @@ def commands() -> None:
     """Kedro's entry point."""
 
 
-@commands.group(commands=[federation, plan, review, verify])
+@commands.group(
+    commands=[federation, plan, review, verify], epilog=None if compat.SUPPORTED else compat.TOO_OLD
+)
 def privacy() -> None:
     """Find the features that a model does not need, and gate its release.
 
@@ -29,6 +32,7 @@ def privacy() -> None:
 def init(force: bool, contracts: bool, env: str | None) -> None:
     """Draft conf/base/privacy.yml from the project."""
     with exit_codes():
+        compat.require_supported()
         from kedro_privacy.plugin import commands as project
 
         raise SystemExit(project.init(env, force, contracts))
@@ -41,6 +45,7 @@ def init(force: bool, contracts: bool, env: str | None) -> None:
 def audit(models: tuple[str, ...], n_jobs: int | None, env: str | None) -> None:
     """Measure stored models, and write evidence and advice."""
     with exit_codes():
+        compat.require_supported()
         from kedro_privacy.plugin import commands as project
 
         raise SystemExit(project.audit(env, models, n_jobs))
@@ -48,10 +53,16 @@ def audit(models: tuple[str, ...], n_jobs: int | None, env: str | None) -> None:
 
 @privacy.command()
 @MODELS
+@click.option(
+    "--mlflow",
+    is_flag=True,
+    help="Log the report to the model's MLflow run, and tag its registered version.",
+)
 @_ENVIRONMENT
-def gate(models: tuple[str, ...], env: str | None) -> None:
+def gate(models: tuple[str, ...], mlflow: bool, env: str | None) -> None:
     """Judge the evidence against the policy."""
     with exit_codes():
+        compat.require_supported()
         from kedro_privacy.plugin import commands as project
 
-        raise SystemExit(project.gate(env, models))
+        raise SystemExit(project.gate(env, models, mlflow))

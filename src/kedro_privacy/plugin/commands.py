@@ -13,7 +13,7 @@ from kedro_privacy.core.errors import ConfigError, listed
 from kedro_privacy.core.files import write_atomically
 from kedro_privacy.core.names import report_folders, safe_name
 from kedro_privacy.evidence.policy import schema
-from kedro_privacy.plugin import discovery, portraits
+from kedro_privacy.plugin import discovery, mlflow_tags, portraits
 from kedro_privacy.plugin.drafting import policy_text
 from kedro_privacy.plugin.layout import policy_path, project_root, reports_folder
 from kedro_privacy.plugin.loader import Loader
@@ -43,25 +43,32 @@ def audit(environment: str | None, models: Sequence[str], n_jobs: int | None) ->
         return gating.for_each(folders, run, gating=False)
 
 
-def gate(environment: str | None, models: Sequence[str]) -> int:
-    reports = reports_folder(project_root())
-    with (
-        gating.withdrawing_on_failure(lambda: report_folders(reports, models).items()),
-        _project(environment) as project,
+def gate(environment: str | None, models: Sequence[str], mlflow: bool = False) -> int:
+    root = project_root()
+    with gating.withdrawing_on_failure(
+        lambda: report_folders(reports_folder(root), models).items()
     ):
-        folders = _chosen(project, models)
+        if mlflow:
+            mlflow_tags.withdraw_all(root, environment, models)
+        with _project(environment) as project:
+            return _gate_each(project, _chosen(project, models), mlflow)
 
-        def run(model: str) -> int:
-            if model not in project.policy.portraits:
-                return gating.gate_model(assessment_of(project, model), folders[model])
+
+def _gate_each(project: Project, folders: dict[str, Path], mlflow: bool) -> int:
+    def run(model: str) -> int:
+        if model in project.policy.portraits:
             evidence = portraits.judged(project, model)
             gating.append_step_summary(text.portrait_markdown(evidence))
             return evidence.exit_code
-
-        code = gating.for_each(folders, run, gating=True)
-        if caution := name_omitted_models(project):
-            gating.append_step_summary(text.markdown_caution(caution))
+        code = gating.gate_model(assessment_of(project, model), folders[model])
+        if mlflow:
+            mlflow_tags.publish(project, model, code)
         return code
+
+    code = gating.for_each(folders, run, gating=True)
+    if caution := name_omitted_models(project):
+        gating.append_step_summary(text.markdown_caution(caution))
+    return code
 
 
 @contextmanager

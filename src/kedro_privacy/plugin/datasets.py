@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any, NewType
 import yaml
 from kedro.io import AbstractDataset, DataCatalog, DatasetError
 
+from kedro_privacy.plugin import compat
 from kedro_privacy.plugin.layout import (
     dataset_name,
+    is_parameter,
     policy_path,
     portrait_folder,
     released_path,
@@ -76,6 +78,8 @@ class ReleasedModelDataset(AbstractDataset[Any, str]):
 
 
 class _ReportFile(AbstractDataset[Any, Any]):
+    """A local file or folder. Each subclass reads and writes its own format."""
+
     def __init__(self, filepath: str) -> None:
         self._path = Path(filepath)
 
@@ -157,7 +161,7 @@ class CatalogRecipe:
     def build(self) -> DataCatalog:
         catalog = DataCatalog.from_config(self.entries, self.credentials, self.load_versions)
         for name, value in self.parameters.items():
-            catalog[name] = value
+            compat.set_dataset(catalog, name, value)
         return catalog
 
 
@@ -182,14 +186,20 @@ class ProjectDataset(AbstractDataset[None, Any]):
         return {"root": self._root}
 
 
+def parameters_in(catalog: DataCatalog) -> dict[str, Any]:
+    """Read from the catalog, because Kedro 0.19 and 1 pass them to hooks under different names."""
+    names = filter(is_parameter, compat.catalog_names(catalog))
+    return {name: compat.get_dataset(catalog, name).load() for name in names}
+
+
 def is_declared(catalog: DataCatalog, name: str) -> bool:
     """Whether the catalog has an entry or a factory that is meant for this dataset of ours.
 
     A factory such as `{default}` matches every name, and is not meant for it.
     """
-    if name in catalog.keys():  # noqa: SIM118  `in catalog` would match factories too
+    if name in compat.catalog_names(catalog):
         return True
-    pattern = catalog.config_resolver.match_dataset_pattern(name)
+    pattern = compat.factory_pattern(catalog, name)
     if pattern is not None and "_privacy_" in pattern:
         return True
     kind = catalog.config_resolver.resolve_pattern(name).get("type") if name in catalog else None
@@ -205,20 +215,31 @@ def register(catalog: DataCatalog, root: Path, recipe: CatalogRecipe) -> None:
         return
     for model in models:
         folder = report_folder(root, model)
-        entry = recipe.entries.get(model)
-        stored = entry.get("filepath") if isinstance(entry, dict) else None
-        release = released_path(root, model)
+        release = f"{released_path(root, model)}{_suffix(recipe.entries.get(model))}"
         datasets = {
             "project": ProjectDataset(str(root), recipe),
             "study": StudyDataset(str(folder / "study.json")),
             "audit": AuditDataset(str(folder / "audit_report.json")),
             "evidence": EvidenceDataset(str(folder / "evidence.json")),
-            "release": ReleasedModelDataset(filepath=f"{release}{Path(stored or '').suffix}"),
+            "release": ReleasedModelDataset(filepath=release),
         }
         for kind, dataset in datasets.items():
             if not is_declared(catalog, dataset_name(model, kind)):
-                catalog[dataset_name(model, kind)] = dataset
+                compat.set_dataset(catalog, dataset_name(model, kind), dataset)
     for name in portraits:
-        catalog[dataset_name(name, "project")] = ProjectDataset(str(root), recipe)
-        catalog[name] = PortraitDataset(str(portrait_folder(root, name)))
-        catalog[dataset_name(name, "release")] = PortraitDataset(str(released_path(root, name)))
+        datasets = {
+            dataset_name(name, "project"): ProjectDataset(str(root), recipe),
+            name: PortraitDataset(str(portrait_folder(root, name))),
+            dataset_name(name, "release"): PortraitDataset(str(released_path(root, name))),
+        }
+        for key, dataset in datasets.items():
+            compat.set_dataset(catalog, key, dataset)
+
+
+def _suffix(entry: Any) -> str:
+    """The extension of a model's file, which its released copy keeps."""
+    if not isinstance(entry, dict):
+        return ""
+    if str(entry.get("type")).endswith("MlflowArtifactDataset"):
+        return _suffix(entry.get("dataset"))
+    return Path(entry.get("filepath") or "").suffix

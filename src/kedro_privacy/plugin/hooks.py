@@ -1,9 +1,10 @@
-"""Kedro's hooks. In a project with no policy they do nothing, and import nothing."""
+"""Kedro's hooks. With no policy, or on a Kedro that is too old, they do and import nothing."""
 
 from typing import TYPE_CHECKING, Any
 
 from kedro.framework.hooks import hook_impl
 
+from kedro_privacy.plugin import compat
 from kedro_privacy.plugin.layout import dataset_name, policy_path, project_root
 
 if TYPE_CHECKING:
@@ -23,20 +24,17 @@ class PrivacyHooks:
         catalog: Any,
         conf_catalog: dict[str, Any],
         conf_creds: dict[str, Any],
-        parameters: dict[str, Any],
         load_versions: dict[str, str] | None,
     ) -> None:
-        root = project_root()
-        if policy_path(root).exists():
-            from kedro_privacy.plugin.datasets import CatalogRecipe, register
+        if compat.SUPPORTED and policy_path(root := project_root()).exists():
+            from kedro_privacy.plugin.datasets import CatalogRecipe, parameters_in, register
 
-            register(
-                catalog, root, CatalogRecipe(conf_catalog, conf_creds, parameters, load_versions)
-            )
+            recipe = CatalogRecipe(conf_catalog, conf_creds, parameters_in(catalog), load_versions)
+            register(catalog, root, recipe)
 
     @hook_impl
     def before_node_run(self, node: Any, catalog: Any, inputs: dict[str, Any]) -> None:
-        registered = catalog.keys()
+        registered = compat.catalog_names(catalog)
         for model in node.outputs:
             # Only a model of the policy has this dataset.
             if dataset_name(model, "study") in registered:

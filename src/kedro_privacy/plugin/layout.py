@@ -3,15 +3,16 @@
 from importlib.util import find_spec
 from pathlib import Path
 
+from kedro_privacy.plugin import compat
+
 
 def project_root() -> Path:
     """The project whose package Kedro has configured, or for a packaged one the working folder."""
     from kedro.framework import project
-    from kedro.utils import find_kedro_project
 
     spec = find_spec(project.PACKAGE_NAME) if project.PACKAGE_NAME else None
-    here = find_kedro_project(Path.cwd())
-    home = find_kedro_project(Path(spec.origin).parent) if spec and spec.origin else None
+    here = compat.find_project(Path.cwd())
+    home = compat.find_project(Path(spec.origin).parent) if spec and spec.origin else None
     installed = spec is not None and "site-packages" in str(spec.origin)
     return Path((None if installed else home) or here or Path.cwd()).resolve()
 
@@ -44,6 +45,10 @@ def _inside(folder: Path, name: str) -> Path:
     from kedro_privacy.core.names import safe_name
 
     return folder / safe_name(name)
+
+
+def is_parameter(name: str) -> bool:
+    return name == "parameters" or name.startswith("params:")
 
 
 def dataset_name(model: str, kind: str) -> str:

@@ -15,6 +15,7 @@ from kedro_privacy.contracts.results import require
 from kedro_privacy.core.errors import ConfigError, ReleaseBlockedError
 from kedro_privacy.core.files import require_writable
 from kedro_privacy.evidence.record import Evidence, FeatureAnalysis
+from kedro_privacy.plugin import mlflow_tags
 from kedro_privacy.plugin.commands import name_omitted_models
 from kedro_privacy.plugin.datasets import ReleasedModelDataset, is_declared
 from kedro_privacy.plugin.layout import dataset_name, report_folder
@@ -43,13 +44,19 @@ def audit(job: ModelAssessment) -> tuple[AuditReport, AuditRelease]:
     return job.fairness.report, job.fairness.release
 
 
-def measure(job: ModelAssessment, n_jobs: int | None) -> Evidence:
+def measure(job: ModelAssessment, project: Project, n_jobs: int | None, mlflow: bool) -> Evidence:
+    if mlflow:
+        mlflow_tags.withdraw(project, job.source.name)
     with job_runner(job.policy.scheduler, n_jobs) as runner:
         return job.measure(runner)
 
 
-def release(job: ModelAssessment, project: Project, evidence: Evidence) -> ApprovedModel:
+def release(
+    job: ModelAssessment, project: Project, evidence: Evidence, mlflow: bool
+) -> ApprovedModel:
     model = job.source.name
+    if mlflow:
+        mlflow_tags.withdraw(project, model)
     name, folder = dataset_name(model, "release"), report_folder(project.root, model)
     declared = is_declared(project.catalog, name)
     if declared and not str(project.entry(name).get("type")).endswith(
@@ -64,6 +71,8 @@ def release(job: ModelAssessment, project: Project, evidence: Evidence) -> Appro
         write_reports(judged, folder)
     name_omitted_models(project)
     terminal.show_findings(judged, folder)
+    if mlflow:
+        mlflow_tags.publish(project, model, judged.exit_code)
     if judged.blockers:
         reasons = " ".join(f"{each.id}: {wording.reason(each)}" for each in judged.blockers)
         raise ReleaseBlockedError(f"{model!r} was not released. {reasons}")

@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from kedro.pipeline import Node, Pipeline
+from kedro.pipeline import Pipeline
+from kedro.pipeline.node import Node
 
 from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.evidence.policy import ModelPolicy, load_policy
+from kedro_privacy.plugin import compat
 from kedro_privacy.plugin.layout import dataset_name, policy_path, project_root
 
 if TYPE_CHECKING:
@@ -22,6 +24,8 @@ __all__ = [
     "minimization_pipeline",
     "portrait_pipeline",
 ]
+
+compat.require_supported()
 
 
 def minimization_pipeline(
@@ -39,6 +43,11 @@ def minimization_pipeline(
         Names for the two minimised tables. They hold the kept features, and no id.
     n_jobs : int, default=None
         Workers. The result does not depend on it.
+
+    Returns
+    -------
+    Pipeline
+        One node, which makes the two tables and ``<model>_privacy_study``.
     """
     names = _data_names(model)
     node = Node(
@@ -55,6 +64,16 @@ def ldp_release_pipeline(model: str) -> Pipeline:
     """Make each noised table that the model's `releases` in the policy name.
 
     A table is drawn and paid for once, and reused while its source and settings stand.
+
+    Parameters
+    ----------
+    model : str
+        The model's name in the policy.
+
+    Returns
+    -------
+    Pipeline
+        A node for each release, which makes the dataset of that name.
     """
     releases = _policy(model).releases
     if not releases:
@@ -76,6 +95,16 @@ def audit_pipeline(model: str) -> Pipeline:
 
     It writes ``audit_report.html`` and, under privacy, ``audit_release.json`` for an auditor. An
     unchanged model and data reuse their draw, which the gate then judges.
+
+    Parameters
+    ----------
+    model : str
+        The model's name in the policy, and in the catalog.
+
+    Returns
+    -------
+    Pipeline
+        One node, which makes ``<model>_privacy_audit``.
     """
     names = _data_names(model)
     node = Node(
@@ -88,11 +117,26 @@ def audit_pipeline(model: str) -> Pipeline:
     return Pipeline([node])
 
 
-def gate_pipeline(model: str, *, n_jobs: int | None = None) -> Pipeline:
+def gate_pipeline(model: str, *, n_jobs: int | None = None, mlflow: bool = False) -> Pipeline:
     """Write the evidence on `model`, then release it if the policy lets it through.
 
     The evidence and reports go to ``data/08_reporting/privacy/<model>/`` either way. The released
     copy is the dataset ``<model>_privacy_release``; a blocked model ends the run with an error.
+
+    Parameters
+    ----------
+    model : str
+        The model's name in the policy, and in the catalog.
+    n_jobs : int, default=None
+        Workers. The result does not depend on it.
+    mlflow : bool, default=False
+        Whether to log the report to the model's MLflow run, and tag that and the model's registered
+        versions with the verdict.
+
+    Returns
+    -------
+    Pipeline
+        The node ``measure``, which makes ``<model>_privacy_evidence``, and the node ``release``.
     """
     names = tuple(dict.fromkeys([*_data_names(model), *_policy(model).releases]))
     namespace = _namespace("privacy_gate", model)
@@ -100,14 +144,14 @@ def gate_pipeline(model: str, *, n_jobs: int | None = None) -> Pipeline:
     return Pipeline(
         [
             Node(
-                _function(_measure, model, names, n_jobs),
+                _function(_measure, model, names, n_jobs, mlflow),
                 [project, model, *names],
                 evidence,
                 name="measure",
                 namespace=namespace,
             ),
             Node(
-                _function(_release, model, names),
+                _function(_release, model, names, mlflow),
                 [project, evidence, *names],
                 dataset_name(model, "release"),
                 name="release",
@@ -132,6 +176,11 @@ def portrait_pipeline(
         The leader's own dataset, so that training comes after the node that makes it.
     batch, output : str, default=None
         The leader's customers to score, and a name for their portraits.
+
+    Returns
+    -------
+    Pipeline
+        The nodes ``train`` and ``release`` and, given a batch, ``score``.
     """
     if (batch is None) != (output is None):
         raise ConfigError("Give portrait_pipeline both `batch` and `output`, or neither.")
@@ -213,21 +262,22 @@ def _measure(
     model: str,
     names: Sequence[str],
     n_jobs: int | None,
+    mlflow: bool,
     project: "Project",
     _model: Any,
     *data: Any,
 ) -> Any:
     from kedro_privacy.plugin import nodes
 
-    return nodes.measure(_job(project, model, names, data), n_jobs)
+    return nodes.measure(_job(project, model, names, data), project, n_jobs, mlflow)
 
 
 def _release(
-    model: str, names: Sequence[str], project: "Project", evidence: Any, *data: Any
+    model: str, names: Sequence[str], mlflow: bool, project: "Project", evidence: Any, *data: Any
 ) -> Any:
     from kedro_privacy.plugin import nodes
 
-    return nodes.release(_job(project, model, names, data), project, evidence)
+    return nodes.release(_job(project, model, names, data), project, evidence, mlflow)
 
 
 def _train_portrait(name: str, dataset: str, project: "Project", options: Any, table: Any) -> Any:

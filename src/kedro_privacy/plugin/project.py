@@ -24,16 +24,14 @@ from kedro_privacy.core.errors import (
 )
 from kedro_privacy.core.names import safe_name
 from kedro_privacy.evidence.policy import Policy, load_policy
+from kedro_privacy.plugin import compat, mlflow_pyfunc, mlflow_store
+from kedro_privacy.plugin.layout import is_parameter as is_parameter
 from kedro_privacy.plugin.layout import policy_path
 from kedro_privacy.tables.misreads import TITLE_FIX, layout_problem
 
 _MAX_CHEAP_BYTES = 500_000_000
 """A file of this size loads in seconds, and fits in memory beside the splits."""
 _CONTRACT_CLASSES = ("kedro_privacy.DataContract", "kedro_privacy.contracts.contract.DataContract")
-
-
-def is_parameter(name: str) -> bool:
-    return name == "parameters" or name.startswith("params:")
 
 
 def storage_lines(names: Iterable[str]) -> str:
@@ -50,6 +48,8 @@ class Project:
 
     def __init__(self, root: Path, catalog: Any, environment: str | None = None) -> None:
         self.root, self.catalog, self.environment = root, catalog, environment
+        self._addresses: dict[str, mlflow_store.Address] = {}
+        self._downloads: dict[str, mlflow_store.Download] = {}
 
     @cached_property
     def policy(self) -> Policy:
@@ -69,7 +69,7 @@ class Project:
     @property
     def catalog_names(self) -> list[str]:
         """The catalog's own entries, without the names that its factories would match."""
-        return list(self.catalog.keys())
+        return compat.catalog_names(self.catalog)
 
     def producer(self, name: str) -> Node | None:
         stem = name.split("@")[0]
@@ -93,13 +93,19 @@ class Project:
         return list(found)
 
     def entry(self, name: str) -> dict[str, Any]:
-        """The dataset's catalog entry, with factories resolved and any cache unwrapped."""
+        """The dataset's catalog entry, with factories resolved and any wrapper taken off.
+
+        The key `mlflow_store.ARTIFACT` marks one that was wrapped to be logged in MLflow.
+        """
         if name not in self.catalog:
             return {}
         entry = dict(self.catalog.config_resolver.resolve_pattern(name))
-        inner = entry.get("dataset")
-        if str(entry.get("type")).endswith("CachedDataset") and isinstance(inner, dict):
-            return {**entry, **inner}
+        while isinstance(entry.get("dataset"), dict):
+            if mlflow_store.kind(entry) == mlflow_store.ARTIFACT:
+                entry[mlflow_store.ARTIFACT] = True
+            elif not mlflow_store.kind(entry).endswith("CachedDataset"):
+                break
+            entry |= entry.pop("dataset")
         return entry
 
     def is_stored(self, name: str) -> bool:
@@ -111,13 +117,17 @@ class Project:
         """The options of the dataset's catalog validator, if that is a DataContract."""
         spec = getattr(self.catalog, "validator_specs", {}).get(name) if self.entry(name) else None
         if spec is None and name in self.catalog and self.entry(name).get("validator"):
-            self.catalog.get(name)
+            self._dataset(name)
             spec = getattr(self.catalog, "validator_specs", {}).get(name)
         return dict(spec.options) if spec and spec.class_path in _CONTRACT_CLASSES else None
 
     def location(self, name: str, just_saved: bool = False) -> ArtifactPath:
         """The file or folder that loading this dataset would read, or that this run has written."""
         entry = self.entry(name)
+        if just_saved and mlflow_store.kind(entry) == mlflow_store.TRACKING:
+            return mlflow_store.download(self._dataset(name).model_uri)
+        if not just_saved and mlflow_store.is_remote(entry):
+            return self._download(name)
         url = entry.get("filepath") or entry.get("path")
         if not url:
             raise ConfigError(
@@ -130,7 +140,7 @@ class Project:
         stored = ArtifactPath.at(str(url), options)
         if not entry.get("versioned"):
             return stored
-        dataset = self.catalog.get(name)
+        dataset = self._dataset(name)
         if isinstance(dataset, AbstractVersionedDataset):
             version = (
                 dataset.resolve_save_version() if just_saved else dataset.resolve_load_version()
@@ -139,6 +149,16 @@ class Project:
             newest = max(stored.fs.glob(f"{stored.path}/*/{stored.name}"), default="/")
             version = newest.split("/")[-2]
         return ArtifactPath(stored.fs, f"{stored.path}/{version}/{stored.name}")
+
+    def mlflow_address(self, name: str) -> mlflow_store.Address:
+        """Looked up once, so that all of a command is about one model even if an alias moves."""
+        if name not in self._addresses:
+            entry = self.entry(name)
+            if logged := mlflow_store.logged_name(entry):
+                self._require_own_name(name, logged)
+            with mlflow_store.explained(f"{name!r} cannot be found in MLflow"):
+                self._addresses[name] = mlflow_store.find(entry)
+        return self._addresses[name]
 
     def model_digest(self, name: str) -> ModelDigest:
         try:
@@ -150,21 +170,31 @@ class Project:
 
     def load(self, name: str) -> Any:
         """A stored dataset. Our validators are skipped: contracts are run for their counts."""
+        if mlflow_store.is_logged_model(entry := self.entry(name)):
+            copy = self._download(name)
+            with mlflow_store.explained(f"MLflow cannot load {name!r}"):
+                return mlflow_store.load(entry, copy)
         try:
             with no_logs():
                 ours = self.contract_options(name) is not None
-                data = self.catalog.get(name).load() if ours else self.catalog.load(name)
+                data = self._dataset(name).load() if ours else self.catalog.load(name)
         except DatasetError as error:
             raise DataError(f"{name} cannot be loaded. {_why_unloadable(error)}") from None
-        is_text = any(kind in str(self.entry(name).get("type")) for kind in ("CSV", "Excel"))
+        is_text = any(kind in str(entry.get("type")) for kind in ("CSV", "Excel"))
         if is_text and isinstance(data, pd.DataFrame) and (problem := layout_problem(data)):
             raise DataError(f"{name} {problem}")
         return data
+
+    def load_model(self, name: str) -> Any:
+        """A stored model, without the wrapper that MLflow may have put around it."""
+        return mlflow_pyfunc.unwrap(name, self.load(name))
 
     def load_if_cheap(self, name: str) -> Any:
         """None for queries, remote stores and large files, which are left alone."""
         entry = self.entry(name)
         kind, path = str(entry.get("type")), str(entry.get("filepath", "://"))
+        if mlflow_store.is_remote(entry):
+            return None
         if "://" in path or not ("pandas." in kind or "pickle." in kind):
             return None
         try:
@@ -173,6 +203,32 @@ class Project:
         except Exception:
             return None
         return self.load(name) if small else None
+
+    def _dataset(self, name: str) -> Any:
+        return compat.get_dataset(self.catalog, name)
+
+    def _download(self, name: str) -> mlflow_store.Download:
+        if name not in self._downloads:
+            with mlflow_store.explained(f"{name!r} cannot be downloaded from MLflow"):
+                self._downloads[name] = mlflow_store.download(self.mlflow_address(name).uri)
+        return self._downloads[name]
+
+    def _require_own_name(self, name: str, logged: str) -> None:
+        for other in dict.fromkeys([*self.catalog_names, *self._graph_names()]):
+            is_other = other.split("@")[0] != name.split("@")[0]
+            if is_other and mlflow_store.logged_name(self.entry(other)) == logged:
+                raise ConfigError(
+                    f"{name} and {other} are both logged to MLflow as {logged!r}, so their models "
+                    "cannot be told apart. Give each its own `save_args: {name: ...}` (with "
+                    "MLflow 2, `artifact_path`), and run `kedro run` again."
+                )
+
+    def _graph_names(self) -> list[str]:
+        """The names that factories make. None if the pipelines fail, which `opened` reports."""
+        try:
+            return self.dataset_names
+        except Exception:
+            return []
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from kedro_privacy.assessment.training_record import describe_inputs, save_record
-from kedro_privacy.plugin.layout import report_folder
-from kedro_privacy.plugin.project import Project, is_parameter
+from kedro_privacy.plugin.layout import is_parameter, report_folder
+from kedro_privacy.plugin.project import Project
 
 
 class Recording:

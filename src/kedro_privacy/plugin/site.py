@@ -12,6 +12,8 @@ from kedro_privacy.plugin.project import opened
 
 
 class KedroSite(Site):
+    """A site whose tables are datasets in the Kedro project that its site.yml names."""
+
     def load(self, kit: Kit, config: SiteConfig, dataset: str) -> Any:
         root = kit.project(config)
         bootstrap_project(root)

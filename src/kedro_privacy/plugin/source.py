@@ -12,11 +12,16 @@ from kedro_privacy.assessment.model_assessment import ModelAssessment
 from kedro_privacy.assessment.source import ModelDigest, ModelSource
 from kedro_privacy.contracts.contract import DataContract
 from kedro_privacy.core.errors import ConfigError, listed
+from kedro_privacy.plugin import mlflow_pyfunc, mlflow_store
 from kedro_privacy.plugin.layout import policy_path, report_folder
 from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.project import Project, storage_lines
+from kedro_privacy.report.terminal import say
 
-_NOT_TABLES = ("kedro_privacy", "matplotlib", "plotly", "holoviews", "tracking", "text.", "yaml.")
+_NOT_TABLES = (
+    *("kedro_privacy", "kedro_mlflow", "matplotlib", "plotly", "holoviews", "tracking"),
+    *("text.", "yaml."),
+)
 
 
 def assessment_of(
@@ -38,7 +43,15 @@ class KedroSource(ModelSource):
         return self._loader[dataset]
 
     def load_model(self) -> Any:
-        return self._project.load(self.name)
+        project = self._project
+        loaded = project.load(self.name)
+        if mlflow_store.is_remote(project.entry(self.name)):
+            say(f"{self.name} is {project.mlflow_address(self.name).uri} in MLflow.")
+        model = mlflow_pyfunc.unwrap(self.name, loaded)
+        if mlflow_pyfunc.is_custom(loaded):
+            X = self.load(project.policy.of(self.name).test.X)
+            mlflow_pyfunc.require_same_answers(self.name, loaded, model, X)
+        return model
 
     def digest_model(self) -> ModelDigest:
         return self._project.model_digest(self.name)
