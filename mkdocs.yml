@@ -6,6 +6,7 @@ nav:
   - index.md
   - Guides:
       - kedro.md
+      - mlflow.md
       - assess.md
       - minimizer.md
       - ldp.md

@@ -38,8 +38,8 @@ def a_model_is_assessed_without_it(folder):
     splits = {name: {"X": f"{name}.csv", "y": f"{name}.csv"} for name in ("train", "test")}
     train.to_csv(folder / "train.csv", index=False)
     test.to_csv(folder / "test.csv", index=False)
-    entry = {**splits, "file": "model.pkl", "target": "y", "declared": DECLARED}
-    (folder / "privacy.yml").write_text(yaml.safe_dump({"models": {"model": entry}}))
+    entry = {**splits, "label": "y", "declared": DECLARED}
+    (folder / "privacy.yml").write_text(yaml.safe_dump({"models": {"model.pkl": entry}}))
     for command in ("audit", "gate"):
         run(PROGRAMS / "kedro-privacy", command, "privacy.yml", cwd=folder)
 
