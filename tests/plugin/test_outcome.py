@@ -7,6 +7,7 @@ from kedro.io import DataCatalog
 from sklearn.linear_model import LinearRegression
 
 from kedro_privacy.assessment.model_assessment import ModelAssessment
+from kedro_privacy.plugin.compat import get_dataset
 from kedro_privacy.plugin.datasets import CatalogRecipe, ReleasedModelDataset, register
 from projects import one_line
 from shop import shop
@@ -82,6 +83,6 @@ def test_a_factory_for_the_release_is_honoured_and_a_catch_all_is_not(
     entries = {pattern: {"type": kind, "filepath": "serving/{name}.pkl"}}
     catalog = DataCatalog.from_config(entries)
     register(catalog, tmp_path, CatalogRecipe(entries, {}, {}, None))
-    release = catalog["model_privacy_release"]
+    release = get_dataset(catalog, "model_privacy_release")
     assert isinstance(release, ReleasedModelDataset)
     assert ("serving" in release._describe()["filepath"]) == honoured

@@ -48,6 +48,20 @@ def set_dataset(catalog: Any, name: str, value: Any) -> None:
         catalog.add_feed_dict({name: value}, replace=True)
 
 
+def bare_catalog(context: Any) -> Any:
+    """The catalog as its files describe it, with no parameters and nothing that hooks add.
+
+    `context.catalog` fails on Kedro 1 whenever a pipeline does, since it validates parameters.
+    """
+    from kedro.framework.context.context import _convert_paths_to_absolute_posix
+    from kedro.io import DataCatalog
+
+    entries = _convert_paths_to_absolute_posix(
+        context.project_path, context.config_loader["catalog"]
+    )
+    return DataCatalog.from_config(entries, context._get_config_credentials())
+
+
 def factory_pattern(catalog: Any, name: str) -> str | None:
     """The pattern of the dataset factory that matches this name."""
     resolver = catalog.config_resolver

@@ -202,8 +202,10 @@ def is_declared(catalog: DataCatalog, name: str) -> bool:
     pattern = compat.factory_pattern(catalog, name)
     if pattern is not None and "_privacy_" in pattern:
         return True
-    kind = catalog.config_resolver.resolve_pattern(name).get("type") if name in catalog else None
-    return name.endswith("_release") and str(kind).endswith(ReleasedModelDataset.__name__)
+    if not (name.endswith("_release") and name in catalog):
+        return False
+    kind = catalog.config_resolver.resolve_pattern(name).get("type")
+    return str(kind).endswith(ReleasedModelDataset.__name__)
 
 
 def register(catalog: DataCatalog, root: Path, recipe: CatalogRecipe) -> None:

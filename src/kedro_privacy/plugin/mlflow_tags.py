@@ -26,7 +26,7 @@ _REPORTS = ("report.html", "summary.md", "evidence.json")
 
 def withdraw_all(root: Path, environment: str | None, models: Sequence[str]) -> None:
     """This needs neither the policy nor the pipelines, which may be what stops the gate."""
-    with opened(root, environment, graph=False) as project:
+    with opened(root, environment, graph=False, bare=True) as project:
         try:
             names = list(models or project.policy.models)
         except PrivacyError:

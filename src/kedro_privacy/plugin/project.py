@@ -232,12 +232,17 @@ class Project:
 
 
 @contextmanager
-def opened(root: Path, environment: str | None, graph: bool = True) -> Iterator[Project]:
+def opened(
+    root: Path, environment: str | None, graph: bool = True, bare: bool = False
+) -> Iterator[Project]:
+    """With `graph`, a pipeline that fails is reported at once. `bare` is as in `bare_catalog`."""
     logging.getLogger("kedro").setLevel(logging.WARNING)
     try:
         session = KedroSession.create(root, save_on_close=False, env=environment)
         context = session.load_context()
-        project = Project(root, context.catalog, context.env)
+        project = Project(
+            root, compat.bare_catalog(context) if bare else context.catalog, context.env
+        )
         _ = project.nodes if graph else None
     except PrivacyError:
         raise
