@@ -13,7 +13,7 @@ pins() { "$uv" pip freeze --quiet --python "$env/bin/python" | grep -E "$watched
 
 # First what a project would have, then our package, which must move none of it.
 case $end in
-  floors) install "kedro==1.0.*" "numpy<2" "pandas==2.1.*" "scikit-learn==1.4.*" ;;
+  floors) install "kedro==1.0.*" "numpy<2" "pyarrow<26" "pandas==2.1.*" "scikit-learn==1.4.*" ;;
   newest) install kedro pandas scikit-learn ;;
   kedro-0.19)
     # What the spaceflights starter of that release asks for.

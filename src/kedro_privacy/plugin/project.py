@@ -224,7 +224,7 @@ class Project:
                 )
 
     def _graph_names(self) -> list[str]:
-        """The names that factories make. None if the pipelines fail, which `opened` reports."""
+        """The names that factories make. Empty if the pipelines fail, which `opened` reports."""
         try:
             return self.dataset_names
         except Exception:
