@@ -11,6 +11,7 @@ import pandas as pd
 from kedro_privacy.assessment.baseline import first_baseline, with_baseline
 from kedro_privacy.assessment.cluster import job_runner
 from kedro_privacy.assessment.file_source import model_bytes, refuse_releases
+from kedro_privacy.assessment.inputs import digest_data
 from kedro_privacy.assessment.memory_source import MemorySource
 from kedro_privacy.assessment.model_assessment import ModelAssessment
 from kedro_privacy.assessment.result import Assessment
@@ -37,7 +38,8 @@ def assess(
     train : tuple of (X, y)
         The rows that it was fitted on, as it was given them. `y` may be the name of a column of X.
     test : tuple of (X, y)
-        Rows that it has not seen.
+        Rows that it has not seen. With `split`, both are the whole table; with `unscaled`, pass
+        the pair of tables that the two X were scaled from.
     n_jobs : int, default=None
         Workers; -1 for every core. The result does not depend on it.
     **policy
@@ -79,7 +81,7 @@ def assess(
         evidence,
         release=job.fairness.release if fairness and fairness.report else None,
         model=None if in_file else content,
-        columns=column_names(job.inputs.table(rules.train.X)),
+        columns=column_names(job.inputs.table(job.policy.train.X)),
         first_baseline=baseline,
     )
 
@@ -98,6 +100,16 @@ def _entry(given: dict[str, Any], datasets: dict[str, Any]) -> dict[str, Any]:
         else:
             given[split]["y"] = f"y_{split}"
             datasets[f"y_{split}"] = y
+    if given.get("split") is not None:
+        digests = digest_data(datasets)
+        if any(digests.get(f"{part}_train") != digests.get(f"{part}_test") for part in "Xy"):
+            raise ConfigError("With `split`, pass the whole table as both `train` and `test`.")
+        given["test"] = given["train"]
+    if isinstance(unscaled := given.get("unscaled"), tuple | list) and len(unscaled) == 2:
+        given["unscaled"] = {"train": "unscaled_train", "test": "unscaled_test"}
+        datasets.update(zip(given["unscaled"].values(), unscaled, strict=True))
+    if hasattr(given.get("columns"), "tolist"):
+        given["columns"] = given["columns"].tolist()
     if isinstance(subject := given.get("subject"), str):
         given["subject"] = {"column": subject}
     elif isinstance(subject, Mapping) and isinstance(subject.get("dataset"), pd.DataFrame):

@@ -58,6 +58,10 @@ class _Behaviour:
     scores: np.ndarray
     """On the test rows, then on random halves of them."""
 
+    @property
+    def rounding(self) -> float:
+        return _ROUNDING * float(self.outputs.std(axis=0).max())
+
     def distance(self, other: "_Behaviour") -> float:
         if self.outputs.shape != other.outputs.shape:
             return math.inf
@@ -78,10 +82,10 @@ class CloneComparison:
     """Whether the training record shows that. Only an exact match can then overrule it."""
 
     def run(self, runner: JobRunner) -> Comparison:
-        everything = _joined(self.train, self.test)
+        everything = joined(self.train, self.test)
         rows = everything if self.fitted_on_all else self.train
         stored, first = self._behaviour(self.model), self._clone(rows)
-        rounding = _ROUNDING * float(stored.outputs.std(axis=0).max())
+        rounding = stored.rounding
         if stored.distance(first) <= rounding:
             return Comparison("identical", stored.scores[0], first.scores[0], scores_differ=False)
         seeds = range(1, 1 + _RESEEDED_CLONES)
@@ -95,6 +99,12 @@ class CloneComparison:
             finding = "alike"
         clone_score = float(np.mean([clone.scores[0] for clone in clones]))
         return Comparison(finding, stored.scores[0], clone_score, self._apart(stored, clones))
+
+    def is_identical(self) -> bool:
+        """What `run` finds from its first clone alone."""
+        rows = joined(self.train, self.test) if self.fitted_on_all else self.train
+        stored = self._behaviour(self.model)
+        return stored.distance(self._clone(rows)) <= stored.rounding
 
     def _saw_test_rows(
         self, stored: _Behaviour, clones: list[_Behaviour], both: LabeledData
@@ -153,7 +163,7 @@ class CloneComparison:
         return rows.take(at_most(np.arange(len(rows)), _MAX_ROWS, _SEED))
 
 
-def _joined(train: LabeledData, test: LabeledData) -> LabeledData:
+def joined(train: LabeledData, test: LabeledData) -> LabeledData:
     X = pd.concat([train.X, test.X], ignore_index=True)
     # Two columns with different lists of categories are joined as text.
     categorical = train.X.select_dtypes("category").columns

@@ -10,6 +10,7 @@ import pandas as pd
 
 from kedro_privacy.assessment.sensitive import CollectedValues, collected_values
 from kedro_privacy.assessment.source import ModelSource
+from kedro_privacy.assessment.unscaled import named, refuse_misnamed, unscaled_rows
 from kedro_privacy.core.digests import digest_table
 from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.evidence.policy import ModelPolicy, Rows
@@ -53,9 +54,30 @@ class Inputs:
     def sensitive_values(self) -> dict[str, CollectedValues]:
         declared = self.schema or Schema()
         return {
-            name: collected_values(self.source, self.policy, name, declared.get(name))
+            name: collected_values(self.source, self.policy, self.unscaled, name, declared.get(name))
             for name in self.policy.sensitive
         }
+
+    @cached_property
+    def unscaled(self) -> dict[str, pd.DataFrame]:
+        """Each X by its name, with the values and the index that it had before any scaling."""
+        policy, where = self.policy, f"models.{self.model}"
+        tables = {rows.X: self.table(rows.X) for rows in (policy.train, policy.test)}
+        if policy.unscaled is None:
+            return tables
+        for rows, name in ((policy.train, policy.unscaled.train), (policy.test, policy.unscaled.test)):
+            X = self.table(rows.X)
+            found = unscaled_rows(X, self.table(rows.y), self.table(name))
+            if found is None:
+                raise ConfigError(
+                    f"{where}.unscaled: {name} is not shown to hold the rows of {rows.X}. The two "
+                    "need the same order or index, and columns of the same name that agree but "
+                    "for their scale. Name the columns of an array under `columns`."
+                )
+            if policy.columns:
+                refuse_misnamed(X, found, f"{where}.columns")
+            tables[rows.X] = found
+        return tables
 
     @property
     def aside(self) -> set[str]:
@@ -67,10 +89,13 @@ class Inputs:
         """With a subject the index counts too, since it may hold the ids or lead to them."""
         policy = self.policy
         digests = digest_data(self.data, index=policy.subject is not None)
+        if policy.columns or policy.unscaled:
+            digests |= digest_data({f"{name}, named": X for name, X in self.unscaled.items()})
         if digests[policy.train.X] == digests[policy.test.X]:
             raise ConfigError(
                 f"models.{self.model}.test: {policy.test.X} holds the training rows. Name rows "
-                "that the model was not trained on."
+                "that the model was not trained on. If the training code splits the table, "
+                "describe that as `split`."
             )
         for name, values in self.sensitive_values.items():
             if values.dataset not in self.data:
@@ -94,7 +119,10 @@ class Inputs:
         return bool(np.isin(people[len(train) :], people[: len(train)]).any())
 
     def table(self, name: str) -> pd.DataFrame:
-        return as_table(self.data[name], name)
+        table, policy = as_table(self.data[name], name), self.policy
+        if policy.columns and name in (policy.train.X, policy.test.X):
+            return named(table, policy.columns, f"models.{self.model}.columns", name)
+        return table
 
     def features(self, rows: Rows) -> pd.DataFrame:
         """The columns of X, less the id and the label."""
@@ -126,7 +154,7 @@ class Inputs:
         subject = self.policy.subject
         if subject is None:
             return None
-        X, where = self.table(rows.X), f"models.{self.model}.subject"
+        X, where = self.unscaled[rows.X], f"models.{self.model}.subject"
         if subject.column in X.columns:
             return X[subject.column].to_numpy()
         if subject.column in X.index.names:

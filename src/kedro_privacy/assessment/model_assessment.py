@@ -6,7 +6,9 @@ from functools import cached_property
 import pandas as pd
 
 from kedro_privacy.assessment import flow
+from kedro_privacy.assessment.bundles import model_at
 from kedro_privacy.assessment.contracts import Contracts, holding
+from kedro_privacy.assessment.described_split import with_split_made
 from kedro_privacy.assessment.fairness import FairnessAudit
 from kedro_privacy.assessment.feature_analysis import SEED, FeatureAnalyzer, inputs_digest
 from kedro_privacy.assessment.forbidden_inputs import forbidden_inputs
@@ -51,8 +53,9 @@ class ModelAssessment:
     """One model under one policy. It loads what it needs once, and writes no report."""
 
     def __init__(self, source: ModelSource, policy: ModelPolicy) -> None:
-        self.source, self.policy = source, policy
-        self.inputs = Inputs(source, policy)
+        self._policy_as_written = policy
+        self.source, self.policy = with_split_made(source, policy)
+        self.inputs = Inputs(self.source, self.policy)
 
     @cached_property
     def contracts(self) -> Contracts:
@@ -78,7 +81,7 @@ class ModelAssessment:
             data[name] = digest_estimator(source.load(name))
         return Fingerprint(
             model=model,
-            policy=policy.digest(),
+            policy=self._policy_as_written.digest(),
             data=dict(sorted(data.items())),
             contracts=self.contracts.digests(),
         )
@@ -111,7 +114,7 @@ class ModelAssessment:
             membership=risks.pop("membership", None),
             model_risks=risks,
             training=training,
-            forbidden_inputs=forbidden_inputs(self._as_stored.model, train, self.inputs),
+            forbidden_inputs=forbidden_inputs(self.as_stored.model, train, self.inputs),
             sensitive_columns=self._sensitive_columns(found),
             train_rows=len(train),
             test_rows=len(analyzer.test),
@@ -124,7 +127,7 @@ class ModelAssessment:
             spending=self._budget_usage(),
         )
         changes = changes_since(self._earlier, measured)
-        return judge(self.source.name, measured, self.policy, changes=changes)
+        return judge(self.source.name, measured, self._policy_as_written, changes=changes)
 
     def judge(self, evidence: Evidence) -> Evidence:
         """Earlier evidence, against the model, the data and the policy as they are now."""
@@ -141,10 +144,11 @@ class ModelAssessment:
     @cached_property
     def _stored(self) -> tuple[ModelDigest, StoredModel]:
         digest = self.source.digest_model()
-        stored = StoredModel.unwrap(self.source.name, self.source.load_model())
+        model = model_at(self.source.name, self.source.load_model(), self.policy.key)
+        stored = StoredModel.unwrap(self.source.name, model)
         if self.source.digest_model() != digest:
             raise self._replaced()
-        return digest, stored
+        return digest, replace(stored, renamed=bool(self.policy.columns))
 
     def _require_unchanged(self, digest: str) -> None:
         if self._stored[0].content != digest:
@@ -157,7 +161,7 @@ class ModelAssessment:
         return self._stored[1].inputs(self.inputs.table(rows.X), rows.X, self.inputs.aside)
 
     @cached_property
-    def _as_stored(self) -> FeatureAnalyzer:
+    def as_stored(self) -> FeatureAnalyzer:
         """The stored model, with the two splits as it reads them."""
         stored, policy, splits = self._stored[1], self.policy, []
         self.source.require_repeatable(self.inputs.data)
@@ -172,13 +176,13 @@ class ModelAssessment:
     @cached_property
     def _analyzer(self) -> FeatureAnalyzer:
         """What the figures are about: the stored model, unless it has seen every row."""
-        analyzer = self._as_stored
+        analyzer = self.as_stored
         if self.policy.refit_on_all_rows:
             return replace(analyzer, model=analyzer.model.refit(analyzer.train, SEED))
         return analyzer
 
     def _training(self, runner: JobRunner) -> Training:
-        stored, own = self._as_stored, self._own_analysis
+        stored, own = self.as_stored, self._own_analysis
         return TrainingInquiry(
             self.inputs,
             stored.model,

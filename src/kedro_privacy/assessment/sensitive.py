@@ -5,7 +5,7 @@ between two of them disappears from view. So fairness is measured on the finest 
 matched to the rows.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,7 +21,6 @@ from kedro_privacy.tables import reading
 from kedro_privacy.tables.coarsening import COARSENED_ATTR
 from kedro_privacy.tables.domains import Categorical, Domain
 from kedro_privacy.tables.joining import UnverifiedJoinError, ids_by_index
-from kedro_privacy.tables.labeled_data import as_table
 from kedro_privacy.tables.levels import MIN_PEOPLE
 
 
@@ -40,16 +39,20 @@ class CollectedValues:
 
 
 def collected_values(
-    source: ModelSource, policy: ModelPolicy, column: str, declared: Domain | None
+    source: ModelSource,
+    policy: ModelPolicy,
+    splits: Mapping[str, pd.DataFrame],
+    column: str,
+    declared: Domain | None,
 ) -> CollectedValues:
     """Look in X, then in each table that feeds it. `declared` are the team's groups, if any."""
-    search = _Search(source, policy, column, declared)
+    search = _Search(source, policy, splits, column, declared)
     found = search.run(source.peek)
     if found is None or found.merged:
         # Only now is it worth running nodes and reading large files.
         found = search.run(source.load)
     if found is None:
-        known = as_table(source.load(policy.train.X)).columns
+        known = splits[policy.train.X].columns
         raise ConfigError(
             f"`sensitive` names {column!r}, which is neither in {policy.train.X} nor in a table "
             f"whose rows can be matched to it by their index.{did_you_mean(column, known)}"
@@ -63,15 +66,17 @@ class _Search:
 
     source: ModelSource
     policy: ModelPolicy
+    splits: Mapping[str, pd.DataFrame]
     column: str
     declared: Domain | None
 
     def run(self, load: Callable[[str], Any]) -> CollectedValues | None:
         policy, best = self.policy, None
-        splits = [as_table(self.source.load(rows.X)) for rows in (policy.train, policy.test)]
+        splits = [self.splits[rows.X] for rows in (policy.train, policy.test)]
         if all(self.column in X.columns for X in splits):
             train, test = (X[self.column].to_numpy() for X in splits)
-            best = CollectedValues(policy.train.X, train, test, self._marked(splits[0]))
+            dataset = policy.unscaled.train if policy.unscaled else policy.train.X
+            best = CollectedValues(dataset, train, test, self._marked(splits[0]))
         for dataset, table in self._tables_upstream(load):
             there = _counts(table[self.column])
             if best is not None and (len(there) <= len(best.counts) or not self._declared(table)):

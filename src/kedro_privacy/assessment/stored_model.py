@@ -29,6 +29,8 @@ class StoredModel:
     """The model, less a search around it and our own steps ahead of it."""
     contracts: tuple[DataContract, ...] = ()
     minimizer: FeatureMinimizer | CollectionSpec | None = None
+    renamed: bool = False
+    """Whether the policy names columns that the model knows only by their numbers."""
 
     @classmethod
     def unwrap(cls, name: str, model: Any) -> "StoredModel":
@@ -59,10 +61,11 @@ class StoredModel:
                 self.minimizer, "feature_names_in_"
             )
             return list(self.minimizer.get_feature_names_out()) if named else None
+        keeps_numbers = self._sklearn_named and not self.renamed
         for attribute in ("feature_names_in_", "feature_names_", "feature_name_"):
             if (names := getattr(model, attribute, None)) is not None:
                 invented = all(re.fullmatch(r"(Column_)?\d+", str(name)) for name in names)
-                return None if invented and not self._sklearn_named else [str(n) for n in names]
+                return None if invented and not keeps_numbers else [str(n) for n in names]
         return None
 
     def adapter(self, train: LabeledData, stored_X: Any) -> ModelAdapter:

@@ -8,8 +8,10 @@ import pandas as pd
 from scipy import sparse
 
 from kedro_privacy.assessment.clone_comparison import CloneComparison
+from kedro_privacy.assessment.described_split import SplitSource
 from kedro_privacy.assessment.inputs import Inputs
 from kedro_privacy.assessment.repeated_rows import repeated_share
+from kedro_privacy.assessment.split_check import bears_out
 from kedro_privacy.assessment.training_record import (
     Digests,
     column_digests,
@@ -19,7 +21,7 @@ from kedro_privacy.assessment.training_record import (
 )
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.evidence.policy import Rows
-from kedro_privacy.evidence.training import RecordFinding, Training, TrainingRecord
+from kedro_privacy.evidence.training import CloneFinding, RecordFinding, Training, TrainingRecord
 from kedro_privacy.minimization.scoring import Metric
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.models.inspection import parts_that_store_rows
@@ -48,6 +50,9 @@ class TrainingInquiry:
         changed: tuple[str, ...] = ()
         if record is not None:
             finding, changed = compare_with_record(record, fitted, held_out)
+        if finding == "training rows only" and self.inputs.policy.split:
+            # The record is of the whole table, test rows and all.
+            finding = "other inputs too"
         clones = CloneComparison(
             self.model,
             self.train,
@@ -69,12 +74,23 @@ class TrainingInquiry:
             scores_differ=clones.scores_differ,
             repeated_rows=self._repeated_share(),
             stores_rows=bool(parts_that_store_rows(self.model.estimator)),
+            split_confirmed=self.split_confirmed(clones.finding, runner),
         )
+
+    def split_confirmed(self, clones: CloneFinding, runner: JobRunner) -> bool | None:
+        source: object = self.inputs.source
+        if not isinstance(source, SplitSource) or self.inputs.policy.refit_on_all_rows:
+            return None
+        if clones != "alike":
+            return clones == "identical"
+        return bears_out(self.model, self.train, self.test, source.rivals(), runner)
 
     def _digests_by_role(self) -> tuple[Digests, Digests]:
         """Of the datasets that the model should have been fitted on, and of the others."""
-        policy = self.inputs.policy
-        train, test = self._digests(policy.train), self._digests(policy.test)
+        source: object = self.inputs.source
+        inputs = Inputs(*source.unsplit) if isinstance(source, SplitSource) else self.inputs
+        policy = inputs.policy
+        train, test = self._digests(inputs, policy.train), self._digests(inputs, policy.test)
         for name, digests, data in zip(
             self.minimized_tables, (train, test), (self.train, self.test), strict=False
         ):
@@ -83,13 +99,13 @@ class TrainingInquiry:
             return train | test, {}
         return train, test
 
-    def _digests(self, rows: Rows) -> dict[str, set[str]]:
+    def _digests(self, inputs: Inputs, rows: Rows) -> dict[str, set[str]]:
         """Of the labels, and of the columns of X that reach the model."""
-        X = self.inputs.data[rows.X]
+        X = inputs.data[rows.X]
         if not sparse.issparse(X):
-            X = _among(self.inputs.table(rows.X), self.train.names)
+            X = _among(inputs.table(rows.X), self.train.names)
         found = {rows.X: set(column_digests(X) or ())}
-        found.setdefault(rows.y, set()).update(column_digests(self.inputs.labels(rows)) or ())
+        found.setdefault(rows.y, set()).update(column_digests(inputs.labels(rows)) or ())
         return found
 
     def _repeated_share(self) -> float:

@@ -25,6 +25,7 @@ from kedro_privacy.evidence.policy_sections import (
     ReleasePolicy,
     is_filled,
 )
+from kedro_privacy.evidence.splits import Keys, Split, Unscaled
 from kedro_privacy.federated.job import Exposure
 from kedro_privacy.risk.attacks import attack_for, risk_names
 
@@ -110,6 +111,14 @@ class Waiver(Document):
 class ModelPolicy(Document):
     train: Rows
     test: Rows
+    key: Keys = ()
+    """The model's name or position in a stored dict or tuple. A list chains several as steps."""
+    split: Split | None = None
+    """How the training code splits the table that `train` and `test` both name."""
+    columns: Names = ()
+    """The names of the columns of X, where that is an array."""
+    unscaled: Unscaled | None = None
+    """Where `subject` and `sensitive` are read, if X is a scaled copy."""
     label: Name | None = None
     """The label's column, where `y` names a table with other columns too."""
     subject: Subject | None = None
@@ -174,12 +183,18 @@ class ModelPolicy(Document):
         grouped = [name for group in self.feature_groups.values() for name in group]
         if twice := {name for name in grouped if grouped.count(name) > 1}:
             raise ValueError(f"feature_groups has {listed(sorted(twice))} twice")
+        if self.split and self.train != self.test:
+            raise ValueError("with `split`, `train` and `test` both name the table that is split")
+        if len(set(self.columns)) < len(self.columns):
+            raise ValueError("`columns` has a name twice")
         return self
 
     @property
     def datasets(self) -> tuple[str, ...]:
         """The splits, then the table with the ids."""
         names = [self.train.X, self.train.y, self.test.X, self.test.y]
+        if self.unscaled:
+            names += [self.unscaled.train, self.unscaled.test]
         if self.subject and self.subject.dataset:
             names.append(self.subject.dataset)
         return tuple(dict.fromkeys(names))

@@ -38,3 +38,5 @@ class Training(Frozen):
     """The share of test rows that are copies of training rows; 0 if chance explains them."""
     stores_rows: bool
     """Whether the fitted model keeps training rows inside it."""
+    split_confirmed: bool | None = None
+    """Whether clones bear out the policy's `split`. None where nothing rests on one."""

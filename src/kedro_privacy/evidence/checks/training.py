@@ -36,6 +36,13 @@ def _faults(found: Training) -> Iterator[str]:
             "The model was trained on the rows that the policy calls `test`. Swap `train` and "
             "`test` there."
         )
+    elif found.split_confirmed is False:
+        yield (
+            "Clones fitted on the rows that `split` describes do not match the model, so it may "
+            "have seen its test rows. Copy the arguments of the training code's `train_test_split`. "
+            "If they are right, seed the model and put all its steps into a Pipeline, or make the "
+            "split outside the training code."
+        )
     elif found.clones == "saw the test rows":
         yield (
             "The model has seen its test rows, which flatters every figure: it scores "
@@ -74,6 +81,8 @@ def _grounds(found: Training, policy: ModelPolicy) -> str:
         grounds = f"A clone fitted on {rows} gives the same answers as the model."
     elif found.record == "training rows only":
         grounds = f"By its training record, the model was given {rows} and no other data."
+    elif found.split_confirmed:
+        grounds = "The model is nearer to clones fitted on the described split than on others."
     elif found.clones == "alike":
         grounds = f"The model behaves like clones fitted on {rows}."
     else:
