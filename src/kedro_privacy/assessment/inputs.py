@@ -56,7 +56,9 @@ class Inputs:
     def sensitive_values(self) -> dict[str, CollectedValues]:
         declared = self.schema or Schema()
         return {
-            name: collected_values(self.source, self.policy, self.unscaled, name, declared.get(name))
+            name: collected_values(
+                self.source, self.policy, self.unscaled, name, declared.get(name)
+            )
             for name in self.policy.sensitive
         }
 
@@ -67,7 +69,10 @@ class Inputs:
         tables = {rows.X: self.table(rows.X) for rows in (policy.train, policy.test)}
         if policy.unscaled is None:
             return tables
-        for rows, name in ((policy.train, policy.unscaled.train), (policy.test, policy.unscaled.test)):
+        for rows, name in (
+            (policy.train, policy.unscaled.train),
+            (policy.test, policy.unscaled.test),
+        ):
             X = self.table(rows.X)
             found = unscaled_rows(X, self.table(rows.y), self.table(name))
             if found is None:

@@ -98,7 +98,7 @@ class ModelAssessment:
         (digest, stored), analyzer = self._stored, self._analyzer
         self._require_unchanged(fingerprint.model)
         self._refuse_foreign_baseline()
-        train, score, training = analyzer.train, analyzer.stored_score, self._training(runner)
+        train, score, training = analyzer.train, analyzer.stored_score, self.training(runner)
         found = self._own_analysis or analyzer.audit(self._baseline, runner)
         retired = (*retired_features(self._earlier, train.names), *stored.dropped)
         retired = tuple(dict.fromkeys(retired))
@@ -142,7 +142,7 @@ class ModelAssessment:
         """Raise unless an audit for an outsider would be about new rows that keep the contracts."""
         require(self.contracts.run())
         _ = self._analyzer.stored_score
-        if fault := self._training_fault(self._training(runner)):
+        if fault := self._training_fault(self.training(runner)):
             raise DataError(f"{self.source.name!r} was not audited. {fault}")
 
     @cached_property
@@ -192,7 +192,7 @@ class ModelAssessment:
             return replace(analyzer, model=analyzer.model.refit(analyzer.train, SEED))
         return analyzer
 
-    def _training(self, runner: JobRunner) -> Training:
+    def training(self, runner: JobRunner) -> Training:
         stored, own = self.as_stored, self._own_analysis
         return TrainingInquiry(
             self.inputs,

@@ -74,10 +74,10 @@ class TrainingInquiry:
             scores_differ=clones.scores_differ,
             repeated_rows=self._repeated_share(),
             stores_rows=bool(parts_that_store_rows(self.model.estimator)),
-            split_confirmed=self.split_confirmed(clones.finding, runner),
+            split_confirmed=self._split_confirmed(clones.finding, runner),
         )
 
-    def split_confirmed(self, clones: CloneFinding, runner: JobRunner) -> bool | None:
+    def _split_confirmed(self, clones: CloneFinding, runner: JobRunner) -> bool | None:
         source: object = self.inputs.source
         if not isinstance(source, SplitSource) or self.inputs.policy.refit_on_all_rows:
             return None

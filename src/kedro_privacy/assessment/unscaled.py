@@ -46,7 +46,7 @@ def alignments(X: pd.DataFrame, y: pd.DataFrame, table: pd.DataFrame) -> Iterato
 
 
 def unscaled_rows(X: pd.DataFrame, y: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame | None:
-    """The rows of `table` that the shared columns prove to be those of X, with X's other columns."""
+    """The rows of `table` that shared columns prove to be those of X, with X's other columns."""
     numbered = X.reset_index(drop=True)
     for rows in alignments(X, y, table):
         with suppress(UnverifiedJoinError):
@@ -125,7 +125,9 @@ def _encoded_from(column: pd.Series, categories: dict[str, np.ndarray]) -> str |
     if not found and own.max() == 1 and column.dtype.kind in "biuf":
         marked = (column == column.max()).to_numpy()
         first = marked.argmax()
-        found = [name for name, codes in categories.items() if ((codes == codes[first]) == marked).all()]
+        found = [
+            name for name, codes in categories.items() if ((codes == codes[first]) == marked).all()
+        ]
     return found[0] if len(found) == 1 else None
 
 

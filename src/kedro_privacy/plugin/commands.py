@@ -14,9 +14,11 @@ from kedro_privacy.core.files import write_atomically
 from kedro_privacy.core.names import report_folders, safe_name
 from kedro_privacy.evidence.policy import schema
 from kedro_privacy.plugin import discovery, portraits
-from kedro_privacy.plugin.drafting import policy_text
+from kedro_privacy.plugin.draft import Draft
+from kedro_privacy.plugin.drafting import certainty, policy_text
 from kedro_privacy.plugin.layout import policy_path, project_root, reports_folder
 from kedro_privacy.plugin.loader import Loader
+from kedro_privacy.plugin.model_search import find_models, omitted_models
 from kedro_privacy.plugin.project import Project, opened
 from kedro_privacy.plugin.source import assessment_of
 from kedro_privacy.report import text
@@ -84,7 +86,7 @@ def _chosen(project: Project, models: Sequence[str]) -> dict[str, Path]:
 
 
 def name_omitted_models(project: Project) -> str | None:
-    if not (omitted := discovery.omitted_models(project)):
+    if not (omitted := omitted_models(project)):
         return None
     caution = (
         f"Note: the project also stores the model {listed(omitted)}, which the policy omits. "
@@ -98,36 +100,45 @@ def _draft_policy(project: Project, force: bool, contracts: bool) -> int:
     path = policy_path(project.root)
     if path.exists() and not force:
         raise ConfigError(f"{path} exists, and was left as it is. Pass --force to replace it.")
-    models = discovery.find_models(project)
+    loader = Loader(project, ())
+    found = find_models(project, loader.trainers)
+    models = found.usable
+    for name, reason in found.unusable.items():
+        if name not in models:
+            say(f"{name} is left out. {reason}", "yellow")
     if not models:
         raise ConfigError(
             "No model was found: no node's output in the catalog holds an object with fit and "
             "predict. Store the trained model, for one as a pickle.PickleDataset, and run "
             "`kedro run`."
         )
-    loader = Loader(project, models)
     drafts = [discovery.draft(project, loader, name, model) for name, model in models.items()]
     files = _draft_contracts(project.root, drafts) if contracts else {}
     write_atomically(path.with_name("privacy.schema.json"), schema())
     write_atomically(path, policy_text(drafts, files))
     say(f"Wrote {path} for {listed(models)}.")
     for draft in drafts:
-        for problem in draft.problems:
-            say(f"{draft.model}: {problem}", "yellow")
-        if models[draft.model] is None:
-            say(
-                f"{draft.model} is not stored yet: it needs a catalog entry and a `kedro run`.",
-                "yellow",
-            )
-        if not draft.complete:
-            say(f"{draft.model}: some splits are uncertain. Choose among those listed.", "yellow")
-        if draft.other_subjects and not draft.subject:
-            say(f"{draft.model}: no id could be confirmed. The policy lists candidates.", "yellow")
-    say("Check it, fill in `declared`, then run `kedro privacy audit`.")
+        if draft.model in found.unusable:
+            draft.note(found.unusable[draft.model])
+        _show_draft(draft)
+    say("\nCheck it, fill in `declared`, then run `kedro privacy audit`.")
     return 0
 
 
-def _draft_contracts(root: Path, drafts: Sequence[discovery.Draft]) -> dict[str, str]:
+def _show_draft(draft: Draft) -> None:
+    train, test = (guess.value or "?" for guess in (draft.train_X, draft.test_X))
+    rows = f"a split of {train}" if train == test else f"{train}, and tested on {test}"
+    say(f"\n{draft.model}: trained on {rows}.", "bold")
+    say(certainty(draft), "" if draft.certainty == "confirmed" else "yellow")
+    for problem in draft.problems:
+        say(problem, "yellow")
+    if not draft.complete:
+        say("Some keys are uncertain, and are left blank. Fill them in.", "yellow")
+    if draft.other_subjects and not draft.subject:
+        say("No id could be confirmed. The policy lists candidates.", "yellow")
+
+
+def _draft_contracts(root: Path, drafts: Sequence[Draft]) -> dict[str, str]:
     files = {}
     for draft in drafts:
         for name in filter(draft.tables.__contains__, (draft.train_X.value, draft.test_X.value)):

@@ -1,214 +1,329 @@
-"""Working out from a project's graph and catalog what its policy should say."""
+"""Finding a model's splits: the graph and the names propose, and the data decides."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
+from kedro_privacy.assessment.bundles import model_at, models_in, printable_keys, transformers_in
+from kedro_privacy.assessment.split_search import find_split
 from kedro_privacy.assessment.stored_model import StoredModel
+from kedro_privacy.assessment.trials import Entry, Outcome, Trials
 from kedro_privacy.core.errors import PrivacyError
-from kedro_privacy.evidence.special_categories import special_category, words
-from kedro_privacy.models.inspection import classifies, is_fitted, is_model
+from kedro_privacy.evidence.special_categories import words
+from kedro_privacy.models.inspection import classifies, is_model
+from kedro_privacy.plugin.column_search import find_columns, id_rank
+from kedro_privacy.plugin.draft import Draft, Guess, name_words
 from kedro_privacy.plugin.loader import Loader
+from kedro_privacy.plugin.node_code import NodeCode
 from kedro_privacy.plugin.project import Project, is_parameter
-from kedro_privacy.tables.joining import ids_by_index
+from kedro_privacy.plugin.trainers import consumers, data_inputs
 from kedro_privacy.tables.labeled_data import as_table
 
-_MODEL_WORDS = {"model", "regressor", "classifier", "estimator", "clf"}
-_PERSON_WORDS = {
-    *("account", "applicant", "client", "company", "customer", "driver", "employee", "household"),
-    *("member", "owner", "participant", "patient", "person", "speaker", "student", "subject"),
-    "user",
-}
-_ID_WORDS = {"id", "uid", "uuid", "key", "no", "number"}
-_SENSITIVE_WORDS = {"age", "birth", "dob", "gender", "marital", "nationality", "sex"}
 _LABEL_WORDS = {"y", "label", "labels", "target", "targets"}
+_TRAIN_WORDS = {"train", "training"}
 _TEST_WORDS = {"test", "holdout"}
+_VALIDATION_WORDS = {"val", "valid", "validation", "eval", "dev"}
+_WEIGHT_WORDS = {"w", "weight", "weights"}
+_CHOSEN_WORDS = {"model", "best", "final", "champion"}
+_SPLIT_WORDS = {"test", "train", "split", "seed", "random", "val", "validation"}
+_MAX_LABELS = 30
+"""Columns that are tried as the label. Each try runs the model."""
+_MAX_TRAINING_TABLES = 3
+"""A trainer is given training, validation and test rows at most. Each try fits clones."""
+_MAX_FITTED_ROWS = 200_000
+"""On more, one clone may take minutes, which is for an audit to spend and not for a draft."""
 
 
-@dataclass
-class Guess:
-    """A best guess if there is one, and what else it could be."""
-
-    value: str | None = None
-    others: list[str] = field(default_factory=list)
-
-    @classmethod
-    def among(cls, options: Iterable[str], hints: set[str]) -> "Guess":
-        options = list(dict.fromkeys(options))
-        hinted = [name for name in options if words(name.rpartition(".")[2]) & hints] or options
-        value = hinted[0] if len(hinted) == 1 else None
-        return cls(value, [name for name in options if name != value])
-
-
-@dataclass
-class Draft:
-    model: str
-    train_X: Guess = field(default_factory=Guess)
-    train_y: Guess = field(default_factory=Guess)
-    test_X: Guess = field(default_factory=Guess)
-    test_y: Guess = field(default_factory=Guess)
-    target: Guess | None = None
-    subject: tuple[str, str] | None = None
-    other_subjects: list[tuple[str, str]] = field(default_factory=list)
-    sensitive: list[str] = field(default_factory=list)
-    scoring: str | None = None
-    problems: list[str] = field(default_factory=list)
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-
-    @property
-    def complete(self) -> bool:
-        guesses = (self.train_X, self.train_y, self.test_X, self.test_y, self.target)
-        return all(guess is None or guess.value for guess in guesses)
-
-
-def find_models(project: Project) -> dict[str, Any]:
-    """Each model by name, with None for one that is likely but cannot be loaded yet."""
-    found = {}
-    for name in project.dataset_names:
-        if not (_may_hold_model(project, name) and _trained_on_data(project, name)):
-            continue
-        try:
-            if project.is_stored(name):
-                if is_model(model := project.load(name)):
-                    found[name] = model
-                continue
-        except PrivacyError:
-            pass
-        if re.split(r"[\W_]+", name.lower())[-1] in _MODEL_WORDS or "06_models" in str(
-            project.entry(name).get("filepath")
-        ):
-            found[name] = None
-    stored = {name: model for name, model in found.items() if project.is_stored(name)}
-    return stored or found
-
-
-def omitted_models(project: Project) -> list[str]:
-    """The fitted models that the project stores, and that its policy does not name."""
-    named, found = {name.split("@")[0] for name in project.policy.models}, []
-    for name in dict.fromkeys([*project.dataset_names, *project.catalog_names]):
-        if name.split("@")[0] in named or is_parameter(name) or not _may_hold_model(project, name):
-            continue
-        entry = project.entry(name)
-        with suppress(PrivacyError):
-            if entry.get("filepath") or entry.get("path"):
-                pickled = "pickle." in str(entry.get("type"))
-                thing = project.load_if_cheap(name) if pickled else project.load(name)
-                if is_model(thing) and is_fitted(thing):
-                    found.append(name)
-    return found
-
-
-def _may_hold_model(project: Project, name: str) -> bool:
-    kind = str(project.entry(name).get("type")).lower()
-    holds_tables = re.search(r"pandas|polars|spark|matplotlib|plotly|yaml|text\.|json\.", kind)
-    return not holds_tables and "_privacy_" not in name
-
-
-def _trained_on_data(project: Project, name: str) -> bool:
-    node = project.producer(name)
-    return node is not None and not all(map(is_parameter, node.inputs))
-
-
-def draft(project: Project, loader: Loader, name: str, model: Any) -> Draft:
-    found = Draft(name)
-    trainer = project.producer(name)
-    assert trainer is not None
-    fed = [each for each in trainer.inputs if not is_parameter(each)]
-    scored = [each for node in project.nodes if name in node.inputs for each in node.inputs]
-    siblings = [each for source in fed if (n := project.producer(source)) for each in n.outputs]
-    rest = [each for each in (*scored, *siblings, *trainer.outputs) if each not in (*fed, name)]
-    rest = [
-        each for each in dict.fromkeys(rest) if not is_parameter(each) and "_privacy_" not in each
-    ]
-    for dataset in (*fed, *rest):
-        try:
-            data = loader[dataset]
-        except PrivacyError as error:
-            if str(error) not in found.problems:
-                found.problems.append(str(error))
-            continue
-        if isinstance(data, pd.DataFrame | pd.Series | np.ndarray):
-            found.tables[dataset] = as_table(data)
-
-    def is_label(dataset: str) -> bool:
-        table = found.tables.get(dataset)
-        hinted = bool(words(dataset.rpartition(".")[2]) & _LABEL_WORDS)
-        return hinted or (table is not None and table.shape[1] == 1 and "x" not in words(dataset))
-
-    def pick(names: list[str], hints: set[str]) -> tuple[Guess, Guess]:
-        tables = [each for each in names if each in found.tables or each not in loader]
-        X = Guess.among((each for each in tables if not is_label(each)), hints)
-        labels = [each for each in tables if is_label(each) and _same_length(found, each, X.value)]
-        return X, Guess.among(labels, hints | _LABEL_WORDS if X.value is None else hints)
-
-    found.train_X, found.train_y = pick(fed, {"train", "training"})
-    if any(words(each) & _TEST_WORDS for each in rest):
-        rest = [each for each in rest if words(each) & _TEST_WORDS]
-    found.test_X, found.test_y = pick(rest, _TEST_WORDS)
-    stored = None if model is None else StoredModel.unwrap(name, model)
+def draft(project: Project, loader: Loader, name: str, stored: Any) -> Draft:
+    """`stored` is what the model's dataset holds, or None if that cannot be loaded yet."""
+    search = _Search(project, loader, name, stored)
+    search.guess_by_names()
     if stored is not None:
-        found.scoring = "balanced_accuracy" if classifies(stored.estimator) else "r2"
-    if (X := found.tables.get(found.train_X.value or "")) is not None:
-        _find_columns(project, loader, found, X)
-        if not (found.train_y.value or found.train_y.others):
-            _find_target(found, X, stored)
-    return found
+        search.confirm()
+    find_columns(project, loader, search.found)
+    return search.found
 
 
-def _same_length(found: Draft, labels: str, X: str | None) -> bool:
-    both = labels in found.tables and X in found.tables
-    return not both or len(found.tables[labels]) == len(found.tables[X or ""])
+class _Search:
+    """The tables around one model, and the ways in which they could be its splits."""
 
-
-def _find_target(found: Draft, X: pd.DataFrame, stored: StoredModel | None) -> None:
-    """The label is a column of the training table that the model does not read."""
-    taken = {*((stored and stored.feature_names) or ())}
-    unread = [str(label) for label in X.columns if label not in taken and not _id_rank(str(label))]
-    found.train_y, found.test_y = Guess(found.train_X.value), Guess(found.test_X.value)
-    found.target = Guess.among(unread, _LABEL_WORDS)
-
-
-def _id_rank(name: str) -> int:
-    """3 for a name like user_id, 2 for one like user, 1 for any other id, and otherwise 0."""
-    parts = words(name) or {name}
-    if parts & _PERSON_WORDS and parts <= _PERSON_WORDS | _ID_WORDS:
-        return 2 + bool(parts & _ID_WORDS)
-    return int(bool(parts & {"id", "uid", "uuid"}))
-
-
-def _find_columns(project: Project, loader: Loader, found: Draft, X: pd.DataFrame) -> None:
-    assert found.train_X.value
-    ids: dict[str, tuple[int, str]] = {}
-    sensitive = [str(label) for label in X.columns]
-    for dataset in reversed(project.upstream([found.train_X.value])):
-        try:
-            table = loader[dataset] if dataset in loader or project.is_stored(dataset) else None
-        except PrivacyError:
-            continue
-        if not isinstance(table, pd.DataFrame):
-            continue
-        own_index = (
-            [name for name in X.index.names if name] if dataset == found.train_X.value else []
+    def __init__(self, project: Project, loader: Loader, name: str, stored: Any) -> None:
+        self._project, self._loader, self._stored = project, loader, stored
+        self.found, self._trials = Draft(name), Trials(name, stored, loader.whole)
+        self._lineage = loader.trainers.lineage(name)
+        users = consumers(project, name)
+        # Labels may meet the model's predictions only in a later node.
+        later = [
+            node for user in users for each in user.outputs for node in consumers(project, each)
+        ]
+        fed = (each for node in self._lineage for each in data_inputs(node))
+        self._fed = self._tables(fed, needed=True)
+        self._scored = self._tables(
+            each
+            for node in (*users, *later)
+            for each in data_inputs(node)
+            if name not in project.upstream([each])
         )
-        for column in (*table.columns, *own_index):
-            if not isinstance(column, str) or not (rank := _id_rank(column)):
+        makers = [*filter(None, map(project.producer, self._fed)), *self._lineage]
+        beside = self._tables(each for node in makers for each in node.outputs)
+        self._all = list(dict.fromkeys([*self._fed, *self._scored, *beside]))
+        self._obstacles: list[str] = []
+
+    def guess_by_names(self) -> None:
+        found, fed = self.found, self._fed
+        if any(name_words(each) & _TRAIN_WORDS for each in fed):
+            fed = [each for each in fed if name_words(each) & _TRAIN_WORDS]
+        rest = [each for each in self._all if each not in fed]
+        if any(name_words(each) & _TEST_WORDS for each in rest):
+            rest = [each for each in rest if name_words(each) & _TEST_WORDS]
+        found.train_X, found.train_y = self._by_names(fed, _TRAIN_WORDS)
+        found.test_X, found.test_y = self._by_names(rest, _TEST_WORDS)
+        if found.train_X.value in found.tables and not (
+            found.train_y.value or found.train_y.others
+        ):
+            found.train_y, found.test_y = Guess(found.train_X.value), Guess(found.test_X.value)
+            columns = map(str, found.tables[found.train_X.value or ""].columns)
+            found.target = Guess.among((n for n in columns if not id_rank(n)), _LABEL_WORDS)
+
+    def confirm(self) -> None:
+        """Replace the guess with what the model can read and its clones bear out."""
+        found, keys = self.found, self._keys()
+        if not keys:
+            return
+        self._model = StoredModel.unwrap(found.model, model_at(found.model, self._stored, keys[0]))
+        found.scoring = "balanced_accuracy" if classifies(self._model.estimator) else "r2"
+        trained = list(
+            filter(None, (self._as_training(X, keys) for X in self._features(self._fed)))
+        )
+        if not trained:
+            found.reason += " The model could not be run on any table that its trainer is given."
+            for obstacle in self._obstacles[:1]:
+                found.note(obstacle)
+            return
+        trained.sort(key=lambda entry: not name_words(entry["train"]["X"]) & _TRAIN_WORDS)
+        self._obstacles.clear()
+        tests = {entry["train"]["X"]: self._as_test(entry) for entry in trained}
+        paired = [each[0] for each in tests.values() if each][:_MAX_TRAINING_TABLES]
+        try:
+            outcome = self._best(trained[0], paired)
+        except PrivacyError as error:
+            outcome = Outcome((paired or trained)[0], "not confirmed", "No clone could be fitted.")
+            found.note(error)
+        self._adopt(outcome, [each["test"]["X"] for each in tests[outcome.entry["train"]["X"]]])
+
+    def _best(self, whole: Entry, paired: list[Entry]) -> Outcome:
+        trials, table = self._trials, whole["train"]["X"]
+        if len(self.found.tables[table]) > _MAX_FITTED_ROWS:
+            reason = "The model reads these tables. They are large, so only an audit fits clones."
+            return Outcome((paired or [whole])[0], "not confirmed", reason)
+        entries = [each for entry in paired for each in self._weighted(entry)]
+        entries += [entry | {"refit_on_all_rows": True} for entry in paired[:1]]
+        for entry in entries:
+            with suppress(PrivacyError):
+                if trials.is_identical(entry):
+                    return trials.outcome(entry)
+        first = trials.outcome(entries[0]) if entries else None
+        if first is not None and first.certainty == "likely" and not first.fault:
+            return first
+        if not (paired and name_words(table) & _TRAIN_WORDS):
+            inner = find_split(trials, self._weighted(whole), self._numbers())
+            if inner is not None and not (paired and "refit_on_all_rows" in inner.entry):
+                return inner
+        if first is None:
+            return Outcome(whole, "not confirmed", "No test rows were found for the model.")
+        for entry in entries[1:]:
+            with suppress(PrivacyError):
+                # Most models are much like one that was fitted on some rows more.
+                plausible = first.fault or "refit_on_all_rows" not in entry
+                if plausible and (outcome := trials.outcome(entry)).certainty == "likely":
+                    return outcome
+        return first
+
+    def _adopt(self, outcome: Outcome, tests: list[str]) -> None:
+        found, entry = self.found, dict(outcome.entry)
+        found.certainty, found.reason = outcome.certainty, outcome.reason
+        train, test = entry.pop("train"), entry.pop("test")
+        found.train_X, found.train_y = Guess(train["X"]), Guess(train["y"])
+        found.target = Guess(entry.pop("label")) if "label" in entry else None
+        found.settings = {key: value for key, value in entry.items() if value and key != "subject"}
+        if outcome.fault:
+            found.note(f"The `training` check would block. {outcome.fault}")
+        if train != test or "split" in entry:
+            others = [] if "split" in entry else [each for each in tests if each != test["X"]]
+            found.test_X, found.test_y = Guess(test["X"], others), Guess(test["y"])
+        elif found.test_X.value or found.test_X.others or self._obstacles:
+            # The test table that the names suggest could not be loaded, or is not fit for use.
+            if found.test_X.value in found.tables:
+                found.test_X = Guess(None, [found.test_X.value, *found.test_X.others])
+            for obstacle in self._obstacles[:1]:
+                found.note(obstacle)
+        else:
+            found.test_X, found.test_y = Guess(train["X"]), Guess(train["y"])
+            found.settings["split"] = Guess()
+            found.note(
+                f"No split of {train['X']} that was tried matches the model. How does the training "
+                "node split it? Write that as `split: {test_size: 0.2, random_state: 42}`. If it "
+                "fits on every row, choose any split and set `refit_on_all_rows: true`."
+            )
+
+    def _tables(self, names: Iterable[str], needed: bool = False) -> list[str]:
+        """Those that are tables, and those that cannot be loaded and may be splits."""
+        kept, found = [], self.found
+        for name in dict.fromkeys(names):
+            if "_privacy_" in name or self._loader.trainers.is_model(name):
                 continue
-            if dataset != found.train_X.value:
-                try:
-                    usable = not pd.isna(ids_by_index(X, table, column)).any()
-                except PrivacyError:
-                    usable = False
-                if not usable:
-                    rank = 0
-            if column not in ids or rank > ids[column][0]:
-                ids[column] = (rank, dataset)
-    best = max((rank for rank, _ in ids.values()), default=0)
-    leaders = [(dataset, column) for column, (rank, dataset) in ids.items() if rank == best > 0]
-    found.subject = leaders[0] if len(leaders) == 1 else None
-    found.other_subjects = [(d, c) for c, (_, d) in ids.items() if (d, c) != found.subject]
-    found.sensitive = [n for n in sensitive if words(n) & _SENSITIVE_WORDS or special_category(n)]
+            try:
+                data = self._loader.whole(name)
+                if name not in found.tables and _is_table(data):
+                    found.tables[name] = as_table(data, name)
+            except PrivacyError as error:
+                if needed or name_words(name) & {
+                    "x",
+                    *_LABEL_WORDS,
+                    *_TEST_WORDS,
+                    *_VALIDATION_WORDS,
+                }:
+                    found.note(error)
+                    kept.append(name)
+                continue
+            if name in found.tables:
+                kept.append(name)
+            elif needed and _holds_tables(data):
+                found.note(
+                    f"{name} holds its tables inside a {type(data).__name__}. Return each as an "
+                    "output of its own, or name the table that they are cut from, with `split`."
+                )
+        return kept
+
+    def _is_label(self, name: str) -> bool:
+        table, parts = self.found.tables.get(name), name_words(name)
+        if table is not None and table.shape[1] == 1:
+            return "x" not in parts and not self._is_text_input(name)
+        return bool(parts & _LABEL_WORDS) and "x" not in parts
+
+    def _is_text_input(self, name: str) -> bool:
+        column = self.found.tables[name].iloc[:, 0]
+        return column.dtype.kind == "O" and column.astype(str).nunique() > len(column) / 2
+
+    def _features(self, names: Iterable[str]) -> list[str]:
+        return [each for each in names if each in self.found.tables and not self._is_label(each)]
+
+    def _labels(self, names: Iterable[str], X: str | None) -> list[str]:
+        tables = self.found.tables
+        return [
+            each
+            for each in names
+            if self._is_label(each)
+            and not name_words(each) & _WEIGHT_WORDS
+            and (each not in tables or X not in tables or len(tables[each]) == len(tables[X or ""]))
+        ]
+
+    def _by_names(self, names: list[str], hints: set[str]) -> tuple[Guess, Guess]:
+        X = Guess.among((each for each in names if not self._is_label(each)), hints)
+        return X, Guess.among(self._labels(names, X.value), hints)
+
+    def _keys(self) -> list[list[str]]:
+        """The values that `key` may have: the model alone, or after a scaler that is beside it."""
+        inside = [key for key, model in models_in(self._stored).items() if is_model(model)]
+        if inside == [""]:
+            return [[]]
+        hinted = [key for key in inside if words(key) and words(key) <= _CHOSEN_WORDS]
+        chosen = inside if len(inside) == 1 else hinted
+        if len(chosen) != 1:
+            self.found.settings["key"] = Guess(None, printable_keys(self._stored))
+            self.found.note(f"It holds {len(inside)} models. Which one ships? Set `key` to it.")
+            return []
+        if len(inside) > 1:
+            self.found.note(f"It holds {len(inside)} models, and only the one at `key` is drafted.")
+        self.found.settings["key"] = chosen
+        return [chosen, *([step, *chosen] for step in transformers_in(self._stored))]
+
+    def _as_training(self, X: str, keys: list[list[str]]) -> Entry | None:
+        """The labels and the key with which the model best predicts this table."""
+        options: list[Entry] = [{"train": {"X": X, "y": y}} for y in self._labels(self._fed, X)]
+        if not options:
+            columns = [n for n in self.found.tables[X].columns[::-1] if isinstance(n, str)]
+            unread = [n for n in columns if n not in (self._model.feature_names or ())]
+            unread.sort(key=lambda name: not words(name) & _LABEL_WORDS)
+            ids = [
+                {"subject": {"column": n}} for n in sorted(unread, key=id_rank)[-1:] if id_rank(n)
+            ]
+            options = [
+                {"train": {"X": X, "y": X}, "label": label} | subject
+                for label in [name for name in unread if not id_rank(name)][:_MAX_LABELS]
+                for subject in ({}, *ids)
+            ]
+        entries = (
+            each | {"test": each["train"], "key": key} for each, key in product(options, keys)
+        )
+        return next(iter(self._by_misfit(entries)), None)
+
+    def _as_test(self, entry: Entry) -> list[Entry]:
+        """The entry with each table that may hold its test rows, the likeliest first."""
+        train, found = entry["train"], []
+        for X in self._features(self._all):
+            parts = name_words(X)
+            if train["X"] == X or (parts & _TRAIN_WORDS and not parts & _TEST_WORDS):
+                continue
+            labels = [X] if "label" in entry else self._labels(self._all, X)
+            options = (entry | {"test": {"X": X, "y": y}} for y in labels if y != train["y"])
+            found += self._by_misfit(options)[:1]
+        maker = self._project.producer(train["X"])
+
+        def rank(option: Entry) -> tuple[bool, ...]:
+            X = option["test"]["X"]
+            hinted = (name_words(X) & hints for hints in (_TEST_WORDS, _VALIDATION_WORDS))
+            return (*map(bool, hinted), self._project.producer(X) == maker, X in self._scored)
+
+        return sorted(found, key=rank, reverse=True)
+
+    def _by_misfit(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Those that the model can read, with the one that it predicts best first."""
+        scored = []
+        for entry in entries:
+            try:
+                scored.append((self._trials.misfit(entry), entry))
+            except PrivacyError as error:
+                self._obstacles.append(str(error))
+        return [entry for _, entry in sorted(scored, key=lambda pair: pair[0])]
+
+    def _weighted(self, entry: Entry) -> list[Entry]:
+        """The entry, then the same with each kind of weights that the trainer may have used."""
+        X, read = self.found.tables[entry["train"]["X"]], self._model.feature_names
+        kinds: list[Any] = [{"train": n} for n in self._fed if name_words(n) & _WEIGHT_WORDS]
+        kinds += [
+            {"column": n} for n in X if words(str(n)) & _WEIGHT_WORDS and n not in (read or X)
+        ]
+        kinds += ["balanced"] if classifies(self._model.estimator) else []
+        return [entry, *(entry | {"sample_weight": kind} for kind in kinds)]
+
+    def _numbers(self) -> list[float]:
+        """Those in the trainer's parameters and code, with the likeliest seeds and sizes first."""
+        named: list[tuple[str, float]] = []
+        for name in (each for node in self._lineage for each in node.inputs if is_parameter(each)):
+            with suppress(PrivacyError):
+                named += _numbers_in(name, self._loader[name])
+        hinted = [value for name, value in named if words(name) & _SPLIT_WORDS]
+        in_code = [each for node in self._lineage for each in NodeCode.of(node.func).numbers]
+        return [*hinted, *in_code, *(value for _, value in named)]
+
+
+def _numbers_in(name: str, value: Any) -> Iterator[tuple[str, float]]:
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _numbers_in(str(key), inner)
+    elif type(value) in (int, float):
+        yield name, value
+
+
+def _is_table(data: Any) -> bool:
+    """A lazy Polars table has no shape until it is collected."""
+    return len(getattr(data, "shape", ())) in (1, 2) or hasattr(data, "collect_schema")
+
+
+def _holds_tables(data: Any) -> bool:
+    inner = data.values() if isinstance(data, Mapping) else data
+    return isinstance(data, Mapping | tuple | list) and any(
+        _is_table(each) or _holds_tables(each) for each in inner
+    )

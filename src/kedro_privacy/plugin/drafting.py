@@ -2,11 +2,13 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import yaml
 
-from kedro_privacy.plugin.discovery import Draft, Guess
+from kedro_privacy.plugin.draft import Draft, Guess
 
 _HEADER = """\
 # yaml-language-server: $schema=./privacy.schema.json
@@ -36,9 +38,15 @@ def policy_text(drafts: Iterable[Draft], contracts: Mapping[str, str]) -> str:
     return _HEADER + "".join(_entry(draft, contracts) for draft in drafts)
 
 
+def certainty(draft: Draft) -> str:
+    known = "splits" if draft.test_X.value and draft.test_y.value else "training rows"
+    return f"The {known} are {draft.certainty}. {draft.reason}"
+
+
 def _entry(draft: Draft, contracts: Mapping[str, str]) -> str:
     lines = [
         f"  {_text(draft.model)}:",
+        *textwrap.wrap(certainty(draft), 96, initial_indent="    # ", subsequent_indent="    # "),
         "    train:",
         f"      X:{_guess(draft.train_X)}",
         f"      y:{_guess(draft.train_y)}",
@@ -48,16 +56,21 @@ def _entry(draft: Draft, contracts: Mapping[str, str]) -> str:
     ]
     if draft.target:
         lines.append(f"    label:{_guess(draft.target)}")
+    for key, value in draft.settings.items():
+        lines.append(
+            f"    {key}:" + (_guess(value) if isinstance(value, Guess) else f" {_flow(value)}")
+        )
     lines.append("    # Whose row is it? Without a subject, each row counts as one person.")
     subjects = [("", draft.subject)] if draft.subject else []
     for prefix, (dataset, column) in [*subjects, *(("# ", s) for s in draft.other_subjects[:8])]:
-        source = "" if dataset == draft.train_X.value else f"dataset: {_text(dataset)}, "
+        source = "" if dataset is None else f"dataset: {_text(dataset)}, "
         lines.append(f"    {prefix}subject: {{{source}column: {_text(column)}}}")
     if not (draft.subject or draft.other_subjects):
         lines.append("    # subject: {dataset: a_table, column: its_id}")
     lines.append(f"    sensitive: [{', '.join(map(_text, draft.sensitive))}]")
     lines.append(f"    scoring: {draft.scoring}" if draft.scoring else "    # scoring: r2")
-    if own := [name for name in (draft.train_X.value, draft.test_X.value) if name in contracts]:
+    splits = dict.fromkeys([draft.train_X.value, draft.test_X.value])
+    if own := [name for name in splits if name in contracts]:
         lines.append("    contracts:")
         lines += [f"      {_text(name)}: {_text(contracts[name])}" for name in own if name]
     return "\n".join(lines) + "\n" + _REST
@@ -68,6 +81,15 @@ def _guess(guess: Guess) -> str:
     if guess.value:
         return f" {_text(guess.value)}  # or: {others}" if others else f" {_text(guess.value)}"
     return f"  # choose one of: {others}" if others else "  # not found: fill this in"
+
+
+def _flow(value: Any) -> str:
+    """A value on one line. A list of one name may be written as that name."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_flow(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list):
+        return _flow(value[0]) if len(value) == 1 else f"[{', '.join(map(_flow, value))}]"
+    return _text(value) if isinstance(value, str) else json.dumps(value)
 
 
 def _text(name: str) -> str:

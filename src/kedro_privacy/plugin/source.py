@@ -32,10 +32,11 @@ class KedroSource(ModelSource):
     def __init__(self, project: Project, name: str, given: Mapping[str, Any] | None) -> None:
         self.name, self.root, self.environment = name, project.root, project.environment
         self.report_folder = report_folder(project.root, name)
-        self._project, self._loader = project, Loader(project, project.policy.models, given)
+        tables = [each for entry in project.policy.models.values() for each in entry.datasets]
+        self._project, self._loader = project, Loader(project, project.policy.models, given, tables)
 
     def load(self, dataset: str) -> Any:
-        return self._loader[dataset]
+        return self._loader.whole(dataset)
 
     def load_model(self) -> Any:
         return self._project.load(self.name)
@@ -88,7 +89,9 @@ class KedroSource(ModelSource):
     def require_repeatable(self, datasets: Iterable[str]) -> None:
         names = [name for name in datasets if name in self._loader.recomputed]
         loaders = (self._loader, self._loader.again())
-        first, second = (digest_data({name: each[name] for name in names}) for each in loaders)
+        first, second = (
+            digest_data({name: each.whole(name) for name in names}) for each in loaders
+        )
         if first != second:
             raise ConfigError(
                 f"{listed(names)} exist only in memory, and come out differently each time, so "

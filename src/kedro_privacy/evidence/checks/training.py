@@ -39,7 +39,7 @@ def _faults(found: Training) -> Iterator[str]:
     elif found.split_confirmed is False:
         yield (
             "Clones fitted on the rows that `split` describes do not match the model, so it may "
-            "have seen its test rows. Copy the arguments of the training code's `train_test_split`. "
+            "have seen its test rows. Copy the training code's arguments to `train_test_split`. "
             "If they are right, seed the model and put all its steps into a Pipeline, or make the "
             "split outside the training code."
         )

@@ -1,0 +1,158 @@
+"""Finding the names of a split's columns, its subject's id and its sensitive columns."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from kedro_privacy.assessment import unscaled
+from kedro_privacy.core.errors import PrivacyError
+from kedro_privacy.evidence.special_categories import special_category, words
+from kedro_privacy.plugin.draft import Draft
+from kedro_privacy.plugin.loader import Loader
+from kedro_privacy.plugin.project import Project
+from kedro_privacy.tables.joining import ids_by_index
+
+_PERSON_WORDS = {
+    *("account", "applicant", "client", "company", "customer", "driver", "employee", "household"),
+    *("member", "owner", "participant", "patient", "person", "speaker", "student", "subject"),
+    "user",
+}
+_ID_WORDS = {"id", "uid", "uuid", "key", "no", "number"}
+_SENSITIVE_WORDS = {"age", "birth", "dob", "gender", "marital", "nationality", "sex"}
+_MAX_COLUMNS = 300
+"""Matching compares every pair of columns. A wider array holds words or embeddings."""
+
+
+def id_rank(name: str) -> int:
+    """3 for a name like user_id, 2 for one like user, 1 for any other id, and otherwise 0."""
+    parts = words(name) or {name}
+    if parts & _PERSON_WORDS and parts <= _PERSON_WORDS | _ID_WORDS:
+        return 2 + bool(parts & _ID_WORDS)
+    return int(bool(parts & {"id", "uid", "uuid"}))
+
+
+def find_columns(project: Project, loader: Loader, found: Draft) -> None:
+    """Fill in `columns`, `unscaled`, `subject` and `sensitive`."""
+    name = found.train_X.value or ""
+    if (X := found.tables.get(name)) is None:
+        return
+    upstream = dict(_tables_upstream(project, loader, name))
+    fields: list[str] = [str(label) for label in X.columns]
+    if unscaled.is_unnamed(X):
+        sources = _sources(found, X, upstream) if X.shape[1] <= _MAX_COLUMNS else []
+        if fields := list(dict.fromkeys(filter(None, sources))):
+            found.settings["columns"] = _column_names(sources)
+            X = X.set_axis(found.settings["columns"], axis=1)
+        if unmatched := X.shape[1] - sum(map(bool, sources)):
+            found.note(
+                f"{unmatched} of the {X.shape[1]} columns of {name} match none upstream, so "
+                "reports will number them. List their names under `columns`."
+            )
+    rows = _unscaled(project, loader, found, X, upstream)
+    _find_subject(found, X if rows is None else rows, upstream)
+    label = found.target.value if found.target else None
+    known = {str(each) for each in (X if rows is None else rows).columns} - {label}
+    found.sensitive = [
+        each
+        for each in fields
+        if each in known and (words(each) & _SENSITIVE_WORDS or special_category(each))
+    ]
+
+
+def _tables_upstream(
+    project: Project, loader: Loader, name: str
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Those that are at hand or stored, the nearest first."""
+    for dataset in reversed(project.upstream([name])[:-1]):
+        with suppress(PrivacyError):
+            if dataset in loader or project.is_stored(dataset):
+                table = None if loader.trainers.is_model(dataset) else loader.whole(dataset)
+                if isinstance(table, pd.DataFrame):
+                    yield dataset, table
+
+
+def _sources(found: Draft, X: pd.DataFrame, upstream: dict[str, pd.DataFrame]) -> list[str | None]:
+    """The upstream column that each of X is made from, by the table that explains the most."""
+    y = found.tables.get(found.train_y.value or "", X)
+    test = found.tables.get(found.test_X.value or "")
+    options: list[list[str | None]] = [[]]
+    for table in upstream.values():
+        if unscaled.is_unnamed(table):
+            continue
+        options += [unscaled.sources(X, rows) for rows in unscaled.alignments(X, y, table)]
+        if test is not None and test.shape[1] == X.shape[1] and len(X) + len(test) == len(table):
+            both = pd.concat([X, test.set_axis(X.columns, axis=1)])
+            options.append(unscaled.sources_by_values(both, table))
+    return max(options, key=lambda sources: sum(map(bool, sources)))
+
+
+def _column_names(sources: list[str | None]) -> list[str]:
+    """The columns of a one-hot encoding are numbered, since a category may be someone's alone."""
+    counts, names = Counter(sources), []
+    for position, source in enumerate(sources):
+        if source is None:
+            names.append(f"x{position}")
+        else:
+            number = sources[:position].count(source)
+            names.append(source if counts[source] == 1 else f"{source}_{number}")
+    return names
+
+
+def _unscaled(
+    project: Project, loader: Loader, found: Draft, X: pd.DataFrame, tables: dict[str, pd.DataFrame]
+) -> pd.DataFrame | None:
+    """The training rows as they were before they were scaled or lost their names, if they were."""
+    test = found.tables.get(found.test_X.value or "")
+    if test is None or ("columns" in found.settings and test.shape[1] != X.shape[1]):
+        return None
+    if "columns" in found.settings:
+        test = test.set_axis(X.columns, axis=1)
+
+    def matches(
+        X: pd.DataFrame, y: str | None, tables: dict[str, pd.DataFrame]
+    ) -> Iterator[tuple[str, pd.DataFrame]]:
+        for name, table in tables.items():
+            rows = unscaled.unscaled_rows(X, found.tables.get(y or "", X), table)
+            if rows is not None and ("columns" in found.settings or _is_rescaled(X, rows)):
+                yield name, rows
+
+    if (train := next(matches(X, found.train_y.value, tables), None)) is None:
+        return None
+    before_test = dict(_tables_upstream(project, loader, found.test_X.value or ""))
+    if (other := next(matches(test, found.test_y.value, before_test), None)) is None:
+        return None
+    found.settings["unscaled"] = {"train": train[0], "test": other[0]}
+    return train[1]
+
+
+def _is_rescaled(X: pd.DataFrame, rows: pd.DataFrame) -> bool:
+    """Whether most values of some column differ, which imputing or clipping would not do."""
+    numeric = X.select_dtypes("number").columns.intersection(rows.select_dtypes("number").columns)
+    now, before = (each[numeric].to_numpy(float, na_value=np.nan) for each in (X, rows))
+    differs = ~np.isclose(now, before, rtol=1e-4) & ~np.isnan(before)
+    return bool((differs.mean(axis=0) > 0.5).any())
+
+
+def _find_subject(found: Draft, X: pd.DataFrame, upstream: dict[str, pd.DataFrame]) -> None:
+    ids: dict[str, tuple[int, str | None]] = {}
+    for column in (*X.columns, *X.index.names):
+        if isinstance(column, str) and (rank := id_rank(column)):
+            ids[column] = (rank, None)
+    for dataset, table in upstream.items():
+        for column in table.columns:
+            if not isinstance(column, str) or not (rank := id_rank(column)):
+                continue
+            try:
+                usable = not pd.isna(ids_by_index(X, table, column)).any()
+            except PrivacyError:
+                usable = False
+            rank = rank if usable else 0
+            if column not in ids or rank > ids[column][0]:
+                ids[column] = (rank, dataset)
+    best = max((rank for rank, _ in ids.values()), default=0)
+    leaders = [(dataset, column) for column, (rank, dataset) in ids.items() if rank == best > 0]
+    found.subject = leaders[0] if len(leaders) == 1 else None
+    found.other_subjects = [(d, c) for c, (_, d) in ids.items() if (d, c) != found.subject]

@@ -1,0 +1,95 @@
+"""What can be read off a node's function without running it."""
+
+import inspect
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+_FITTING = {"fit", "partial_fit", "train"}
+_TRANSFORMING = {"transform", "fit_transform", "fit_resample"}
+_BOOSTER_LIBRARIES = ("xgboost", "lightgbm", "catboost")
+
+
+@dataclass
+class NodeCode:
+    """What a function mentions, with the functions and classes of its own package that it uses."""
+
+    names: set[str] = field(default_factory=set)
+    numbers: list[float] = field(default_factory=list)
+    objects: list[Any] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, function: Any) -> "NodeCode":
+        found = cls()
+        while isinstance(function, partial):
+            function = function.func
+        function = inspect.unwrap(function)
+        found._visit(function, _package(function))
+        return found
+
+    @property
+    def fits(self) -> bool:
+        return bool(self.names & _FITTING)
+
+    @property
+    def fits_model(self) -> bool:
+        """Whether it fits something, and that is not plainly just a scaler or an encoder."""
+        predictors = any(
+            hasattr(each, "predict") or _package(each) in _BOOSTER_LIBRARIES
+            for each in self.objects
+        )
+        transformers = self.names & _TRANSFORMING or any(
+            hasattr(each, "transform") for each in self.objects if isinstance(each, type)
+        )
+        return self.fits and (predictors or not transformers)
+
+    def _visit(self, thing: Any, package: str) -> None:
+        if any(thing is each for each in self.objects):
+            return
+        if isinstance(thing, dict | list | tuple):
+            for each in thing.values() if isinstance(thing, dict) else thing:
+                if not isinstance(each, dict | list | tuple | str | float | int):
+                    self._visit(each, package)
+            return
+        self.objects.append(thing)
+        if _package(thing) != package or isinstance(thing, ModuleType):
+            return
+        thing = inspect.unwrap(getattr(thing, "__func__", thing))
+        if isinstance(thing, FunctionType):
+            self._visit_function(thing, package)
+        else:
+            kind = thing if isinstance(thing, type) else type(thing)
+            for method in vars(kind).values():
+                if isinstance(method, FunctionType | staticmethod | classmethod):
+                    self._visit(method, package)
+
+    def _visit_function(self, function: FunctionType, package: str) -> None:
+        codes = list(_nested(function.__code__))
+        names = dict.fromkeys(name for code in codes for name in code.co_names)
+        self.names.update(names)
+        constants = [each for code in codes for each in code.co_consts]
+        constants += function.__defaults__ or ()
+        used = [function.__globals__[name] for name in names if name in function.__globals__]
+        used += inspect.getclosurevars(function).nonlocals.values()
+        self.numbers += [each for each in (*constants, *used) if type(each) in (int, float)]
+        # A module is used as `module.name`, or imported inside the function.
+        modules = [each for each in used if isinstance(each, ModuleType)]
+        modules += [sys.modules[name] for name in names if name in sys.modules]
+        used += [vars(module)[name] for module in modules for name in names if name in vars(module)]
+        for each in used:
+            self._visit(each, package)
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def _package(thing: Any) -> str:
+    name = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", "")
+    return str(name).partition(".")[0]
