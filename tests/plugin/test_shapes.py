@@ -2,7 +2,7 @@
 
 import pytest
 
-from projects import KedroProject, csv
+from projects import KedroProject, csv, one_line
 from samples import people_table
 
 REGISTRY = """
@@ -130,6 +130,7 @@ def test_init_audit_and_gate_need_no_edit(tmp_path, shape):
     assert measured.study.result.objective == (
         "singling_out" if shape == "arrays" else "identification"
     )
+    assert [each.name for each in measured.study.features] == features
     kept = [name for name, f in zip(features, measured.study.features, strict=True) if f.kept]
     assert kept == ["signal"] or (shape, kept) == ("arrays", ["leaky"])
 
@@ -141,15 +142,16 @@ def test_init_audit_and_gate_need_no_edit(tmp_path, shape):
     assert project.privacy("verify", stored, project.reports / "evidence.json").exit_code == 0
 
 
-def test_where_unsure_init_lists_candidates_and_audit_asks_for_a_choice(tmp_path):
+def test_init_finds_a_label_that_no_name_points_to(tmp_path):
     project, _ = generated(
         tmp_path, "one table with the label and the id",
         parts='table.rename(columns=dict(label="a")).assign(b=1)',
         train='LogisticRegression().fit(X[["signal"]], X["a"])',
     )  # fmt: skip
     project.run()
-    assert "uncertain" in project.privacy("init").output
-    assert "label:  # choose one of: " in project.policy_path.read_text()
+    assert "are confirmed" in project.privacy("init").output
+    assert project.policy["label"] == "a"
+    project.set_policy(label=None)
     result = project.privacy("audit")
     assert result.exit_code == 2
     assert "Set `label`" in result.output
@@ -157,7 +159,8 @@ def test_where_unsure_init_lists_candidates_and_audit_asks_for_a_choice(tmp_path
 
 def test_init_before_the_first_run_drafts_what_it_can(tmp_path):
     project, _ = generated(tmp_path, "xgboost")
-    assert "not stored yet" in project.privacy("init").output
+    said = one_line(project.privacy("init").output)
+    assert "not confirmed" in said and "run `kedro run` first" in said
     assert project.policy["test"] == {"X": "X_test", "y": "y_test"}
     result = project.privacy("audit")
     assert result.exit_code == 3

@@ -99,11 +99,15 @@ class Trials(ModelSource):
             return Outcome(entry, "confirmed", reason, fault)
         if found.clones == "alike" and found.split_confirmed is not False:
             reason = f"Clones fitted on {rows} differ from the model only as from each other."
+            if found.split_confirmed:
+                reason += " Those of other splits differ more."
             return Outcome(entry, "likely", reason, fault)
         reason = f"The model reads these tables, but clones fitted on {rows} differ from it."
         return Outcome(entry, "not confirmed", reason, fault)
 
 
 def _numbers(X: pd.DataFrame) -> pd.DataFrame:
-    """A sparse table holds counts or flags, and is too wide to compare."""
-    return pd.DataFrame() if is_sparse(X) else X.select_dtypes("number").astype(float)
+    """By position. A sparse table holds counts or flags, and is too wide to compare."""
+    if is_sparse(X):
+        return pd.DataFrame()
+    return X.set_axis(range(X.shape[1]), axis=1).select_dtypes("number").astype(float)

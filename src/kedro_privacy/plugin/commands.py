@@ -108,8 +108,8 @@ def _draft_policy(project: Project, force: bool, contracts: bool) -> int:
             say(f"{name} is left out. {reason}", "yellow")
     if not models:
         raise ConfigError(
-            "No model was found: no node's output in the catalog holds an object with fit and "
-            "predict. Store the trained model, for one as a pickle.PickleDataset, and run "
+            "No model was found to draft for: no node's output in the catalog holds one with fit "
+            "and predict. Store the trained model, for one as a pickle.PickleDataset, and run "
             "`kedro run`."
         )
     drafts = [discovery.draft(project, loader, name, model) for name, model in models.items()]
@@ -127,7 +127,7 @@ def _draft_policy(project: Project, force: bool, contracts: bool) -> int:
 
 def _show_draft(draft: Draft) -> None:
     train, test = (guess.value or "?" for guess in (draft.train_X, draft.test_X))
-    rows = f"a split of {train}" if train == test else f"{train}, and tested on {test}"
+    rows = f"a split of {train}" if "split" in draft.settings else f"{train}, and tested on {test}"
     say(f"\n{draft.model}: trained on {rows}.", "bold")
     say(certainty(draft), "" if draft.certainty == "confirmed" else "yellow")
     for problem in draft.problems:

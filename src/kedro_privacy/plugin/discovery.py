@@ -9,7 +9,7 @@ from kedro_privacy.assessment.bundles import model_at, models_in, printable_keys
 from kedro_privacy.assessment.split_search import find_split
 from kedro_privacy.assessment.stored_model import StoredModel
 from kedro_privacy.assessment.trials import Entry, Outcome, Trials
-from kedro_privacy.core.errors import PrivacyError
+from kedro_privacy.core.errors import PrivacyError, listed
 from kedro_privacy.evidence.special_categories import words
 from kedro_privacy.models.inspection import classifies, is_model
 from kedro_privacy.plugin.column_search import find_columns, id_rank
@@ -24,6 +24,7 @@ _LABEL_WORDS = {"y", "label", "labels", "target", "targets"}
 _TRAIN_WORDS = {"train", "training"}
 _TEST_WORDS = {"test", "holdout"}
 _VALIDATION_WORDS = {"val", "valid", "validation", "eval", "dev"}
+_HELD_OUT_WORDS = _TEST_WORDS | _VALIDATION_WORDS
 _WEIGHT_WORDS = {"w", "weight", "weights"}
 _CHOSEN_WORDS = {"model", "best", "final", "champion"}
 _SPLIT_WORDS = {"test", "train", "split", "seed", "random", "val", "validation"}
@@ -41,6 +42,11 @@ def draft(project: Project, loader: Loader, name: str, stored: Any) -> Draft:
     search.guess_by_names()
     if stored is not None:
         search.confirm()
+    if search.packed and search.found.certainty == "not confirmed":
+        search.found.note(
+            f"{listed(search.packed)} holds several tables, and a policy names only whole "
+            "datasets. Return each split as an output of its own."
+        )
     find_columns(project, loader, search.found)
     return search.found
 
@@ -51,7 +57,11 @@ class _Search:
     def __init__(self, project: Project, loader: Loader, name: str, stored: Any) -> None:
         self._project, self._loader, self._stored = project, loader, stored
         self.found, self._trials = Draft(name), Trials(name, stored, loader.whole)
-        self._lineage = loader.trainers.lineage(name)
+        lineage = loader.trainers.lineage(name)
+        # Splits that travel in a dict have no names. They can be made again from their table.
+        packed = [each for node in lineage for each in data_inputs(node) if self._is_packed(each)]
+        self._lineage = [*filter(None, map(project.producer, packed)), *lineage]
+        self.packed = packed
         users = consumers(project, name)
         # Labels may meet the model's predictions only in a later node.
         later = [
@@ -126,7 +136,7 @@ class _Search:
         first = trials.outcome(entries[0]) if entries else None
         if first is not None and first.certainty == "likely" and not first.fault:
             return first
-        if not (paired and name_words(table) & _TRAIN_WORDS):
+        if not ((paired or self.found.test_X.value) and name_words(table) & _TRAIN_WORDS):
             inner = find_split(trials, self._weighted(whole), self._numbers())
             if inner is not None and not (paired and "refit_on_all_rows" in inner.entry):
                 return inner
@@ -164,7 +174,8 @@ class _Search:
             found.note(
                 f"No split of {train['X']} that was tried matches the model. How does the training "
                 "node split it? Write that as `split: {test_size: 0.2, random_state: 42}`. If it "
-                "fits on every row, choose any split and set `refit_on_all_rows: true`."
+                "fits on every row, choose any split and set `refit_on_all_rows: true`. A model "
+                "with no seed may need one before its split can be confirmed."
             )
 
     def _tables(self, names: Iterable[str], needed: bool = False) -> list[str]:
@@ -178,23 +189,20 @@ class _Search:
                 if name not in found.tables and _is_table(data):
                     found.tables[name] = as_table(data, name)
             except PrivacyError as error:
-                if needed or name_words(name) & {
-                    "x",
-                    *_LABEL_WORDS,
-                    *_TEST_WORDS,
-                    *_VALIDATION_WORDS,
-                }:
+                if needed or name_words(name) & _HELD_OUT_WORDS:
                     found.note(error)
                     kept.append(name)
                 continue
             if name in found.tables:
                 kept.append(name)
-            elif needed and _holds_tables(data):
-                found.note(
-                    f"{name} holds its tables inside a {type(data).__name__}. Return each as an "
-                    "output of its own, or name the table that they are cut from, with `split`."
-                )
         return kept
+
+    def _is_packed(self, name: str) -> bool:
+        with suppress(PrivacyError):
+            return not self._loader.trainers.is_model(name) and _holds_tables(
+                self._loader.whole(name)
+            )
+        return False
 
     def _is_label(self, name: str) -> bool:
         table, parts = self.found.tables.get(name), name_words(name)

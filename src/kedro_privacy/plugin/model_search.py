@@ -39,7 +39,7 @@ def find_models(project: Project, trainers: Trainers) -> Models:
         except PrivacyError as error:
             if trainers.is_model(name):
                 found.usable[name] = None
-                found.unusable[name] = f"It is not stored yet, or is damaged. {error}"
+                found.unusable[name] = str(error)
             continue
         if not (inside := models_in(stored)):
             continue

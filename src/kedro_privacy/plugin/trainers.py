@@ -19,7 +19,7 @@ _MODEL_WORDS = {
 }
 _DATA_WORDS = {
     *("x", "y", "data", "dataset", "df", "table", "set", "features", "labels", "target", "input"),
-    *("train", "test", "val", "validation", "columns", "weights"),
+    *("train", "test", "val", "validation", "columns", "weights", "scaled", "encoded"),
     *("scaler", "encoder", "encoders", "imputer", "preprocessor", "transformer", "vectorizer"),
 }
 _TABLE_TYPES = r"pandas|polars|spark|matplotlib|plotly|yaml|text\.|json\.|metric|partitions\."
@@ -75,26 +75,26 @@ class Trainers:
                     return bool(models_in(stored))
         if node is None:
             return False
-        code, parts = NodeCode.of(node.func), words(name.rpartition(".")[2])
-        if re.split(r"[\W_]+", name.lower())[-1] in _MODEL_WORDS:
+        code, last = NodeCode.of(node.func), re.split(r"[\W_]+", name.lower())[-1]
+        if last in _MODEL_WORDS:
             # A node that is given no rows and fits nothing only sets an estimator up.
             return bool(data_inputs(node)) or code.fits
-        if name in self._tables or (parts & _DATA_WORDS and not parts & _MODEL_WORDS):
-            return False
+        named_as_data = last in _DATA_WORDS or bool(words(name) & {"x", "y"})
         if project.is_stored(name):
-            return code.fits_model or "06_models" in str(project.entry(name).get("filepath"))
-        if not data_inputs(node) and not code.fits:
+            in_models_folder = "06_models" in str(project.entry(name).get("filepath"))
+            return not named_as_data and (code.fits_model or in_models_folder)
+        could_be = code.fits_model or any(map(self.is_model, node.inputs))
+        if name in self._tables or not (could_be or (data_inputs(node) and not named_as_data)):
             return False
         later = [each for each in consumers(project, name) if self.model_made_by(each)]
-        if code.fits_model or any(map(self.is_model, node.inputs)):
+        if could_be and not named_as_data:
             return bool(later)
-        # A node that gives a model and fits nothing was handed one, if it was handed no other.
-        return any(
-            not NodeCode.of(each.func).fits and self._lacks_model(each, name) for each in later
-        )
+        return any(self._must_be_handed_a_model(each, name) for each in later)
 
-    def _lacks_model(self, node: Node, but: str) -> bool:
-        return not any(self.is_model(name) for name in node.inputs if name != but)
+    def _must_be_handed_a_model(self, node: Node, through: str) -> bool:
+        """Whether a node that gives a model fits none, and gets none through another input."""
+        others = (name for name in node.inputs if name != through)
+        return not NodeCode.of(node.func).fits and not any(map(self.is_model, others))
 
 
 def peek_model(project: Project, name: str) -> Any:
