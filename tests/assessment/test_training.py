@@ -161,6 +161,55 @@ def test_rows_that_are_equal_by_chance_are_no_copies(rows):
     assert repeated_share(train.reset_index(drop=True), test.reset_index(drop=True)) == 0
 
 
+def customers(rows):
+    """One rounded amount and two codes: so dense that every row has near misses."""
+    rng = np.random.default_rng(0)
+    found = pd.DataFrame({"amount": rng.uniform(20, 120, rows).round(1)})
+    found = found.assign(plan=rng.integers(0, 3, rows), months=rng.integers(0, 24, rows))
+    return found.assign(y=rng.random(rows) < 0.25)
+
+
+def test_upsampling_is_found_in_a_large_narrow_table():
+    rows = customers(6000)
+    extra = rows[rows["y"]].sample(3000, replace=True, random_state=0)
+    assert shares(rows) == 0
+    assert shares(pd.concat([rows, extra], ignore_index=True)) > 0.3
+
+
+def test_events_that_really_recur_are_no_copies():
+    rows = customers(6000)
+    times = np.random.default_rng(0).zipf(2.0, len(rows)).clip(max=300)
+    assert shares(rows.loc[rows.index.repeat(times)].reset_index(drop=True)) == 0
+
+
+@pytest.mark.parametrize(("label", "expected"), [("the person's", "fail"), ("the row's", "pass")])
+def test_a_join_that_repeats_each_persons_label_is_found_through_the_subject(label, expected):
+    X, y = table(5)
+    people = np.arange(len(X)) // 4
+    if label == "the person's":
+        y = pd.Series(y.to_numpy()[people])
+    train, test = split(len(X), 0)
+    X = X.set_axis(pd.Index(people, name="person"))
+    y = y.set_axis(X.index)
+    model = trained(LogisticRegression(), X, y, train)
+    assert status(model, X, y, train, test, subject={"column": "person"}) == expected
+
+
+def test_a_clone_cannot_stand_for_a_refitted_model_whose_weights_are_not_named():
+    X, y = table(6)
+    train, test = split(len(X), 0)
+    model = LogisticRegression().fit(X, y, sample_weight=np.where(y, 6, 1))
+    assert status(model, X, y, train, test, refit_on_all_rows=True) == "inconclusive"
+
+
+def test_a_test_split_that_grew_into_the_training_rows_fails():
+    X, y = table(7, rows=2000)
+    before, now = (
+        train_test_split(np.arange(len(X)), test_size=size, random_state=0) for size in (0.2, 0.25)
+    )
+    assert status(trained(RandomForestClassifier(30), X, y, before[0]), X, y, *now) == "fail"
+
+
 def test_in_a_crowded_table_copies_show_by_their_row_numbers():
     rows = survey(3000, 4, 4)
     assert shares(pd.concat([rows, rows[rows["y"]]])) > 0.9

@@ -40,3 +40,5 @@ class Training(Frozen):
     """The share of test rows whose person, with the one label they have, is a training row's."""
     stores_rows: bool
     """Whether the fitted model keeps training rows inside it."""
+    split_confirmed: bool | None = None
+    """Whether clones bear out the policy's `split`. None where nothing rests on one."""

@@ -10,6 +10,7 @@ from kedro.pipeline.node import Node
 
 from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.evidence.policy import ModelPolicy, load_policy
+from kedro_privacy.evidence.policy_sections import StoredValue
 from kedro_privacy.plugin import compat
 from kedro_privacy.plugin.layout import dataset_name, policy_path, project_root
 
@@ -106,7 +107,7 @@ def audit_pipeline(model: str) -> Pipeline:
     Pipeline
         One node, which makes ``<model>_privacy_audit``.
     """
-    names = _data_names(model)
+    names = _audited_names(model)
     node = Node(
         _function(_audit, model, names),
         [dataset_name(model, "project"), model, *names],
@@ -138,7 +139,7 @@ def gate_pipeline(model: str, *, n_jobs: int | None = None, mlflow: bool = False
     Pipeline
         The node ``measure``, which makes ``<model>_privacy_evidence``, and the node ``release``.
     """
-    names = tuple(dict.fromkeys([*_data_names(model), *_policy(model).releases]))
+    names = tuple(dict.fromkeys([*_audited_names(model), *_policy(model).releases]))
     namespace = _namespace("privacy_gate", model)
     project, evidence = dataset_name(model, "project"), dataset_name(model, "evidence")
     return Pipeline(
@@ -201,6 +202,14 @@ def portrait_pipeline(
 
 def _data_names(model: str) -> tuple[str, ...]:
     return _policy(model).datasets
+
+
+def _audited_names(model: str) -> tuple[str, ...]:
+    """With the dataset that holds the decision threshold, so that it is tuned before we read it."""
+    names, threshold = _data_names(model), _policy(model).decision_threshold
+    if isinstance(threshold, StoredValue) and threshold.dataset not in (None, model, *names):
+        return (*names, str(threshold.dataset))
+    return names
 
 
 def _policy(model: str) -> ModelPolicy:

@@ -12,7 +12,7 @@ from kedro_privacy.assessment.model_assessment import ModelAssessment
 from kedro_privacy.assessment.source import ModelDigest, ModelSource
 from kedro_privacy.contracts.contract import DataContract
 from kedro_privacy.core.errors import ConfigError, listed
-from kedro_privacy.plugin import mlflow_pyfunc, mlflow_store
+from kedro_privacy.plugin import compat, mlflow_pyfunc, mlflow_store
 from kedro_privacy.plugin.layout import policy_path, report_folder
 from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.project import Project, storage_lines
@@ -39,13 +39,14 @@ class KedroSource(ModelSource):
     def __init__(self, project: Project, name: str, given: Mapping[str, Any] | None) -> None:
         self.name, self.root, self.environment = name, project.root, project.environment
         self.report_folder = report_folder(project.root, name)
-        self._project, self._loader = project, Loader(project, project.policy.models, given)
+        tables = [each for entry in project.policy.models.values() for each in entry.datasets]
+        self._project, self._loader = project, Loader(project, project.policy.models, given, tables)
         self._collected: dict[str, Any] = {}
 
     def load(self, dataset: str) -> Any:
         """A LazyFrame is collected once, since each run of it may order the rows differently."""
         if dataset not in self._collected:
-            self._collected[dataset] = collected(self._loader[dataset])
+            self._collected[dataset] = collected(self._loader.whole(dataset))
         return self._collected[dataset]
 
     def load_model(self) -> Any:
@@ -106,7 +107,9 @@ class KedroSource(ModelSource):
 
     def peek_stored(self, dataset: str) -> Any:
         project = self._project
-        wrapper = project.catalog.get(dataset) if project.is_stored(dataset) else None
+        wrapper = (
+            compat.get_dataset(project.catalog, dataset) if project.is_stored(dataset) else None
+        )
         if not isinstance(wrapper, CollectionSpecDataset):
             return self.peek(dataset)
         if project.load_if_cheap(dataset) is None:
@@ -116,7 +119,9 @@ class KedroSource(ModelSource):
     def require_repeatable(self, datasets: Iterable[str]) -> None:
         names = [name for name in datasets if name in self._loader.recomputed]
         loaders = (self._loader, self._loader.again())
-        first, second = (digest_data({name: each[name] for name in names}) for each in loaders)
+        first, second = (
+            digest_data({name: each.whole(name) for name in names}) for each in loaders
+        )
         if first != second:
             raise ConfigError(
                 f"{listed(names)} exist only in memory, and come out differently each time, so "
