@@ -68,7 +68,7 @@ class LabeledData:
 
 @dataclass(frozen=True)
 class RowSubset:
-    """Some rows of a labeled table. They are copied only when used, and a worker is sent no others."""
+    """Some rows of a table. They are copied only when used, and a worker is sent no others."""
 
     whole: LabeledData
     rows: np.ndarray
