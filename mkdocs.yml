@@ -6,6 +6,7 @@ nav:
   - index.md
   - Guides:
       - kedro.md
+      - supported.md
       - mlflow.md
       - assess.md
       - minimizer.md

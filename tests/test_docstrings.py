@@ -9,31 +9,6 @@ from pydantic import BaseModel
 import kedro_privacy
 from kedro_privacy.plugin import pipelines
 
-PENDING = {
-    "CollectionSpec.fit",
-    "CollectionSpec.get_feature_names_out",
-    "CollectionSpec.load",
-    "CollectionSpec.save",
-    "CollectionSpec.to_contract",
-    "CollectionSpec.to_schema",
-    "CollectionSpec.transform",
-    "DataContract.fit",
-    "DataContract.fit_transform",
-    "DataContract.to_schema",
-    "DataContract.transform",
-    "DataContract.validate",
-    "FederatedPortrait",
-    "FederatedPortrait.save",
-    "PortraitReport",
-    "ValidationAuditor",
-    "audit_pipeline",
-    "gate_pipeline",
-    "ldp_release_pipeline",
-    "minimization_pipeline",
-    "portrait_pipeline",
-}
-"""Not described yet. A name must leave this set once it is."""
-
 
 def entries(docstring, section):
     """From each name in a section to its description."""
@@ -87,12 +62,8 @@ PUBLIC = dict(public())
 
 
 def test_every_parameter_and_result_is_described():
-    found = {name: faults(thing) for name, thing in PUBLIC.items() if name not in PENDING}
+    found = {name: faults(thing) for name, thing in PUBLIC.items()}
     assert {name: each for name, each in found.items() if each} == {}
-
-
-def test_nothing_that_is_described_stays_pending():
-    assert [name for name in PENDING if not faults(PUBLIC[name])] == []
 
 
 GOOD = """Add.

@@ -19,7 +19,7 @@ from kedro_privacy.assessment.bundles import model_at
 from kedro_privacy.assessment.split_search import find_split
 from kedro_privacy.assessment.trials import Trials
 from kedro_privacy.cli import standalone
-from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.core.errors import ConfigError, PrivacyError
 from kedro_privacy.evidence.formats import load_evidence
 from kedro_privacy.evidence.policy import ModelPolicy
 from records import DECLARED, SPLITS
@@ -183,7 +183,7 @@ def test_two_swapped_names_among_right_ones_are_refused():
 
 
 def test_columns_are_traced_through_scaling_and_encoding_and_never_by_position():
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(1)
     rows = people().assign(town=rng.choice(list("abc"), 400))
     made = [np.log(rows["pay"]), rows["town"] == "b", rng.normal(size=400), rows["age"] / 80]
     X = pd.DataFrame(np.column_stack(made))
@@ -216,3 +216,31 @@ def test_assess_takes_every_key():
     assert "`split` describes" in found.checks.loc["training", "reason"]
     with pytest.raises(ConfigError, match="whole table as both"):
         assess(model, train=(table, "y"), test=(table[:99], "y"), split=TRUE_SPLIT)
+
+
+def test_test_rows_that_missed_the_scaler_are_refused():
+    model, data = scaled_arrays()
+    raw = data | {"X_test": data["b"][FEATURES].to_numpy()}
+    with pytest.raises(PrivacyError, match="X_test is on another scale than X_train"):
+        _ = Trials("model", model, raw.get).job(SPLITS).as_stored
+
+
+def test_a_table_that_holds_the_training_rows_is_no_test_split():
+    table = people()
+    data = {"X_train": table[FEATURES][:300], "y_train": table["y"][:300]}
+    data |= {"X_test": table[FEATURES], "y_test": table["y"]}
+    model = LogisticRegression().fit(data["X_train"], data["y_train"])
+    with pytest.raises(PrivacyError, match="holds the training rows too"):
+        Trials("model", model, data.get).misfit(SPLITS)
+
+
+def test_a_dataset_of_weights_is_split_with_its_table():
+    table, weights = people(), np.random.default_rng(1).exponential(size=400)
+    train, _, own, _ = train_test_split(table, weights, **TRUE_SPLIT)
+    model = LogisticRegression().fit(train[FEATURES], train["y"], sample_weight=own)
+    trials = Trials("model", model, {"people": table, "w": weights, "few": own}.get)
+    entry = WHOLE | {"split": TRUE_SPLIT}
+    assert trials.is_identical(entry | {"sample_weight": {"train": "w"}})
+    assert not trials.is_identical(entry)
+    with pytest.raises(ConfigError, match="needs a row for each"):
+        trials.is_identical(entry | {"sample_weight": {"train": "few"}})

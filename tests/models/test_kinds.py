@@ -11,6 +11,7 @@ from xgboost import XGBClassifier
 from imbalanced import SMOTE, Pipeline
 from kedro_privacy import FeatureMinimizer, PrivacyError, assess
 from kedro_privacy.assessment.api import in_memory, pickled
+from kedro_privacy.assessment.bundles import models_in
 from kedro_privacy.core import jobs
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.minimization.plan import CollectionPlan
@@ -20,6 +21,7 @@ from kedro_privacy.tables.labeled_data import labeled_data
 from kedro_privacy.tables.levels import Ranges
 from kedro_privacy.tables.splits import Split
 from kinds import KINDS, NUMBERS, loans
+from more_kinds import Wrapper
 
 X, LABEL, AMOUNT = loans()
 
@@ -65,6 +67,11 @@ def test_clones_stand_for_the_model_on_any_rows_and_columns(name, capsys):
     assert capsys.readouterr().out == ""
 
 
+def test_a_teams_own_class_counts_as_a_model_once_it_is_fitted():
+    assert models_in(trained("the_teams_own_wrapper")[0]) and not models_in(Wrapper())
+    assert not models_in(make_pipeline(Wrapper())) and not models_in(XGBClassifier())
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["native_lightgbm", "led_by_a_text_vectoriser", "fairlearns_threshold_optimizer"]
@@ -79,9 +86,9 @@ def test_weights_that_the_policy_leaves_out_block_and_naming_them_fixes_it():
     weights = np.where(rare, 9.0, 1.0)
     model = LogisticRegression().fit(X[NUMBERS][:250], rare[:250], sample_weight=weights[:250])
     splits = {"train": (X[NUMBERS][:250], rare[:250]), "test": (X[NUMBERS][250:], rare[250:])}
-    assert job_for(model, splits)._training(JobRunner()).clones == "unlike"
+    assert job_for(model, splits).training(JobRunner()).clones == "unlike"
     named = job_for(model, splits | {"sample_weight": weights[:250]})
-    assert named._training(JobRunner()).clones == "identical"
+    assert named.training(JobRunner()).clones == "identical"
 
 
 def test_weights_count_in_the_score_where_the_test_rows_have_them():

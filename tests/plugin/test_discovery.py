@@ -6,17 +6,20 @@ import yaml
 
 from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.plugin.loader import Loader
+from kedro_privacy.plugin.model_search import omitted_models
 from kedro_privacy.plugin.project import opened
 from projects import KedroProject, csv, one_line
 from shop import people
 
 CODE = """
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
-from kedro.pipeline import Node, Pipeline
+from kedro.pipeline import Pipeline
+from kedro.pipeline.node import Node
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import cross_val_score, train_test_split
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -40,6 +43,16 @@ def read(parts):
 class Rule:
     def predict(self, X):
         return X["a"] > 0
+
+def tune(X, y):
+    with Path("fits.log").open("a") as log:
+        log.write("fit")
+    return cross_val_score(LogisticRegression(), X, y, cv=2).mean()
+
+def fit_and_predict(table):
+    X, X_new, y, y_new = cut(table)
+    model = fit(X, y)
+    return model, X, y, X_new, model.predict(X_new), y_new
 
 def score(*inputs):
     pass
@@ -69,7 +82,23 @@ MANY = """[
     (score, ["lopsided_model", "X_test", "y_test"], None),
     (lambda X: Rule(), "X_train", "rule_model"),
     (fit, ["X_train", "y_train"], "unsaved_classifier"),
+    (tune, ["X_train", "y_train"], "best_params"),
+    (lambda X, y, _: SimpleNamespace(model=fit(X, y), cutoff=0.3),
+     ["X_train", "y_train", "best_params"], "tuned_model"),
+    (tune, ["X_test", "y_test"], "folds"),
+    (score, ["tuned_model", "folds", "people", "params:deciding"], None),
+    (fit, ["X_train", "y_train"], "forest"),
+    (lambda model, X: model.predict(X), ["forest", "X_test"], "answers"),
+    (lambda X, y: print(fit(X, y)), ["X_train", "y_train"], None),
+    (fit_and_predict, "people",
+     ["own_model", "own_X", "own_y", "own_X_new", "own_guess", "own_truth"]),
+    (lambda t: (t[:170][["a", "age"]], t[170:][["a", "age"]], t["y"][:170], t["y"][170:]),
+     "by_age", ["X_young", "X_old", "y_young", "y_old"]),
+    (lambda t: t.assign(age=range(200)), "people", "by_age"),
+    (fit, ["X_young", "y_young"], "drifting_model"),
 ]"""
+STORED = ["own_X", "own_y", "own_X_new", "own_guess", "own_truth"]
+PARAMETERS = {"seed": 1984, "deciding": {"threshold": 0.4, "beta": 0.2}}
 PICKLED = {"type": "pickle.PickleDataset", "filepath": "data/{name}.pkl"}
 
 
@@ -81,7 +110,7 @@ def table():
 def created(folder, nodes, **catalog):
     catalog = {"people": csv("people"), "{name}_model": PICKLED} | catalog
     project = KedroProject.create(
-        folder, "the_model", f"{CODE}\nNODES = {nodes}\n", catalog, {"seed": 1984}
+        folder, "the_model", f"{CODE}\nNODES = {nodes}\n", catalog, PARAMETERS
     )
     project.write("data/people.csv", table().to_csv(index=False))
     return project
@@ -93,7 +122,8 @@ def fits(project):
 
 @pytest.fixture(scope="module")
 def drafted(tmp_path_factory):
-    project = created(tmp_path_factory.mktemp("many"), MANY)
+    stored = {name: PICKLED | {"filepath": f"data/{name}.pkl"} for name in STORED}
+    project = created(tmp_path_factory.mktemp("many"), MANY, **stored)
     project.run()
     project.fits_in_run = fits(project)
     result = project.privacy("init")
@@ -111,6 +141,7 @@ INSIDE = {part: {"X": "people", "y": "people"} for part in ("train", "test")} | 
 EXPECTED = {
     "picked_model": splits("X_train", "X_test"),
     "both_model": splits("X_train", "X_test"),
+    "tuned_model": splits("X_train", "X_test") | {"key": "model"},
     "weighted_model": splits("X_train", "X_test") | {"sample_weight": "balanced"},
     "pair_model": INSIDE | {"key": "1", "split": {"test_size": 0.3, "random_state": 1984}},
     "packed_model": INSIDE | {"split": {"test_size": 0.3, "random_state": 1}},
@@ -140,7 +171,34 @@ def test_init_asks_where_it_cannot_know(drafted):
 def test_init_names_each_model_that_it_leaves_out(drafted):
     assert "rule_model is left out. It holds 'Rule'" in drafted.said
     assert "unsaved_classifier is left out. unsaved_classifier is not stored" in drafted.said
-    assert drafted.entries.keys() == {*EXPECTED, "two_model", "lopsided_model"}
+    assert "forest is left out. forest is not stored" in drafted.said
+    assert "What the node 'n22' trains is left out" in drafted.said
+    others = {"two_model", "lopsided_model", "own_model", "drifting_model"}
+    assert drafted.entries.keys() == {*EXPECTED, *others}
+
+
+def test_a_models_own_predictions_are_not_taken_for_its_test_labels(drafted):
+    assert drafted.entries["own_model"]["test"] == {"X": "own_X_new", "y": "own_truth"}
+
+
+def test_a_split_by_time_is_not_taken_for_a_missing_scaler(drafted):
+    assert drafted.entries["drifting_model"]["test"] == {"X": "X_old", "y": "y_old"}
+
+
+def test_init_asks_about_a_threshold_that_it_sees(drafted):
+    assert drafted.said.count("another probability than 0.5") == 1
+    assert "{key: cutoff}" in drafted.said
+    assert "{dataset: params:deciding, key: threshold}" in drafted.said
+
+
+def test_a_model_that_cannot_be_read_is_still_named_as_omitted(tmp_path):
+    project = created(tmp_path, '[(fit, ["X", "y"], "the_model"), (fit, ["X", "y"], "b_model")]')
+    project.write("conf/base/privacy.yml", "models: {the_model: {}}")
+    project.set_policy(**splits("X", "X_new"))
+    for expected in ([], ["b_model"]):
+        with project._entered(), opened(project.root, None) as opened_project:
+            assert omitted_models(opened_project) == expected
+        project.write("data/b.pkl", "no pickle")
 
 
 def loaded(project, name):

@@ -7,6 +7,8 @@ from fairlearn.metrics import demographic_parity_difference
 from sklearn.model_selection import train_test_split
 
 from kedro_privacy import CollectionSpec
+from kedro_privacy.plugin.project import opened
+from kedro_privacy.plugin.source import assessment_of
 from shop import shop
 
 PARITY = "demographic_parity_difference"
@@ -82,3 +84,19 @@ def test_our_own_advice_is_remembered_once_the_collected_values_are_gone(merged)
     for _ in range(2):
         merged.privacy("audit")
         assert merged.statuses()["groups"] == "fail"
+
+
+@pytest.mark.parametrize("merging", ["a wrapper", "a node", "nothing"])
+def test_a_merge_is_seen_on_polars_tables(merged, merging):
+    plain = {"type": "polars.CSVDataset", "filepath": "data/people.csv"}
+    wrapper = {"type": "kedro_privacy.plugin.datasets.CollectionSpecDataset", "spec": "spec.yml"}
+    with merged._yaml("conf/base/catalog.yml") as catalog:
+        wrapped = wrapper | {"passthrough": ["y"], "dataset": plain}
+        catalog["people"] = wrapped if merging == "a wrapper" else plain
+        catalog["{side}_train"] = {"type": "pickle.PickleDataset", "filepath": "data/{side}1.pkl"}
+        catalog["{side}_test"] = {"type": "pickle.PickleDataset", "filepath": "data/{side}2.pkl"}
+    merged.set_parameters(spec="spec.yml" if merging == "a node" else "")
+    merged.run()
+    with merged._entered(), opened(merged.root, None) as project:
+        found = assessment_of(project, "model").inputs.sensitive_values["race"]
+    assert found.merged == (merging != "nothing")

@@ -226,3 +226,16 @@ def test_a_local_pyfunc_is_measured_only_if_it_answers_as_its_estimator(mlflow, 
     assert "dirHash" in json.loads(evidence.read_text())["subject"][0]["digest"]
     says(project, f"verify data/model {evidence}")
     assert "No MLflow run holds" in says(project, "gate --mlflow", 2)
+
+
+def test_init_and_the_note_on_omitted_models_know_logged_and_registered_ones(mlflow, tmp_path):
+    project = stored_as(tmp_path, TRACKING)
+    kedro_run(project)
+    registered = {"type": f"{MODELS}RegistryDataset", "model_name": "churn"}
+    replace_entry(project, registered | {"stage_or_version": 1}, "served")
+    replace_entry(project, registered | {"alias": "nobody"}, "missing")
+    said = says(project, "init --force")
+    assert "model: trained on X_train, and tested on X_test. The splits are confirmed" in said
+    assert "served is left out. No node trains it" in said
+    assert "missing is left out" in said and "cannot be found in MLflow" in said
+    assert "also stores the model 'missing', 'served'" in says(project, "gate", 3)

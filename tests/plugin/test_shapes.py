@@ -137,6 +137,11 @@ def test_init_audit_and_gate_need_no_edit(tmp_path, shape):
 
     project.set_parameters(features=kept)
     project.run()
+    if shape == "arrays":
+        assert "drop them here too" in one_line(project.privacy("audit").output)
+        project.set_policy(columns=["noise"])
+        assert "values of other columns" in one_line(project.privacy("audit").output)
+        project.set_policy(columns=kept)
     assert project.privacy("audit").exit_code == 0
     assert project.privacy("gate").exit_code == 0
     stored = project.root / f"data/{project.model}.pkl"

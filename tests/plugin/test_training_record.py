@@ -5,10 +5,18 @@ import json
 import pytest
 
 from kedro_privacy import PrivacyLedger
+from kedro_privacy.core.jobs import JobRunner
+from kedro_privacy.plugin.project import opened
+from kedro_privacy.plugin.source import assessment_of
 from projects import one_line
 from records import SPLITS
 from shop import people, shop
 
+FROM_PARTS = """
+def from_parts(parts):
+    table = pd.concat([load() for load in parts.values()])[:300]
+    return LogisticRegression().fit(table[["a", "b"]], table["y"])
+"""
 SWAPPED = {"train": SPLITS["test"], "test": SPLITS["train"]}
 
 
@@ -97,3 +105,20 @@ def test_a_versioned_model_is_recorded_under_other_runners(tmp_path, flags):
         project.set_parameters(seed=seed)
         assert project.shell("kedro", "run", *flags).returncode == 0
     assert training_of(project).record == "training rows only"
+
+
+def test_partitions_are_recorded(tmp_path):
+    rows = {"X": "parts", "y": "parts"}
+    split = {"train": rows, "test": dict(rows), "split": {"test_size": 0.25, "shuffle": False}}
+    project = shop(tmp_path, policy=split | {"label": "y"})
+    project.edit_code('Node(train, given, "model")', 'Node(from_parts, "parts", "model")')
+    project.edit_code("def split(", f"{FROM_PARTS}\ndef split(")
+    kind = {"type": "partitions.PartitionedDataset", "dataset": "pandas.CSVDataset"}
+    project.set_catalog(parts=kind | {"path": "data/parts"})
+    for seed in (0, 1):
+        project.write(f"data/parts/{seed}.csv", people(200, seed).to_csv(index=False))
+    project.run()
+    for expected in ((), ("parts",)):
+        with project._entered(), opened(project.root, None) as opened_project:
+            assert assessment_of(opened_project, "model").training(JobRunner()).changed == expected
+        project.write("data/parts/1.csv", people(200, 2).to_csv(index=False))

@@ -1,6 +1,9 @@
-"""A model that is stored inside a dict or a tuple, beside its metrics or its scaler."""
+"""A model that is stored in a dict, a tuple or a dataclass, beside its metrics or its scaler."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from numbers import Real
+from types import SimpleNamespace
 from typing import Any
 
 from sklearn.pipeline import make_pipeline
@@ -37,6 +40,17 @@ def transformers_in(stored: Any) -> list[str]:
     ]
 
 
+def numbers_in(stored: Any) -> dict[str, float]:
+    """Each number by its key. Those of a model alone are its attributes that are no parameters."""
+    if not predicts(stored):
+        contents = dict(_contents(stored))
+    else:
+        settings = stored.get_params(deep=False) if hasattr(stored, "get_params") else {}
+        own = getattr(stored, "__dict__", {})
+        contents = {key: value for key, value in own.items() if key not in settings}
+    return {key: float(each) for key, each in contents.items() if isinstance(each, Real)}
+
+
 def printable_keys(stored: Any) -> list[str]:
     keys = list(models_in(stored))
     return keys if len(keys) <= _MAX_NAMED else []
@@ -57,6 +71,10 @@ def model_at(name: str, stored: Any, keys: Sequence[str]) -> Any:
 
 
 def _contents(thing: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Any]]:
+    if is_dataclass(thing) and not (isinstance(thing, type) or predicts(thing)):
+        thing = {each.name: getattr(thing, each.name, None) for each in fields(thing)}
+    elif isinstance(thing, SimpleNamespace):
+        thing = vars(thing)
     if predicts(thing) or not isinstance(thing, Mapping | list | tuple):
         yield ".".join(path), thing
     elif len(path) < _MAX_DEPTH and len(thing) <= _MAX_ITEMS:

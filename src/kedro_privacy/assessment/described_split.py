@@ -1,6 +1,6 @@
 """Making again the split that a team's training code makes inside itself."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Any, cast
 
@@ -12,6 +12,7 @@ from sklearn.model_selection import train_test_split
 from kedro_privacy.assessment.source import ModelSource
 from kedro_privacy.core.errors import ConfigError, did_you_mean
 from kedro_privacy.evidence.policy import ModelPolicy, Rows
+from kedro_privacy.evidence.policy_sections import Weights
 from kedro_privacy.evidence.splits import Split
 from kedro_privacy.tables.labeled_data import as_table
 
@@ -25,8 +26,20 @@ def with_split_made(source: ModelSource, policy: ModelPolicy) -> tuple[ModelSour
     if policy.split is None:
         return source, policy
     X, y = policy.train.X, policy.train.y
-    sides = {side: Rows(X=f"{X}[{side}]", y=f"{y}[{side}]") for side in _SIDES}
+    sides: dict[str, Any] = {side: Rows(X=f"{X}[{side}]", y=f"{y}[{side}]") for side in _SIDES}
+    if weights := _weights(policy):
+        sides["sample_weight"] = Weights(
+            **{side: f"{name}[{side}]" for side, name in weights.items()}
+        )
     return cast(ModelSource, SplitSource(source, policy)), policy.model_copy(update=sides)
+
+
+def _weights(policy: ModelPolicy) -> dict[str, str]:
+    """For each side, the dataset with its weights. Like X and y, it has every row."""
+    terms = policy.sample_weight
+    if not isinstance(terms, Weights):
+        return {}
+    return {side: name for side in _SIDES if (name := getattr(terms, side))}
 
 
 def positions(split: Split, rows: int, strata: Any) -> list[np.ndarray]:
@@ -51,7 +64,7 @@ class SplitSource:
         self._source, self._policy, self._split = source, policy, policy.split
         self._parts = {
             f"{table}[{side}]": (table, at)
-            for table in (policy.train.X, policy.train.y)
+            for table in (policy.train.X, policy.train.y, *_weights(policy).values())
             for at, side in enumerate(_SIDES)
         }
 
@@ -65,10 +78,18 @@ class SplitSource:
         data, rows = self._source.load(table), self._positions[side]
         if sparse.issparse(data):
             return data.tocsr()[rows]
+        if len(data) != sum(map(len, self._positions)):
+            raise ConfigError(
+                f"models.{self._source.name}.split: {table} is split with {self._policy.train.X}, "
+                "so it needs a row for each of that table's."
+            )
         return data[rows] if isinstance(data, np.ndarray) else as_table(data, table).iloc[rows]
 
     def peek(self, dataset: str) -> Any:
         return self.load(dataset) if dataset in self._parts else self._source.peek(dataset)
+
+    def merged_columns(self, dataset: str) -> Collection[str]:
+        return self._source.merged_columns(*self._tables([dataset]))
 
     def upstream(self, datasets: Iterable[str]) -> list[str]:
         return self._source.upstream(self._tables(datasets))

@@ -1,6 +1,7 @@
 """The datasets that a policy names, as a training and a test task."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,12 @@ import pandas as pd
 from kedro_privacy.assessment.sensitive import CollectedValues, collected_values
 from kedro_privacy.assessment.source import ModelSource
 from kedro_privacy.assessment.training_settings import weights_of
-from kedro_privacy.assessment.unscaled import named, refuse_misnamed, unscaled_rows
+from kedro_privacy.assessment.unscaled import (
+    named,
+    refuse_misnamed,
+    refuse_other_values,
+    unscaled_rows,
+)
 from kedro_privacy.core.digests import digest_table
 from kedro_privacy.core.errors import ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.evidence.policy import ModelPolicy, Rows
@@ -68,6 +74,8 @@ class Inputs:
         policy, where = self.policy, f"models.{self.model}"
         tables = {rows.X: self.table(rows.X) for rows in (policy.train, policy.test)}
         if policy.unscaled is None:
+            if policy.columns and policy.train != policy.test:
+                self._check_names(pd.concat(tables.values()))
             return tables
         for rows, name in (
             (policy.train, policy.unscaled.train),
@@ -85,6 +93,14 @@ class Inputs:
                 refuse_misnamed(X, found, f"{where}.columns")
             tables[rows.X] = found
         return tables
+
+    def _check_names(self, rows: pd.DataFrame) -> None:
+        """`columns` goes stale when the features are reordered. A table upstream may show that."""
+        for name in self.source.upstream([self.policy.train.X])[:-1]:
+            with suppress(DataError):
+                table = self.source.peek(name)
+                if isinstance(table, pd.DataFrame) and len(table) == len(rows):
+                    refuse_other_values(rows, table, f"models.{self.model}.columns")
 
     @property
     def aside(self) -> set[str]:

@@ -19,6 +19,7 @@ from kedro_privacy.assessment.source import ModelDigest, ModelSource
 from kedro_privacy.assessment.stored_model import StoredModel
 from kedro_privacy.assessment.training import TrainingInquiry
 from kedro_privacy.assessment.training_settings import decision_threshold, import_function
+from kedro_privacy.assessment.unscaled import refuse_other_scale
 from kedro_privacy.contracts.contract import check
 from kedro_privacy.contracts.results import ContractResult, combined, require
 from kedro_privacy.core.digests import digest_value
@@ -178,6 +179,8 @@ class ModelAssessment:
             if self._own_analysis and self._own_analysis.spec:
                 X = CollectionSpec(self._own_analysis.spec).transform(X)
             splits.append(self.inputs.labeled(rows, X, classifies(stored.estimator)))
+        if policy.train != policy.test:
+            refuse_other_scale(splits[0].X, splits[1].X, (policy.train.X, policy.test.X))
         model = stored.adapter(splits[0], self.inputs.data[policy.train.X])
         if policy.fit is not None:
             function = self.source.function(policy.fit) or import_function(policy.fit, self.source)

@@ -78,9 +78,12 @@ class _Search:
         if all(self.column in X.columns for X in splits):
             train, test = (X[self.column].to_numpy() for X in splits)
             dataset = policy.unscaled.train if policy.unscaled else policy.train.X
-            best = CollectedValues(dataset, train, test, self._marked(splits[0]))
+            best = CollectedValues(dataset, train, test, self._marked(policy.train.X, splits[0]))
         for dataset, table in self._tables_upstream(load):
             there = _counts(table[self.column])
+            if best is not None and len(there) >= len(best.counts) and self._marked(dataset, table):
+                # Most operations on a table drop the mark, and a Polars table cannot bear one.
+                best = replace(best, merged=True)
             if best is not None and (len(there) <= len(best.counts) or not self._declared(table)):
                 continue
             try:
@@ -89,7 +92,7 @@ class _Search:
                 if best is not None and _looks_merged(best.counts, there):
                     best = replace(best, merged=True)
                 continue
-            joined = CollectedValues(dataset, train, test, self._marked(table))
+            joined = CollectedValues(dataset, train, test, self._marked(dataset, table))
             if best is None or len(joined.counts) > len(best.counts):
                 best = joined
         return best
@@ -104,13 +107,15 @@ class _Search:
             if name in (policy.train.X, policy.test.X):
                 continue
             with suppress(PrivacyError):
-                table = self.source.load(name) if name in policy.datasets else load(name)
+                needed = name in policy.datasets or self.column in self.source.merged_columns(name)
+                table = self.source.load(name) if needed else load(name)
                 table = as_table(table) if is_polars(table) else table
                 if isinstance(table, pd.DataFrame) and self.column in table.columns:
                     yield name, table
 
-    def _marked(self, table: pd.DataFrame) -> bool:
-        return self.column in table.attrs.get(COARSENED_ATTR, ())
+    def _marked(self, dataset: str, table: pd.DataFrame) -> bool:
+        marks = (*table.attrs.get(COARSENED_ATTR, ()), *self.source.merged_columns(dataset))
+        return self.column in marks
 
     def _declared(self, table: pd.DataFrame) -> bool:
         """False where the team's groups are of values that it makes later, such as age bands."""

@@ -1,7 +1,7 @@
 """`ModelSource`: all that an assessment knows of the place where a model and its data live."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -67,6 +67,10 @@ class ModelSource(Protocol):
     def peek_stored(self, dataset: str) -> Any:
         """Like `peek`, but with the stored columns that a collection spec hides on loading."""
         return self.peek(dataset)
+
+    def merged_columns(self, dataset: str) -> Collection[str]:
+        """Those whose values a collection spec merges as the dataset is loaded or saved."""
+        return ()
 
     def function(self, name: str) -> Callable[..., Any] | None:
         """The function that was handed over under this name, if it need not be imported."""

@@ -33,6 +33,11 @@ class TableSpec:
             )
         return cls(columns, passthrough)
 
+    @property
+    def merged(self) -> list[str]:
+        """The columns in which it makes one value of several."""
+        return [name for name, rule in self.columns.items() if _merges(rule)]
+
     def apply(self, data: Any) -> Any:
         """A table, partitions or chunks, in the same form. Lazy partitions and chunks stay lazy."""
         if isinstance(data, pd.DataFrame) or is_polars(data):
@@ -73,8 +78,7 @@ class TableSpec:
             return output.lazy() if is_lazy(table) else output
         output = spec.transform(table[kept])
         # Values that were merged on saving no longer show it, and an audit must know.
-        merged = [name for name, rule in self.columns.items() if _merges(rule)]
-        if names := list(dict.fromkeys([*output.attrs.get(COARSENED_ATTR, ()), *merged])):
+        if names := list(dict.fromkeys([*output.attrs.get(COARSENED_ATTR, ()), *self.merged])):
             output.attrs = {**output.attrs, COARSENED_ATTR: names}
         return output
 

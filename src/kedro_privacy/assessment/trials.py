@@ -24,8 +24,6 @@ Certainty = Literal["confirmed", "likely", "not confirmed"]
 
 _MAX_ROWS = 2_000
 """Enough to tell a label that the model predicts from one that it does not."""
-_MAX_SHIFT = 10
-"""Standard deviations between two medians. No drift is this large, and leaving out a scaler is."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Trials(ModelSource):
     def misfit(self, entry: Entry) -> float:
         """The model's error on the test rows, as a share of its error on shuffled labels.
 
-        Raises if the model cannot read them, or they are on another scale than the training rows.
+        Raises if the model cannot read them, or they cannot be new rows like the training rows.
         """
         read = self.job(entry).as_stored
         train, test = (
@@ -68,15 +66,19 @@ class Trials(ModelSource):
         )
         if read.model.classes is not None and not set(test.y) & set(read.model.classes):
             raise DataError(f"The labels in {entry['test']['y']} are not the model's classes.")
-        first, second = (_numbers(rows.X) for rows in (train, test))
-        spread = pd.concat([first.std(), second.std()], axis=1).min(axis=1).replace(0, np.nan)
-        if ((first.median() - second.median()).abs() / spread > _MAX_SHIFT).any():
-            raise DataError(
-                f"{entry['test']['X']} is on another scale than {entry['train']['X']}. Scale the "
-                "two in one node, or move the scaler into a Pipeline with the model."
-            )
+        if entry["train"] != entry["test"] and _holds(read.test.X, train.X):
+            raise DataError(f"{entry['test']['X']} holds the training rows too.")
         shuffled = replace(test, y=np.random.default_rng(0).permutation(test.y))
         return float(read.model.errors(test).mean() / read.model.errors(shuffled).mean())
+
+    def is_echo(self, entry: Entry) -> bool:
+        """Whether the test labels are just what the model answers."""
+        read = self.job(entry).as_stored
+        test = read.test.take(at_most(np.arange(len(read.test)), _MAX_ROWS, 0))
+        predicted = read.model.predict(test.X, test.groups)
+        return bool(
+            (predicted == test.y).all() if test.classify else np.allclose(predicted, test.y)
+        )
 
     def is_identical(self, entry: Entry) -> bool:
         """Whether a clone that is fitted as the entry says gives the model's very answers."""
@@ -106,8 +108,9 @@ class Trials(ModelSource):
         return Outcome(entry, "not confirmed", reason, fault)
 
 
-def _numbers(X: pd.DataFrame) -> pd.DataFrame:
-    """By position. A sparse table holds counts or flags, and is too wide to compare."""
-    if is_sparse(X):
-        return pd.DataFrame()
-    return X.set_axis(range(X.shape[1]), axis=1).select_dtypes("number").astype(float)
+def _holds(table: pd.DataFrame, rows: pd.DataFrame) -> bool:
+    """Whether all of `rows` are in `table`, and are too varied to be there by chance."""
+    if is_sparse(table):
+        return False
+    every, wanted = (pd.util.hash_pandas_object(each, index=False) for each in (table, rows))
+    return bool(wanted.nunique() > len(wanted) / 2 and wanted.isin(every).all())

@@ -7,9 +7,10 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from kedro_privacy.core.errors import ConfigError, listed
+from kedro_privacy.core.errors import ConfigError, DataError, listed
 from kedro_privacy.tables.joining import UnverifiedJoinError, ids_by_index
 from kedro_privacy.tables.splits import at_most
+from kedro_privacy.tables.wide import is_sparse
 
 _MAX_ROWS = 2_000
 """Two columns that agree on this many rows are the same one."""
@@ -17,6 +18,14 @@ _MIN_CORRELATION = 0.999
 """Of ranks. Any scaler keeps the order, but for ties that rounding makes."""
 _CLOSEST = 3
 """Ranks are slow to compare, so only the columns that correlate best are tried."""
+_MIN_VALUES = 10
+"""A column with fewer values holds flags or codes, which look scaled whether or not they are."""
+_FAR = 3.0
+"""The ratio of two spreads. Drift seldom stretches most columns so, and a missing scaler does."""
+_MAX_COMPARED = 50
+"""Enough columns for a majority to mean something."""
+_NEAR = 0.2
+"""A scaler that was fitted on more rows than these leaves their mean this near 0, or nearer."""
 _ROW = "\0row"
 
 
@@ -31,7 +40,7 @@ def named(X: pd.DataFrame, columns: Sequence[str], where: str, dataset: str) -> 
     if X.shape[1] != len(columns):
         raise ConfigError(
             f"{where}: it lists {len(columns)} names, and {dataset} has {X.shape[1]} columns. "
-            "List one name for each, in their order."
+            "List one name for each, in their order. If features were dropped, drop them here too."
         )
     return X.set_axis(list(columns), axis=1)
 
@@ -62,11 +71,62 @@ def refuse_misnamed(X: pd.DataFrame, rows: pd.DataFrame, where: str) -> None:
     """Advice about one field under another's name would be followed, and be wrong."""
     differing = [name for name in X.columns if sources(X[[name]], rows[[name]]) != [name]]
     found = zip(differing, sources(X[differing], rows[differing]), strict=True)
-    if wrong := [name for name, source in found if source is not None]:
+    _refuse_names([name for name, source in found if source is not None], where)
+
+
+def refuse_other_values(X: pd.DataFrame, table: pd.DataFrame, where: str) -> None:
+    """The same where X holds all the rows of `table` in an unknown order."""
+    shapes = {name: _shape(table[name]) for name in table.columns.intersection(X.columns)}
+    doubtful = [
+        name for name in shapes if not np.allclose(_shape(X[name]), shapes[name], atol=1e-4)
+    ]
+    found = zip(doubtful, sources_by_values(X[doubtful], table), strict=True)
+    _refuse_names([name for name, source in found if source is not None], where)
+
+
+def _refuse_names(wrong: list[str], where: str) -> None:
+    if wrong:
         raise ConfigError(
             f"{where}: the columns that it calls {listed(wrong)} hold the values of other "
             "columns. List the names in the order of the array."
         )
+
+
+def refuse_other_scale(train: pd.DataFrame, test: pd.DataFrame, names: tuple[str, str]) -> None:
+    """Where only one split went through a scaler, every figure on the test rows is noise."""
+    if is_sparse(train):
+        return
+    first, second = (
+        X.iloc[at_most(np.arange(len(X)), _MAX_ROWS, 0)].select_dtypes("number")
+        for X in (train, test)
+    )
+    pairs = [
+        (first[label].dropna().astype(float), second[label].dropna().astype(float))
+        for label in first.columns.intersection(second.columns)[:_MAX_COMPARED]
+        if min(first[label].nunique(), second[label].nunique()) > _MIN_VALUES
+    ]
+    apart = [_far_apart(*pair) for pair in pairs if any(map(_looks_scaled, pair))]
+    if sum(apart) > len(apart) / 2:
+        raise DataError(
+            f"{names[1]} is on another scale than {names[0]}. Scale the two in one node, or move "
+            "the scaler into a Pipeline with the model."
+        )
+
+
+def _looks_scaled(column: pd.Series) -> bool:
+    """As scikit-learn's standard, robust and min-max scalers leave a column."""
+    low, median, high = column.quantile([0.25, 0.5, 0.75])
+    forms = [(column.mean(), column.std()), (median, high - low), (column.min(), column.max())]
+    return any(abs(zero) < _NEAR and abs(one - 1) < _NEAR for zero, one in forms)
+
+
+def _far_apart(first: pd.Series, second: pd.Series) -> bool:
+    narrow, wide = sorted(each.quantile(0.9) - each.quantile(0.1) for each in (first, second))
+    if 0 <= second.min() - first.max() < narrow:
+        # The test rows go on where the training rows end: this is a clock.
+        return False
+    shift = abs(first.median() - second.median())
+    return bool(narrow > 0 and (wide > _FAR * narrow or shift > wide))
 
 
 def sources(X: pd.DataFrame, rows: pd.DataFrame) -> list[str | None]:

@@ -165,7 +165,14 @@ class ModelAdapter:
 
     def _fitted(self, data: LabeledData, seed: int, reseed: bool) -> "ModelAdapter":
         if self.fit_function is None:
-            return self._clone(seed, reseed)._fit(data)
+            try:
+                return self._clone(seed, reseed)._fit(data)
+            except DataError:
+                # A step may need the columns' names to be fitted, and then predict without them.
+                if self.form == "array":
+                    with suppress(DataError):
+                        return replace(self, form="frame")._clone(seed, reseed)._fit(data)
+                raise
         offered = {"sample_weight": data.weights, "random_state": seed}
         wanted = inspect.signature(self.fit_function).parameters
         arguments = {name: value for name, value in offered.items() if name in wanted}

@@ -177,12 +177,15 @@ def _xgboost_settings(booster: Any) -> dict[str, Any]:
     """A pickle keeps the training parameters. A saved model file keeps only the objective."""
     learner = json.loads(booster.save_config())["learner"]
     trees = learner["gradient_booster"]
-    settings = dict(trees.get("tree_train_param", {}))
+    booster_name, dropout = trees["name"], trees.get("dart_train_param", {})
+    trees = trees.get("gbtree", trees)
+    settings = dropout | trees.get("tree_train_param", {})
+    settings["num_parallel_tree"] = trees.get("gbtree_model_param", {}).get("num_parallel_tree", "")
     settings["tree_method"] = trees.get("gbtree_train_param", {}).get("tree_method", "auto")
     for part in learner["objective"].values():
         if isinstance(part, dict):
             settings |= part
-    settings |= {"objective": learner["objective"]["name"], "booster": trees["name"]}
+    settings |= {"objective": learner["objective"]["name"], "booster": booster_name}
     settings["seed"] = learner["generic_param"]["seed"]
     return {key: value for key, value in settings.items() if value not in ("", "()")}
 

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import config_context
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from kedro_privacy.models.boosters import library_of, needs_evaluation_set
 from kedro_privacy.models.inspection import final_step, parts
@@ -27,7 +28,8 @@ def fit_clone(model: Any, X: Any, data: LabeledData) -> None:
         _allow_for_rare_class(model, int(pd.Series(data.y).value_counts().min()))
     arguments: dict[str, Any] = {}
     if data.weights is not None:
-        arguments[fit_keyword(model, "sample_weight")] = data.weights
+        keywords = [fit_keyword(model, "sample_weight"), *_routed_weights(model)]
+        arguments = dict.fromkeys(keywords, data.weights)
     if data.groups is not None and requires_groups(final_step(model), "fit"):
         arguments[fit_keyword(model, "sensitive_features")] = data.groups
     # With routing on, a step would have to ask for each argument.
@@ -49,6 +51,17 @@ def fit_keyword(model: Any, name: str) -> str:
         # A search passes its arguments on as they are.
         return fit_keyword(model.estimator, name)
     return name
+
+
+def _routed_weights(model: Any) -> list[str]:
+    """The keywords for a Pipeline's earlier steps that asked for weights with `set_fit_request`."""
+    return [
+        f"{name}__sample_weight"
+        for name, step in (model.steps[:-1] if isinstance(model, Pipeline) else ())
+        if isinstance(step, BaseEstimator)
+        and has_fit_parameter(step, "sample_weight")
+        and step.get_metadata_routing().consumes("fit", ["sample_weight"])
+    ]
 
 
 def _allow_for_rare_class(model: Any, rarest: int) -> None:

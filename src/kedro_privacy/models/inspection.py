@@ -35,7 +35,13 @@ def is_model(thing: Any) -> bool:
 
 def reads_text(estimator: Any) -> bool:
     """Whether it starts with a text vectoriser, which takes documents and not a table."""
-    return hasattr(first_step(estimator), "build_analyzer")
+    first = first_step(estimator)
+    # A union, a vote or a calibrator hands its parts just what it is given.
+    named = getattr(first, "transformer_list", None) or getattr(first, "estimators", None)
+    inner = getattr(first, "estimator", None)
+    if isinstance(named, list) and isinstance(named[0], tuple):
+        inner = named[0][1]
+    return hasattr(first, "build_analyzer") or (inner is not None and reads_text(inner))
 
 
 def is_fitted(estimator: Any) -> bool:
@@ -44,7 +50,13 @@ def is_fitted(estimator: Any) -> bool:
     try:
         check_is_fitted(estimator)
     except NotFittedError:
-        return False
+        # A team's own class may keep what it learned under names with no underscore at the end.
+        final = final_step(estimator)
+        if hasattr(final, "__sklearn_is_fitted__") or not hasattr(final, "get_params"):
+            return False
+        learned = vars(final).keys() - final.get_params(deep=False).keys()
+        own = not type(final).__module__.startswith(("sklearn", "imblearn", "fairlearn"))
+        return own and any(vars(final)[name] is not None for name in learned)
     except (AttributeError, TypeError):
         # It follows too few of scikit-learn's conventions to tell.
         return True

@@ -37,6 +37,7 @@ def privacy() -> None:
 @privacy.command()
 @click.option("--force", is_flag=True, help="Replace an existing policy.")
 @click.option("--contracts", is_flag=True, help="Also draft data contracts for the splits.")
+@TRACEBACK
 @_ENVIRONMENT
 def init(force: bool, contracts: bool, env: str | None) -> None:
     """Draft conf/base/privacy.yml from the project."""
@@ -68,6 +69,7 @@ def audit(models: tuple[str, ...], n_jobs: int | None, env: str | None) -> None:
     is_flag=True,
     help="Log the report to the model's MLflow run, and tag its registered version.",
 )
+@TRACEBACK
 @_ENVIRONMENT
 def gate(models: tuple[str, ...], mlflow: bool, env: str | None) -> None:
     """Judge the evidence against the policy."""

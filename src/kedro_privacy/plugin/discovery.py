@@ -17,6 +17,7 @@ from kedro_privacy.plugin.draft import Draft, Guess, name_words
 from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.node_code import NodeCode
 from kedro_privacy.plugin.project import Project, is_parameter
+from kedro_privacy.plugin.threshold_search import find_threshold
 from kedro_privacy.plugin.trainers import consumers, data_inputs
 from kedro_privacy.tables.labeled_data import as_table
 
@@ -26,6 +27,7 @@ _TEST_WORDS = {"test", "holdout"}
 _VALIDATION_WORDS = {"val", "valid", "validation", "eval", "dev"}
 _HELD_OUT_WORDS = _TEST_WORDS | _VALIDATION_WORDS
 _WEIGHT_WORDS = {"w", "weight", "weights"}
+_PREDICTION_WORDS = {"pred", "preds", "predicted", "prediction", "predictions", "proba", "hat"}
 _CHOSEN_WORDS = {"model", "best", "final", "champion"}
 _SPLIT_WORDS = {"test", "train", "split", "seed", "random", "val", "validation"}
 _MAX_LABELS = 30
@@ -42,6 +44,8 @@ def draft(project: Project, loader: Loader, name: str, stored: Any) -> Draft:
     search.guess_by_names()
     if stored is not None:
         search.confirm()
+    if search.found.scoring == "balanced_accuracy":
+        find_threshold(project, search.found, stored)
     if search.packed and search.found.certainty == "not confirmed":
         search.found.note(
             f"{listed(search.packed)} holds several tables, and a policy names only whole "
@@ -223,7 +227,7 @@ class _Search:
             each
             for each in names
             if self._is_label(each)
-            and not name_words(each) & _WEIGHT_WORDS
+            and not name_words(each) & (_WEIGHT_WORDS | _PREDICTION_WORDS)
             and (each not in tables or X not in tables or len(tables[each]) == len(tables[X or ""]))
         ]
 
@@ -275,8 +279,10 @@ class _Search:
             if train["X"] == X or (parts & _TRAIN_WORDS and not parts & _TEST_WORDS):
                 continue
             labels = [X] if "label" in entry else self._labels(self._all, X)
-            options = (entry | {"test": {"X": X, "y": y}} for y in labels if y != train["y"])
-            found += self._by_misfit(options)[:1]
+            labels = [y for y in labels if y != train["y"]]
+            # A model's output fits better than any labels do, whatever it is called.
+            labels = [y for y in labels if not self._comes_of_model(y)] or labels
+            found += self._by_misfit(entry | {"test": {"X": X, "y": y}} for y in labels)[:1]
         maker = self._project.producer(train["X"])
 
         def rank(option: Entry) -> tuple[bool, ...]:
@@ -286,12 +292,21 @@ class _Search:
 
         return sorted(found, key=rank, reverse=True)
 
+    def _comes_of_model(self, name: str) -> bool:
+        makers = filter(None, map(self._project.producer, self._project.upstream([name])))
+        return any(map(self._loader.trainers.model_made_by, makers))
+
     def _by_misfit(self, entries: Iterable[Entry]) -> list[Entry]:
-        """Those that the model can read, with the one that it predicts best first."""
+        """Those that the model can read, with the one that it predicts best first.
+
+        Test labels that it gets right without exception are likelier its own predictions.
+        """
         scored = []
         for entry in entries:
             try:
-                scored.append((self._trials.misfit(entry), entry))
+                misfit = self._trials.misfit(entry)
+                echoed = entry["train"] != entry["test"] and self._trials.is_echo(entry)
+                scored.append(((echoed, misfit), entry))
             except PrivacyError as error:
                 self._obstacles.append(str(error))
         return [entry for _, entry in sorted(scored, key=lambda pair: pair[0])]

@@ -58,7 +58,7 @@ class Loader:
         if name in self._joined:
             return self._joined[name]
         data = parts = self[name]
-        if self._kind(name).endswith(("PartitionedDataset", "IncrementalDataset")):
+        if not is_parameter(name) and self._project.is_partitioned(name):
             parts = (part() if callable(part) else part for _, part in sorted(data.items()))
         if not isinstance(parts, Iterator):
             return data
@@ -92,6 +92,10 @@ class Loader:
         if model := self.trainers.model_made_by(node):
             raise self._to_store(
                 wanted, f"comes from the node that trains {model!r}, which is never run again"
+            )
+        if self.trainers.trains_aside(node):
+            raise self._to_store(
+                wanted, f"comes from {node.name!r}, which trains a model and is never run again"
             )
         for name in node.inputs:
             if self._kind(name).endswith("IncrementalDataset") and self._is_spent(name):

@@ -4,6 +4,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from kedro.io import DatasetError
+
 from kedro_privacy.assessment.bundles import models_in
 from kedro_privacy.core.errors import PrivacyError, listed
 from kedro_privacy.models.inspection import is_model
@@ -40,6 +42,7 @@ def find_models(project: Project, trainers: Trainers) -> Models:
         except PrivacyError as error:
             if trainers.is_model(name):
                 found.usable[name] = None
+            if name in found.usable or mlflow_store.is_logged_model(project.entry(name)):
                 found.unusable[name] = str(error)
             continue
         if not (inside := models_in(stored)):
@@ -59,20 +62,39 @@ def find_models(project: Project, trainers: Trainers) -> Models:
         )
         if nothing_stored:
             found.usable[name] = None
+    for node in filter(trainers.trains_aside, project.nodes):
+        found.unusable[f"What the node {node.name!r} trains"] = (
+            "No dataset was found to hold it as a model. If it ships, return it from the node, "
+            "and store it in the catalog by itself."
+        )
     return found
 
 
 def omitted_models(project: Project) -> list[str]:
     """The fitted models that the project stores, and that its policy does not name."""
     named, found = {name.split("@")[0] for name in project.policy.models}, []
+    trainers = Trainers(project, project.policy.models, ())
     for name in dict.fromkeys([*project.dataset_names, *project.catalog_names]):
         if name.split("@")[0] in named or not may_hold_model(project, name):
             continue
-        with suppress(PrivacyError):
-            logged = mlflow_store.is_logged_model(project.entry(name))
-            if logged or models_in(_peek_file(project, name)):
-                found.append(name)
+        if mlflow_store.is_logged_model(project.entry(name)) or _is_stored_model(
+            project, trainers, name
+        ):
+            found.append(name)
     return found
+
+
+def _is_stored_model(project: Project, trainers: Trainers, name: str) -> bool:
+    with suppress(PrivacyError):
+        if (stored := _peek_file(project, name)) is not None:
+            return bool(models_in(stored))
+    # A file that is large, remote or unreadable may hold a model all the same.
+    if not (project.is_stored(name) and trainers.is_model(name)):
+        return False
+    with suppress(PrivacyError, OSError, DatasetError):
+        file = project.location(name)
+        return bool(file.fs.exists(file.path))
+    return False
 
 
 def _peek_file(project: Project, name: str) -> Any:

@@ -8,7 +8,9 @@ from functools import partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-_FITTING = {"fit", "partial_fit", "train"}
+_SEARCHING = {"cross_val_score", "cross_val_predict", "cross_validate", "learning_curve"}
+"""These fit models, though the code that calls them never says `fit`."""
+_FITTING = {"fit", "partial_fit", "fit_predict", "train", *_SEARCHING}
 _TRANSFORMING = {"transform", "fit_transform", "fit_resample"}
 _BOOSTER_LIBRARIES = ("xgboost", "lightgbm", "catboost")
 
@@ -32,7 +34,12 @@ class NodeCode:
 
     @property
     def fits(self) -> bool:
-        return bool(self.names & _FITTING)
+        boosts = any(_package(each) in _BOOSTER_LIBRARIES for each in self.objects)
+        return bool(self.names & _FITTING) or (boosts and "cv" in self.names)
+
+    @property
+    def predicts(self) -> bool:
+        return bool(self.names & {"predict", "predict_proba", "decision_function"})
 
     @property
     def fits_model(self) -> bool:
@@ -44,7 +51,7 @@ class NodeCode:
         transformers = self.names & _TRANSFORMING or any(
             hasattr(each, "transform") for each in self.objects if isinstance(each, type)
         )
-        return self.fits and (predictors or not transformers)
+        return self.fits and bool(predictors or self.names & _SEARCHING or not transformers)
 
     def _visit(self, thing: Any, package: str) -> None:
         if any(thing is each for each in self.objects):

@@ -113,6 +113,10 @@ class Project:
             return False
         return not str(self.entry(name).get("type")).endswith("MemoryDataset")
 
+    def is_partitioned(self, name: str) -> bool:
+        kind = str(self.entry(name).get("type"))
+        return kind.endswith(("PartitionedDataset", "IncrementalDataset"))
+
     def contract_options(self, name: str) -> dict[str, Any] | None:
         """The options of the dataset's catalog validator, if that is a DataContract."""
         spec = getattr(self.catalog, "validator_specs", {}).get(name) if self.entry(name) else None
@@ -195,7 +199,7 @@ class Project:
         kind, path = str(entry.get("type")), str(entry.get("filepath", "://"))
         if mlflow_store.is_remote(entry):
             return None
-        if "://" in path or not ("pandas." in kind or "pickle." in kind):
+        if "://" in path or not any(each in kind for each in ("pandas.", "polars.", "pickle.")):
             return None
         try:
             stored = self.location(name)

@@ -7,6 +7,7 @@ from typing import Any
 
 from kedro_privacy.assessment.training_record import describe_inputs, save_record
 from kedro_privacy.plugin.layout import is_parameter, report_folder
+from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.project import Project
 
 
@@ -16,7 +17,8 @@ class Recording:
     def __init__(self, root: Path, catalog: Any, model: str, inputs: Mapping[str, Any]) -> None:
         self._project, self._model, self._record = Project(root, catalog), model, None
         try:
-            self._record = describe_inputs({n: x for n, x in inputs.items() if not is_parameter(n)})
+            names = [name for name in inputs if not is_parameter(name)]
+            self._record = describe_inputs({n: self._whole(n, inputs[n]) for n in names})
         except Exception as error:
             self._warn(error)
 
@@ -30,6 +32,12 @@ class Recording:
             save_record(self._record.model_copy(update={"model": digest}), folder)
         except Exception as error:
             self._warn(error)
+
+    def _whole(self, name: str, data: Any) -> Any:
+        """Partitions as an audit joins them. Chunks are left alone: they can be read only once."""
+        if not self._project.is_partitioned(name):
+            return data
+        return Loader(self._project, (), {name: data}).whole(name)
 
     def _warn(self, error: Exception) -> None:
         logging.getLogger(__name__).warning(

@@ -116,6 +116,11 @@ class KedroSource(ModelSource):
             return None
         return wrapper._dataset.load()
 
+    def merged_columns(self, dataset: str) -> list[str]:
+        catalog = self._project.catalog
+        wrapper = compat.get_dataset(catalog, dataset) if dataset in catalog else None
+        return wrapper._table_spec().merged if isinstance(wrapper, CollectionSpecDataset) else []
+
     def require_repeatable(self, datasets: Iterable[str]) -> None:
         names = [name for name in datasets if name in self._loader.recomputed]
         loaders = (self._loader, self._loader.again())

@@ -6,11 +6,14 @@ Kedro may build it on any command, so it imports pandas and the spec only to loa
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kedro.io import AbstractDataset, DatasetError, Version
 
 from kedro_privacy.plugin.layout import project_root
+
+if TYPE_CHECKING:
+    from kedro_privacy.assessment.spec_tables import TableSpec
 
 _OUTER_KEYS = ("versioned", "validator")
 """The catalog acts on these only at the top of an entry."""
@@ -71,7 +74,7 @@ class CollectionSpecDataset(AbstractDataset[Any, Any]):
         table, dict or iterator
             The kept columns in the table's own order, in the form that the dataset gives.
         """
-        return self._applied(self._dataset.load())
+        return self._table_spec().apply(self._dataset.load())
 
     def save(self, data: Any) -> None:
         """Apply the spec, and save only the result.
@@ -81,7 +84,7 @@ class CollectionSpecDataset(AbstractDataset[Any, Any]):
         data : table or dict
             A pandas or Polars table, or partitions of one. It is not changed.
         """
-        self._dataset.save(self._applied(data))
+        self._dataset.save(self._table_spec().apply(data))
 
     def confirm(self) -> None:
         """Move the checkpoint of a wrapped `IncrementalDataset`."""
@@ -89,10 +92,10 @@ class CollectionSpecDataset(AbstractDataset[Any, Any]):
             raise DatasetError(f"The wrapped {type(self._dataset).__name__} cannot be confirmed.")
         self._dataset.confirm()
 
-    def _applied(self, data: Any) -> Any:
+    def _table_spec(self) -> "TableSpec":
         from kedro_privacy.assessment.spec_tables import TableSpec
 
-        return TableSpec.load(self._spec, self._passthrough).apply(data)
+        return TableSpec.load(self._spec, self._passthrough)
 
     def _exists(self) -> bool:
         return self._dataset.exists()

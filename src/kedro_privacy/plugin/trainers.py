@@ -50,6 +50,17 @@ class Trainers:
     def model_made_by(self, node: Node) -> str | None:
         return next(filter(self.is_model, node.outputs), None)
 
+    def trains_aside(self, node: Node) -> bool:
+        """Whether it fits a model, and not just to prepare another's data, as a selector does."""
+        return NodeCode.of(node.func).fits_model and not self._leads_to_model(node, set())
+
+    def _leads_to_model(self, node: Node, seen: set[Node]) -> bool:
+        seen.add(node)
+        if self._tables.intersection(node.outputs) or self.model_made_by(node):
+            return True
+        later = (each for name in node.outputs for each in consumers(self._project, name))
+        return any(self._leads_to_model(each, seen) for each in later if each not in seen)
+
     def lineage(self, model: str) -> list[Node]:
         """The nodes that train the model, then those that pick or wrap it."""
         node = self._project.producer(model)
@@ -88,11 +99,15 @@ class Trainers:
             return False
         later = [each for each in consumers(project, name) if self.model_made_by(each)]
         if could_be and not named_as_data:
-            return bool(later)
+            users = consumers(project, name) if code.fits_model else []
+            return bool(later) or any(self._predicts_with(each, name) for each in users)
         return any(self._must_be_handed_a_model(each, name) for each in later)
 
+    def _predicts_with(self, node: Node, name: str) -> bool:
+        return NodeCode.of(node.func).predicts and self._must_be_handed_a_model(node, name)
+
     def _must_be_handed_a_model(self, node: Node, through: str) -> bool:
-        """Whether a node that gives a model fits none, and gets none through another input."""
+        """Whether a node fits no model, and gets none through another input."""
         others = (name for name in node.inputs if name != through)
         return not NodeCode.of(node.func).fits and not any(map(self.is_model, others))
 
