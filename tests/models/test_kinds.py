@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import xgboost
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, f1_score
@@ -115,6 +116,16 @@ def test_a_threshold_is_read_from_the_model():
     assert score == balanced_accuracy_score(LABEL[400:], chosen)
     with pytest.raises(PrivacyError, match=r"has no 'cut'\. Did you mean 'cut_'"):
         job_for(model, arguments | {"decision_threshold": {"key": "cut"}}).fingerprint()
+
+
+def test_a_native_booster_that_stopped_early_answers_as_its_own_predict_does():
+    rows, new = (xgboost.DMatrix(X[NUMBERS][at], LABEL[at]) for at in np.s_[:400, 400:])
+    settings = {"objective": "binary:logistic", "nthread": 1}
+    stopping = {"evals": [(new, "new")], "early_stopping_rounds": 10, "verbose_eval": False}
+    booster = xgboost.train(settings, rows, 200, **stopping)
+    assert booster.best_iteration + 1 < booster.num_boosted_rounds()
+    ours = ModelAdapter.of(booster).scores(X[NUMBERS][400:])[:, 1]
+    np.testing.assert_allclose(ours, booster.predict(new), rtol=1e-6)
 
 
 def test_a_booster_that_was_never_fitted_gets_an_evaluation_set():

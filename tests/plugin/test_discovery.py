@@ -90,6 +90,8 @@ MANY = """[
     (fit, ["X_train", "y_train"], "forest"),
     (lambda model, X: model.predict(X), ["forest", "X_test"], "answers"),
     (lambda X, y: print(fit(X, y)), ["X_train", "y_train"], None),
+    (lambda b, X: dict(lr=dict(cutoff=0.2, hits=int((b.model.predict_proba(X) > 0.35).sum()))),
+     ["tuned_model", "X_test"], "metrics"),
     (fit_and_predict, "people",
      ["own_model", "own_X", "own_y", "own_X_new", "own_guess", "own_truth"]),
     (lambda t: (t[:170][["a", "age"]], t[170:][["a", "age"]], t["y"][:170], t["y"][170:]),
@@ -123,6 +125,7 @@ def fits(project):
 @pytest.fixture(scope="module")
 def drafted(tmp_path_factory):
     stored = {name: PICKLED | {"filepath": f"data/{name}.pkl"} for name in STORED}
+    stored["metrics"] = {"type": "json.JSONDataset", "filepath": "data/metrics.json"}
     project = created(tmp_path_factory.mktemp("many"), MANY, **stored)
     project.run()
     project.fits_in_run = fits(project)
@@ -187,8 +190,15 @@ def test_a_split_by_time_is_not_taken_for_a_missing_scaler(drafted):
 
 def test_init_asks_about_a_threshold_that_it_sees(drafted):
     assert drafted.said.count("another probability than 0.5") == 1
-    assert "{key: cutoff}" in drafted.said
-    assert "{dataset: params:deciding, key: threshold}" in drafted.said
+    lines = drafted.policy_path.read_text().splitlines()
+    offered = [yaml.safe_load(each.partition("# decision_threshold:")[2]) for each in lines]
+    for option in (
+        {"key": "cutoff"},
+        {"dataset": "params:deciding", "key": "threshold"},
+        {"dataset": "metrics", "key": "lr.cutoff"},
+        0.35,
+    ):
+        assert option in offered
 
 
 def test_a_model_that_cannot_be_read_is_still_named_as_omitted(tmp_path):
@@ -199,6 +209,15 @@ def test_a_model_that_cannot_be_read_is_still_named_as_omitted(tmp_path):
         with project._entered(), opened(project.root, None) as opened_project:
             assert omitted_models(opened_project) == expected
         project.write("data/b.pkl", "no pickle")
+
+
+def test_a_second_entry_for_the_models_file_is_no_other_model(tmp_path):
+    nodes = '[(cut, "people", SPLITS), (fit, ["X_train", "y_train"], "the_model")]'
+    project = created(tmp_path, nodes, served=PICKLED | {"filepath": "data/the.pkl"})
+    project.run()
+    assert "left out" not in project.privacy("init").output
+    with project._entered(), opened(project.root, None) as opened_project:
+        assert omitted_models(opened_project) == []
 
 
 def loaded(project, name):

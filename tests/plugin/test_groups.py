@@ -88,7 +88,8 @@ def test_our_own_advice_is_remembered_once_the_collected_values_are_gone(merged)
 
 @pytest.mark.parametrize("merging", ["a wrapper", "a node", "nothing"])
 def test_a_merge_is_seen_on_polars_tables(merged, merging):
-    plain = {"type": "polars.CSVDataset", "filepath": "data/people.csv"}
+    plain = {"type": "polars.EagerPolarsDataset", "file_format": "csv"}
+    plain["filepath"] = "data/people.csv"
     wrapper = {"type": "kedro_privacy.plugin.datasets.CollectionSpecDataset", "spec": "spec.yml"}
     with merged._yaml("conf/base/catalog.yml") as catalog:
         wrapped = wrapper | {"passthrough": ["y"], "dataset": plain}

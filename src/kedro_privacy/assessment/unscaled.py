@@ -106,7 +106,7 @@ def refuse_other_scale(train: pd.DataFrame, test: pd.DataFrame, names: tuple[str
         if min(first[label].nunique(), second[label].nunique()) > _MIN_VALUES
     ]
     apart = [_far_apart(*pair) for pair in pairs if any(map(_looks_scaled, pair))]
-    if sum(apart) > len(apart) / 2:
+    if any(apart) and sum(apart) >= len(apart) / 2:
         raise DataError(
             f"{names[1]} is on another scale than {names[0]}. Scale the two in one node, or move "
             "the scaler into a Pipeline with the model."

@@ -47,7 +47,9 @@ def as_estimator(model: Any) -> Any:
     settings = _xgboost_settings(model) if library == "xgboost" else dict(model.params)
     settings = _without(settings, (*_STOPPING_KEYS, *_ROUND_KEYS, *_LOGGING_KEYS))
     kind = BoosterClassifier if _classifies(settings.get("objective", "")) else BoosterRegressor
-    return kind(library, settings, _rounds(model)).adopt(model)
+    # Unlike LightGBM's, XGBoost's own `predict` goes on past the best round.
+    rounds = model.num_boosted_rounds() if library == "xgboost" else _rounds(model)
+    return kind(library, settings, rounds).adopt(model)
 
 
 def clone_settings(model: Any) -> dict[str, Any]:

@@ -139,6 +139,12 @@ def _show_draft(draft: Draft) -> None:
     say(certainty(draft), "" if draft.certainty == "confirmed" else "yellow")
     for problem in draft.problems:
         say(problem, "yellow")
+    if draft.thresholds:
+        say(
+            "Does it decide at another probability than 0.5? Then set `decision_threshold`, or the "
+            "figures are about other decisions than yours. The policy lists candidates.",
+            "yellow",
+        )
     if not draft.complete:
         say("Some keys are uncertain, and are left blank. Fill them in.", "yellow")
     if draft.other_subjects and not draft.subject:

@@ -17,7 +17,7 @@ from kedro_privacy.plugin.draft import Draft, Guess, name_words
 from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.node_code import NodeCode
 from kedro_privacy.plugin.project import Project, is_parameter
-from kedro_privacy.plugin.threshold_search import find_threshold
+from kedro_privacy.plugin.threshold_search import find_thresholds
 from kedro_privacy.plugin.trainers import consumers, data_inputs
 from kedro_privacy.tables.labeled_data import as_table
 
@@ -45,7 +45,7 @@ def draft(project: Project, loader: Loader, name: str, stored: Any) -> Draft:
     if stored is not None:
         search.confirm()
     if search.found.scoring == "balanced_accuracy":
-        find_threshold(project, search.found, stored)
+        search.found.thresholds = find_thresholds(project, name, stored)
     if search.packed and search.found.certainty == "not confirmed":
         search.found.note(
             f"{listed(search.packed)} holds several tables, and a policy names only whole "
@@ -81,6 +81,14 @@ class _Search:
         )
         makers = [*filter(None, map(project.producer, self._fed)), *self._lineage]
         beside = self._tables(each for node in makers for each in node.outputs)
+        # A trainer that splits may return the splits.
+        self._returned = [
+            each
+            for each in beside
+            if project.producer(each) in lineage
+            and each not in self._fed
+            and not name_words(each) & _HELD_OUT_WORDS
+        ]
         self._all = list(dict.fromkeys([*self._fed, *self._scored, *beside]))
         self._obstacles: list[str] = []
 
@@ -107,20 +115,24 @@ class _Search:
             return
         self._model = StoredModel.unwrap(found.model, model_at(found.model, self._stored, keys[0]))
         found.scoring = "balanced_accuracy" if classifies(self._model.estimator) else "r2"
-        trained = list(
-            filter(None, (self._as_training(X, keys) for X in self._features(self._fed)))
-        )
+        trained = [
+            entry
+            for names in (self._fed, self._returned)
+            for X in self._features(names)
+            if (entry := self._as_training(X, names, keys))
+        ]
         if not trained:
             found.reason += " The model could not be run on any table that its trainer is given."
             for obstacle in self._obstacles[:1]:
                 found.note(obstacle)
             return
         trained.sort(key=lambda entry: not name_words(entry["train"]["X"]) & _TRAIN_WORDS)
+        whole = next((each for each in trained if each["train"]["X"] in self._fed), trained[0])
         self._obstacles.clear()
         tests = {entry["train"]["X"]: self._as_test(entry) for entry in trained}
         paired = [each[0] for each in tests.values() if each][:_MAX_TRAINING_TABLES]
         try:
-            outcome = self._best(trained[0], paired)
+            outcome = self._best(whole, paired)
         except PrivacyError as error:
             outcome = Outcome((paired or trained)[0], "not confirmed", "No clone could be fitted.")
             found.note(error)
@@ -251,9 +263,9 @@ class _Search:
         self.found.settings["key"] = chosen
         return [chosen, *([step, *chosen] for step in transformers_in(self._stored))]
 
-    def _as_training(self, X: str, keys: list[list[str]]) -> Entry | None:
+    def _as_training(self, X: str, names: list[str], keys: list[list[str]]) -> Entry | None:
         """The labels and the key with which the model best predicts this table."""
-        options: list[Entry] = [{"train": {"X": X, "y": y}} for y in self._labels(self._fed, X)]
+        options: list[Entry] = [{"train": {"X": X, "y": y}} for y in self._labels(names, X)]
         if not options:
             columns = [n for n in self.found.tables[X].columns[::-1] if isinstance(n, str)]
             unread = [n for n in columns if n not in (self._model.feature_names or ())]

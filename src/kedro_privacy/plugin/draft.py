@@ -47,6 +47,8 @@ class Draft:
     other_subjects: list[tuple[str | None, str]] = field(default_factory=list)
     sensitive: list[str] = field(default_factory=list)
     scoring: str | None = None
+    thresholds: list[Any] = field(default_factory=list)
+    """What the project suggests for `decision_threshold`."""
     problems: list[str] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 

@@ -20,7 +20,6 @@ _REST = """\
     threshold: 0.01  # the share of the score that minimising may lose
     # The first audit adds `baseline` to this entry: the score before any minimising.
     # coarsen: true  # require ranges in place of exact values, and write their spec
-    # decision_threshold: 0.3  # for a classifier that does not cut at 0.5
     # refit_on_all_rows: true  # if the stored model is fitted on the test rows too
     # limits: {singling_out: 0.2}  # or identification, where people have several rows
     declared:  # the gate blocks until the first four are filled in
@@ -69,6 +68,11 @@ def _entry(draft: Draft, contracts: Mapping[str, str]) -> str:
         lines.append("    # subject: {dataset: a_table, column: its_id}")
     lines.append(f"    sensitive: [{', '.join(map(_text, draft.sensitive))}]")
     lines.append(f"    scoring: {draft.scoring}" if draft.scoring else "    # scoring: r2")
+    if draft.thresholds:
+        lines.append("    # Does it decide at another probability than 0.5? The project has these:")
+        lines += [f"    # decision_threshold: {_flow(each)}" for each in draft.thresholds[:12]]
+    else:
+        lines.append("    # decision_threshold: 0.3  # for a classifier that does not cut at 0.5")
     splits = dict.fromkeys([draft.train_X.value, draft.test_X.value])
     if own := [name for name in splits if name in contracts]:
         lines.append("    contracts:")

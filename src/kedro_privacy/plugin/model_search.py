@@ -51,6 +51,9 @@ def find_models(project: Project, trainers: Trainers) -> Models:
             found.unusable[name] = reason
         else:
             found.usable[name] = stored
+    for name in list(found.unusable):
+        if name not in found.usable and any(project.is_same_file(name, n) for n in found.usable):
+            del found.unusable[name]
     nothing_stored = not found.usable
     for name in in_memory:
         if _passed_on(project, trainers, name):
@@ -76,6 +79,8 @@ def omitted_models(project: Project) -> list[str]:
     trainers = Trainers(project, project.policy.models, ())
     for name in dict.fromkeys([*project.dataset_names, *project.catalog_names]):
         if name.split("@")[0] in named or not may_hold_model(project, name):
+            continue
+        if any(project.is_same_file(name, model) for model in project.policy.models):
             continue
         if mlflow_store.is_logged_model(project.entry(name)) or _is_stored_model(
             project, trainers, name

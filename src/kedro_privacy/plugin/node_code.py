@@ -1,10 +1,12 @@
 """What can be read off a node's function without running it."""
 
+import dis
 import inspect
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -21,6 +23,8 @@ class NodeCode:
 
     names: set[str] = field(default_factory=set)
     numbers: list[float] = field(default_factory=list)
+    compared: list[float] = field(default_factory=list)
+    """The numbers that it compares something with, as in `chances >= 0.3`."""
     objects: list[Any] = field(default_factory=list)
 
     @classmethod
@@ -82,6 +86,7 @@ class NodeCode:
         used = [function.__globals__[name] for name in names if name in function.__globals__]
         used += inspect.getclosurevars(function).nonlocals.values()
         self.numbers += [each for each in (*constants, *used) if type(each) in (int, float)]
+        self.compared += [each for code in codes for each in _compared(code, function.__globals__)]
         # A module is used as `module.name`, or imported inside the function.
         modules = [each for each in used if isinstance(each, ModuleType)]
         modules += [sys.modules[name] for name in names if name in sys.modules]
@@ -95,6 +100,13 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _nested(constant)
+
+
+def _compared(code: CodeType, constants: dict[str, Any]) -> Iterator[float]:
+    for first, second in pairwise(dis.get_instructions(code)):
+        value = constants.get(first.argval) if first.opname == "LOAD_GLOBAL" else first.argval
+        if second.opname == "COMPARE_OP" and isinstance(value, float):
+            yield value
 
 
 def _package(thing: Any) -> str:

@@ -20,6 +20,7 @@ from kedro_privacy.core.errors import (
     DataError,
     EvidenceError,
     PrivacyError,
+    details,
     did_you_mean,
 )
 from kedro_privacy.core.names import safe_name
@@ -112,6 +113,12 @@ class Project:
         if name not in self.catalog:
             return False
         return not str(self.entry(name).get("type")).endswith("MemoryDataset")
+
+    def is_same_file(self, name: str, other: str) -> bool:
+        """Whether two entries read one file, as those of training and of scoring often do."""
+        first, second = (self.entry(each) for each in (name, other))
+        same = all(first.get(key) == second.get(key) for key in ("filepath", "versioned"))
+        return same and "filepath" in first
 
     def is_partitioned(self, name: str) -> bool:
         kind = str(self.entry(name).get("type"))
@@ -286,7 +293,4 @@ def _why_unloadable(error: BaseException) -> str:
         )
     if isinstance(error, UnicodeError):
         return "It is not UTF-8 text: save it as UTF-8, or set `encoding` in its load_args."
-    return (
-        f"It failed with {type(error).__name__}, whose message may quote data and is left out. "
-        "Load it in `kedro ipython` to read it."
-    )
+    return f"It failed with {type(error).__name__}. {details(error)}"

@@ -5,45 +5,57 @@ from contextlib import suppress
 from typing import Any
 
 from kedro_privacy.assessment.bundles import numbers_in
-from kedro_privacy.core.errors import PrivacyError, listed
+from kedro_privacy.core.errors import PrivacyError
 from kedro_privacy.evidence.special_categories import words
-from kedro_privacy.plugin.draft import Draft
+from kedro_privacy.plugin.node_code import NodeCode
 from kedro_privacy.plugin.project import Project, is_parameter
 from kedro_privacy.plugin.trainers import consumers
 
 _THRESHOLD_WORDS = {"threshold", "thresh", "cutoff"}
-_SHOWN = 3
 
 
-def find_threshold(project: Project, found: Draft, stored: Any) -> None:
+def find_thresholds(project: Project, model: str, stored: Any) -> list[Any]:
+    """The values that the policy's `decision_threshold` may need."""
     own = {} if hasattr(stored, "best_threshold_") else numbers_in(stored)
-    options = [f"{{key: {key}}}" for key in _keys(own)]
-    users = consumers(project, found.model)
+    options: list[Any] = [{"key": key} for key in _keys(own)]
+    users = consumers(project, model)
     later = [node for user in users for name in user.outputs for node in consumers(project, name)]
-    for node in (*users, *later):
+    # A trainer may tune the threshold, or pick the model by it.
+    for node in dict.fromkeys(filter(None, (project.producer(model), *users, *later))):
+        code = NodeCode.of(node.func)
+        if code.predicts:
+            options += filter(_is_other_cut, code.compared)
         for name in (*node.inputs, *node.outputs):
-            if words(name) & _THRESHOLD_WORDS and not is_parameter(name):
-                options.append(name)
-            elif is_parameter(name):
-                with suppress(PrivacyError):
-                    options += _in_parameter(name, project.load(name))
-    if options := list(dict.fromkeys(options)):
-        found.note(
-            "Does it decide at another probability than 0.5? Then set `decision_threshold`, or the "
-            f"figures are about other decisions than yours. It may be {listed(options, _SHOWN)}."
-        )
+            with suppress(PrivacyError):
+                options += _in_dataset(project, name)
+    return [each for at, each in enumerate(options) if each not in options[:at]]
 
 
-def _in_parameter(name: str, value: Any) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        yield from (f"{{dataset: {name}, key: {key}}}" for key in _keys(numbers_in(value)))
-    elif isinstance(value, float):
-        yield from _keys({name: value})
+def _in_dataset(project: Project, name: str) -> Iterator[Any]:
+    is_named_so = bool(words(name) & _THRESHOLD_WORDS)
+    if is_parameter(name) or _is_small_file(project, name):
+        value = project.load(name)
+        if isinstance(value, Mapping):
+            yield from ({"dataset": name, "key": key} for key in _keys(numbers_in(value)))
+        elif is_named_so and isinstance(value, float) and _is_other_cut(value):
+            yield name
+    elif is_named_so:
+        yield name
+
+
+def _is_small_file(project: Project, name: str) -> bool:
+    """Metrics and settings are kept in these, and tables are not."""
+    kind = str(project.entry(name).get("type"))
+    return kind.endswith(("json.JSONDataset", "yaml.YAMLDataset"))
 
 
 def _keys(numbers: Mapping[str, float]) -> list[str]:
     return [
         key
         for key, value in numbers.items()
-        if words(key) & _THRESHOLD_WORDS and 0 < value < 1 and value != 0.5
+        if words(key) & _THRESHOLD_WORDS and _is_other_cut(value)
     ]
+
+
+def _is_other_cut(value: float) -> bool:
+    return 0 < value < 1 and value != 0.5
