@@ -108,8 +108,8 @@ class JobRunner:
         low, high = self._span
         self._done = max(self._done, low + min(share, 1.0) * (high - low))
         left = self._elapsed * (1 - self._done) / max(self._done, 0.02)
-        if self.max_time is not None:
-            left = min(left, max(self.max_time - self._elapsed, 0))
+        if self.max_time is not None and self._elapsed < self.max_time:
+            left = min(left, self.max_time - self._elapsed)
         minutes, seconds = divmod(round(left), 60)
         self._bar.update(self._task, completed=self._done, left=f"{minutes}:{seconds:02} left")
         if self._verbose and self._bar.disable and self._elapsed > self._logged + _LOG_SECONDS:

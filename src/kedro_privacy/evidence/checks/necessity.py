@@ -24,6 +24,9 @@ def check_necessity(case: Case) -> Iterator[Check]:
     elif undetermined and policy.strict:
         status = Status.INCONCLUSIVE
         reason = f"The policy is strict, and these are undetermined: {listed(undetermined)}. {_FIX}"
+    elif measured.study.result.cut_short and 0 < len(undetermined) == len(unjustified):
+        status = Status.INCONCLUSIVE
+        reason = "`max_time` ended the search before it had found anything. Raise or remove it."
     else:
         status = Status.PASS
         reason = (
