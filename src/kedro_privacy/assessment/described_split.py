@@ -94,6 +94,9 @@ class SplitSource:
     def upstream(self, datasets: Iterable[str]) -> list[str]:
         return self._source.upstream(self._tables(datasets))
 
+    def before_resampling(self, dataset: str) -> list[Any]:
+        return self._source.before_resampling(*self._tables([dataset]))
+
     def require_repeatable(self, datasets: Iterable[str]) -> None:
         self._source.require_repeatable(self._tables(datasets))
 

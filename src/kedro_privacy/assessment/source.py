@@ -48,6 +48,10 @@ class ModelSource(Protocol):
         """These datasets and all that feed them, the earliest first."""
         return list(dict.fromkeys(datasets))
 
+    def before_resampling(self, dataset: str) -> list[Any]:
+        """What each step that resamples rows on the way to this dataset was given."""
+        return []
+
     def trainer_inputs(self) -> list[str]:
         """The datasets that the model is trained from, where that is known."""
         return []

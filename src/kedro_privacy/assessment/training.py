@@ -12,6 +12,7 @@ from kedro_privacy.assessment.described_split import SplitSource
 from kedro_privacy.assessment.inputs import Inputs
 from kedro_privacy.assessment.repeated_rows import known_people_share, repeated_share
 from kedro_privacy.assessment.split_check import bears_out
+from kedro_privacy.assessment.synthetic_rows import synthetic_share
 from kedro_privacy.assessment.training_record import (
     Digests,
     column_digests,
@@ -25,7 +26,7 @@ from kedro_privacy.evidence.training import CloneFinding, RecordFinding, Trainin
 from kedro_privacy.minimization.scoring import Metric
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.models.inspection import parts_that_store_rows
-from kedro_privacy.tables.labeled_data import LabeledData, column_names
+from kedro_privacy.tables.labeled_data import LabeledData, as_table, column_names
 
 _LABEL = "\0label"
 
@@ -75,6 +76,7 @@ class TrainingInquiry:
             scores_differ=clones.scores_differ,
             repeated_rows=self._repeated_share(),
             known_people=known_people_share(self.train, self.test, *people) if people else 0.0,
+            synthetic_rows=self._synthetic_share(),
             stores_rows=bool(parts_that_store_rows(self.model.estimator)),
             split_confirmed=self._split_confirmed(clones.finding, runner),
         )
@@ -109,6 +111,12 @@ class TrainingInquiry:
         found = {rows.X: set(column_digests(X) or ())}
         found.setdefault(rows.y, set()).update(column_digests(inputs.labels(rows)) or ())
         return found
+
+    def _synthetic_share(self) -> float:
+        name = self.inputs.policy.test.X
+        given = self.inputs.source.before_resampling(name) if self.test.classify else []
+        tables = [as_table(each) for each in given if len(getattr(each, "shape", ())) == 2]
+        return synthetic_share(self.inputs.table(name), self.test.y, tables) if tables else 0.0
 
     def _repeated_share(self) -> float:
         """By the model's own columns and, since copies show best in detail, by all of them."""

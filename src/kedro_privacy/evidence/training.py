@@ -38,6 +38,8 @@ class Training(Frozen):
     """The share of test rows that are copies of training rows; 0 if chance explains them."""
     known_people: float = 0.0
     """The share of test rows whose person, with the one label they have, is a training row's."""
+    synthetic_rows: float = 0.0
+    """The share of test rows that a sampler is shown to have made up."""
     stores_rows: bool
     """Whether the fitted model keeps training rows inside it."""
     split_confirmed: bool | None = None

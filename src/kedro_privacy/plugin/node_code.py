@@ -46,6 +46,10 @@ class NodeCode:
         return bool(self.names & {"predict", "predict_proba", "decision_function"})
 
     @property
+    def resamples(self) -> bool:
+        return "fit_resample" in self.names
+
+    @property
     def fits_model(self) -> bool:
         """Whether it fits something, and that is not plainly just a scaler or an encoder."""
         predictors = any(

@@ -1,6 +1,7 @@
 """A model in a Kedro project, as the assessment sees it."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,14 @@ from kedro_privacy.assessment.inputs import digest_data
 from kedro_privacy.assessment.model_assessment import ModelAssessment
 from kedro_privacy.assessment.source import ModelDigest, ModelSource
 from kedro_privacy.contracts.contract import DataContract
-from kedro_privacy.core.errors import ConfigError, listed
+from kedro_privacy.core.errors import ConfigError, PrivacyError, listed
 from kedro_privacy.plugin import compat, mlflow_pyfunc, mlflow_store
 from kedro_privacy.plugin.layout import policy_path, report_folder
 from kedro_privacy.plugin.loader import Loader
+from kedro_privacy.plugin.node_code import NodeCode
 from kedro_privacy.plugin.project import Project, storage_lines
 from kedro_privacy.plugin.spec_dataset import CollectionSpecDataset
+from kedro_privacy.plugin.trainers import data_inputs
 from kedro_privacy.report.terminal import say
 from kedro_privacy.tables.polars_tables import collected
 
@@ -81,6 +84,15 @@ class KedroSource(ModelSource):
 
     def upstream(self, datasets: Iterable[str]) -> list[str]:
         return self._project.upstream(datasets)
+
+    def before_resampling(self, dataset: str) -> list[Any]:
+        given = []
+        makers = filter(None, map(self._project.producer, self.upstream([dataset])))
+        for node in dict.fromkeys(makers):
+            for name in data_inputs(node) if NodeCode.of(node.func).resamples else ():
+                with suppress(PrivacyError):
+                    given.append(self.load(name))
+        return given
 
     def trainer_inputs(self) -> list[str]:
         trainer = self._project.producer(self.name)

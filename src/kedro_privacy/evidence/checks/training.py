@@ -62,6 +62,12 @@ def _faults(found: Training) -> Iterator[str]:
             "score and hides membership. A join can repeat rows, and so does upsampling: drop the "
             "copies before the split, and upsample only after it."
         )
+    elif found.synthetic_rows:
+        yield (
+            f"{found.synthetic_rows:.0%} of the test rows are no one's: a sampler blended them "
+            "from rows that the model was trained on, which flatters every figure. Split first, "
+            "and resample only the training rows."
+        )
     elif found.known_people:
         yield (
             f"{found.known_people:.0%} of the test rows are about people in the training rows, and "
