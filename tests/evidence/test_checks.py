@@ -78,6 +78,14 @@ def test_undetermined_features_block_only_a_strict_policy():
     assert judged(unsure, strict=True) == ({"necessity": "inconclusive"}, 1)
 
 
+def test_a_time_budget_that_left_no_finding_is_no_pass():
+    nothing = dict.fromkeys(["age", "income"], "undetermined")
+    hurried = {"study": analysis(nothing, cut_short=True)}
+    assert judged(hurried) == ({"necessity": "inconclusive"}, 1)
+    assert judged({"study": analysis(nothing)}) == PASSES
+    assert judged({"study": analysis(nothing | {"age": "needed"}, cut_short=True)}) == PASSES
+
+
 def test_exact_values_block_only_where_coarsening_is_asked_for():
     advice = {"study": analysis(coarsened={"income": 4})}
     assert judged(advice) == PASSES

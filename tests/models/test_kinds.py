@@ -183,7 +183,5 @@ def test_a_failure_says_which_of_our_changes_caused_it(objects_to, plan, cause, 
 def test_progress_reaches_a_log_and_a_time_budget_cuts_the_search_short(monkeypatch, capsys):
     monkeypatch.setattr(jobs, "_LOG_SECONDS", 0)
     model, arguments = trained("balanced_weights")
-    hurried = assess(model, max_time=0.001, **arguments)
-    assert "max_time cut the search short" in repr(hurried)
-    assert hurried.checks.loc["necessity", "status"] == "inconclusive"
+    assert "max_time cut the search short" in repr(assess(model, max_time=0.001, **arguments))
     assert "%: Dropping. About" in capsys.readouterr().err

@@ -220,6 +220,14 @@ def test_a_second_entry_for_the_models_file_is_no_other_model(tmp_path):
         assert omitted_models(opened_project) == []
 
 
+def test_an_id_that_only_the_training_rows_lead_to_is_not_drafted(tmp_path):
+    nodes = '[(cut, "people", SPLITS), (fit, ["X_train", "y_train"], "the_model")]'
+    project = created(tmp_path, nodes, X_test=csv("X_test"))
+    project.run()
+    assert "No id could be confirmed" in project.privacy("init").output
+    assert "subject" not in project.policy
+
+
 def loaded(project, name):
     with project._entered(), opened(project.root, None) as opened_project:
         loader = Loader(opened_project, ())

@@ -94,11 +94,12 @@ def _refuse_names(wrong: list[str], where: str) -> None:
 
 def refuse_other_scale(train: pd.DataFrame, test: pd.DataFrame, names: tuple[str, str]) -> None:
     """Where only one split went through a scaler, every figure on the test rows is noise."""
-    if is_sparse(train):
+    if is_sparse(train) or train.shape[1] != test.shape[1]:
         return
+    # The model reads both by position, and a scaler's array has lost the names that the other has.
     first, second = (
         X.iloc[at_most(np.arange(len(X)), _MAX_ROWS, 0)].select_dtypes("number")
-        for X in (train, test)
+        for X in (train, test.set_axis(train.columns, axis=1))
     )
     pairs = [
         (first[label].dropna().astype(float), second[label].dropna().astype(float))

@@ -26,6 +26,7 @@ _ID_WORDS = {"id", "uid", "uuid", "key", "no", "number"}
 _SENSITIVE_WORDS = {"age", "birth", "dob", "gender", "marital", "nationality", "sex"}
 _MAX_COLUMNS = 300
 """Matching compares every pair of columns. A wider array holds words or embeddings."""
+_Splits = tuple[pd.DataFrame, pd.DataFrame]
 
 
 def id_rank(name: str) -> int:
@@ -53,10 +54,11 @@ def find_columns(project: Project, loader: Loader, found: Draft) -> None:
                 f"{unmatched} of the {X.shape[1]} columns of {name} match none upstream, so "
                 "reports will number them. List their names under `columns`."
             )
-    rows = _unscaled(project, loader, found, X, upstream)
-    _find_subject(found, X if rows is None else rows, upstream)
+    test = found.tables.get(found.test_X.value or "", X)
+    splits = _unscaled(project, loader, found, X, upstream) or (X, test)
+    _find_subject(found, splits, upstream)
     label = found.target.value if found.target else None
-    known = {str(each) for each in (X if rows is None else rows).columns} - {label}
+    known = {str(each) for each in splits[0].columns} - {label}
     found.sensitive = [
         each
         for each in fields
@@ -105,8 +107,8 @@ def _column_names(sources: list[str | None]) -> list[str]:
 
 def _unscaled(
     project: Project, loader: Loader, found: Draft, X: pd.DataFrame, tables: dict[str, pd.DataFrame]
-) -> pd.DataFrame | None:
-    """The training rows as they were before they were scaled or lost their names, if they were."""
+) -> _Splits | None:
+    """The splits as they were before they were scaled or lost their names, if they were."""
     test = found.tables.get(found.test_X.value or "")
     if test is None or ("columns" in found.settings and test.shape[1] != X.shape[1]):
         return None
@@ -127,7 +129,7 @@ def _unscaled(
     if (other := next(matches(test, found.test_y.value, before_test), None)) is None:
         return None
     found.settings["unscaled"] = {"train": train[0], "test": other[0]}
-    return train[1]
+    return train[1], other[1]
 
 
 def _is_rescaled(X: pd.DataFrame, rows: pd.DataFrame) -> bool:
@@ -138,7 +140,8 @@ def _is_rescaled(X: pd.DataFrame, rows: pd.DataFrame) -> bool:
     return bool((differs.mean(axis=0) > 0.5).any())
 
 
-def _find_subject(found: Draft, X: pd.DataFrame, upstream: dict[str, pd.DataFrame]) -> None:
+def _find_subject(found: Draft, splits: _Splits, upstream: dict[str, pd.DataFrame]) -> None:
+    X = splits[0]
     ids: dict[str, tuple[int, str | None]] = {}
     for column in (*X.columns, *X.index.names):
         if isinstance(column, str) and (rank := id_rank(column)):
@@ -148,7 +151,7 @@ def _find_subject(found: Draft, X: pd.DataFrame, upstream: dict[str, pd.DataFram
             if not isinstance(column, str) or not (rank := id_rank(column)):
                 continue
             try:
-                usable = not pd.isna(ids_by_index(X, table, column)).any()
+                usable = not any(pd.isna(ids_by_index(s, table, column)).any() for s in splits)
             except PrivacyError:
                 usable = False
             rank = rank if usable else 0
