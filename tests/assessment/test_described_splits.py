@@ -244,3 +244,17 @@ def test_a_dataset_of_weights_is_split_with_its_table():
     assert not trials.is_identical(entry)
     with pytest.raises(ConfigError, match="needs a row for each"):
         trials.is_identical(entry | {"sample_weight": {"train": "few"}})
+
+
+def test_labels_that_the_training_code_numbers_and_columns_that_it_picks():
+    table = people().assign(other=1.0)
+    rows, y = table[["pay", "age"]].to_numpy(), table["y"]
+    model = LogisticRegression().fit(rows[:300], y[:300])
+    entry = WHOLE | {"split": {"test_size": 0.25, "shuffle": False}, "columns": ["pay", "age"]}
+    trials = Trials("model", model, {"people": table.assign(y=y.map({0: "no", 1: "yes"}))}.get)
+    expected = balanced_accuracy_score(y[300:], model.predict(rows[300:]))
+    assert trials.job(entry).as_stored.stored_score.estimate == expected
+    assert trials.is_identical(entry)
+    assert trials.outcome(entry | {"columns": ["age", "pay"]}).fault
+    backwards = Trials("model", model, {"people": table.assign(y=y.map({0: "b", 1: "a"}))}.get)
+    assert backwards.outcome(entry).fault

@@ -98,6 +98,7 @@ MANY = """[
      "by_age", ["X_young", "X_old", "y_young", "y_old"]),
     (lambda t: t.assign(age=range(200)), "people", "by_age"),
     (fit, ["X_young", "y_young"], "drifting_model"),
+    (lambda X, y: fit(X[["age", "a"]].to_numpy(), y), ["X_train", "y_train"], "array_model"),
 ]"""
 STORED = ["own_X", "own_y", "own_X_new", "own_guess", "own_truth"]
 PARAMETERS = {"seed": 1984, "deciding": {"threshold": 0.4, "beta": 0.2}}
@@ -146,6 +147,7 @@ EXPECTED = {
     "both_model": splits("X_train", "X_test"),
     "tuned_model": splits("X_train", "X_test") | {"key": "model"},
     "weighted_model": splits("X_train", "X_test") | {"sample_weight": "balanced"},
+    "array_model": splits("X_train", "X_test") | {"columns": ["age", "a"]},
     "pair_model": INSIDE | {"key": "1", "split": {"test_size": 0.3, "random_state": 1984}},
     "packed_model": INSIDE | {"split": {"test_size": 0.3, "random_state": 1}},
     "scaled_model": splits("Z_train", "Z_test")

@@ -154,9 +154,14 @@ class Inputs:
             return named(table, policy.columns, f"models.{self.model}.columns", name)
         return table
 
+    def selected(self, rows: Rows) -> pd.DataFrame:
+        """X, or those of its columns that the training code turns into an array."""
+        X = self.table(rows.X)
+        return X[list(self.policy.columns)] if self.policy.columns else X
+
     def features(self, rows: Rows) -> pd.DataFrame:
         """The columns of X, less the id and the label."""
-        X = self.table(rows.X)
+        X = self.selected(rows)
         X = X.drop(columns=[label for label in X.columns if label in self.aside])
         return X.set_axis(column_names(X), axis=1)
 

@@ -167,7 +167,7 @@ class ModelAssessment:
         return EvidenceError(f"{self.source.name!r} was replaced while it was read. Run again.")
 
     def _columns_read(self, rows: Rows) -> pd.DataFrame:
-        return self._stored[1].inputs(self.inputs.table(rows.X), rows.X, self.inputs.aside)
+        return self._stored[1].inputs(self.inputs.selected(rows), rows.X, self.inputs.aside)
 
     @cached_property
     def as_stored(self) -> FeatureAnalyzer:
@@ -181,6 +181,8 @@ class ModelAssessment:
             splits.append(self.inputs.labeled(rows, X, classifies(stored.estimator)))
         if policy.train != policy.test:
             refuse_other_scale(splits[0].X, splits[1].X, (policy.train.X, policy.test.X))
+        if policy.fit is None:
+            splits = stored.with_own_classes(splits)
         model = stored.adapter(splits[0], self.inputs.data[policy.train.X])
         if policy.fit is not None:
             function = self.source.function(policy.fit) or import_function(policy.fit, self.source)

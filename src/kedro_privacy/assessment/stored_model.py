@@ -86,6 +86,20 @@ class StoredModel:
             refuse_stored_zeros(model, stored_X)
         return model
 
+    def with_own_classes(self, splits: list[LabeledData]) -> list[LabeledData]:
+        """Labels numbered as LabelEncoder does, for a model that knows only their numbers.
+
+        XGBoost takes no others, so training code often numbers them. Clones show if it did so.
+        """
+        classes = ModelAdapter(self.estimator).classes
+        if classes is None or list(classes) != list(range(len(classes))):
+            return splits
+        labels = pd.Index(np.unique(splits[0].y))
+        codes = [labels.get_indexer(each.y) for each in splits]
+        if len(labels) != len(classes) or set(labels) == set(classes) or min(map(min, codes)) < 0:
+            return splits
+        return [replace(each, y=y) for each, y in zip(splits, codes, strict=True)]
+
     @property
     def dropped(self) -> tuple[str, ...]:
         """The features that a minimiser inside the model leaves out."""

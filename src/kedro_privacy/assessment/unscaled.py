@@ -35,8 +35,11 @@ def is_unnamed(X: pd.DataFrame) -> bool:
 
 
 def named(X: pd.DataFrame, columns: Sequence[str], where: str, dataset: str) -> pd.DataFrame:
-    if not is_unnamed(X) and list(X.columns) != list(columns):
-        raise ConfigError(f"{where}: {dataset} has column names of its own. Remove `columns`.")
+    """X with these names. One that has names of its own keeps them, and must have these."""
+    if not is_unnamed(X):
+        if absent := [name for name in columns if name not in X.columns]:
+            raise ConfigError(f"{where}: {dataset} has names of its own, and not {listed(absent)}.")
+        return X
     if X.shape[1] != len(columns):
         raise ConfigError(
             f"{where}: it lists {len(columns)} names, and {dataset} has {X.shape[1]} columns. "

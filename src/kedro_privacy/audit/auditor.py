@@ -50,6 +50,7 @@ class ValidationAuditor(MetaEstimatorMixin, BaseEstimator):
     Parameters
     ----------
     estimator : estimator or Pipeline
+        The model to fit and audit.
     limits : mapping, default=None
         As for `audit_release`. Breaking one sets `report_.verdict`, and raises nothing.
     epsilon : float, default=None

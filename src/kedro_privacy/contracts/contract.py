@@ -103,6 +103,7 @@ class DataContract(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         X : table or dict
             As for `validate`.
         y : ignored
+            For scikit-learn's interface.
 
         Returns
         -------
@@ -134,6 +135,7 @@ class DataContract(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         X : table or dict
             As for `validate`.
         y : ignored
+            For scikit-learn's interface.
 
         Returns
         -------

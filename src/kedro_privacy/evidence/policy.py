@@ -141,7 +141,7 @@ class ModelPolicy(Document):
     split: Split | None = None
     """How the training code splits the table that `train` and `test` both name."""
     columns: Names = ()
-    """The names of the columns of X, where that is an array."""
+    """The names of the columns of the array that the model was fitted on."""
     unscaled: Unscaled | None = None
     """Where `subject` and `sensitive` are read, if X is a scaled copy."""
     label: Name | None = None

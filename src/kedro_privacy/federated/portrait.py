@@ -45,6 +45,7 @@ class FederatedPortrait(BaseEstimator):
     partition : {"vertical", "horizontal"}, default="vertical"
         Whether the parties hold other columns of the same customers, or other customers.
     id_column : str, default="id"
+        The column by which each table names its customers.
     label : str, default=None
         A column of classes. In a vertical job only one party has it. k-means can do without.
     n_estimators, max_depth, min_leaf : int, default=30, 6 and 20
@@ -279,10 +280,6 @@ class FederatedPortrait(BaseEstimator):
         party : str, default=None
             The one party whose part to write. By default, all the parts that are here, which
             after an embedded run are everyone's.
-
-        Returns
-        -------
-        None
         """
         check_is_fitted(self)
         if party is not None and party not in self._parts:

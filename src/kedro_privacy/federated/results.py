@@ -71,33 +71,67 @@ class Disclosure(Frozen):
 
 
 class PortraitReport(Frozen):
-    """A federation's result. Print it, or read its fields. Scores are held-out AUCs."""
+    """A federation's result. Print it, or read its fields. Scores are held-out AUCs.
+
+    Attributes
+    ----------
+    model, partition : str
+        As they were given to `FederatedPortrait`.
+    runtime : str
+        Where the job ran.
+    parties : tuple
+        Each party's own figures.
+    coverage : float
+        The share of the customers that the model covers: the label holder's, or everyone's.
+    train_rows, test_rows : int
+        The customers that were trained on, and held out.
+    score : Interval or None
+        That of the joint model.
+    alone : Interval or None
+        That of the leader's own model, on its own held-out customers.
+    gain : Interval or None
+        The joint model's over that one, on those customers.
+    pooled : Interval or None
+        That of scikit-learn's model on all the data in one place. Only when embedded.
+    measure : str
+        What `curve` measures.
+    curve : tuple of float
+        How training went, by round, or by level for a forest.
+    converged : bool
+        False if training ran out of rounds.
+    segments : tuple
+        The groups of customers, with their profiles.
+    disclosures : tuple
+        What the run revealed, and to whom.
+    exposures : tuple
+        The weaker settings that it ran under.
+    estimated_bytes : int
+        The traffic that was expected before the run.
+    costs : dict
+        By role and stage.
+    notes : tuple of str
+        Cautions for the reader.
+    """
 
     model: str
     partition: str
     runtime: Runtime
     parties: tuple[PartyFigures, ...]
     coverage: float
-    """The share of the customers that the model covers: the label holder's, or everyone's."""
     train_rows: int
     test_rows: int
     score: Interval | None
     alone: Interval | None
-    """That of the leader's own model, on its own held-out customers."""
     gain: Interval | None
-    """The joint model's over that one, on those customers."""
     pooled: Interval | None = None
-    """That of scikit-learn's model on all the data in one place. Only when embedded."""
     measure: str
     curve: tuple[float, ...]
     converged: bool
     segments: tuple[Segment, ...]
     disclosures: tuple[Disclosure, ...]
     exposures: tuple[Exposure, ...] = ()
-    """The weaker settings that it ran under."""
     estimated_bytes: int
     costs: dict[str, dict[str, Cost]]
-    """By role and stage."""
     notes: tuple[str, ...] = ()
 
     @property

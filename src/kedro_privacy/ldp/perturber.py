@@ -141,7 +141,22 @@ class LDPPerturber(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
-        """`fit`, then `transform`. A LazyFrame is collected once for both."""
+        """`fit`, then `transform`. A LazyFrame is collected once for both.
+
+        Parameters
+        ----------
+        X : table
+            As for `fit`.
+        y : ignored
+            For scikit-learn's interface.
+        **fit_params
+            Passed to `fit`.
+
+        Returns
+        -------
+        table
+            What `transform` gives.
+        """
         return super().fit_transform(collected(X), y, **fit_params)
 
     def transform(self, X: Any) -> Any:

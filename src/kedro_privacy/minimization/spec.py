@@ -178,6 +178,7 @@ class CollectionSpec(TransformerMixin, BaseEstimator):
         Parameters
         ----------
         X, y : ignored
+            For scikit-learn's interface.
 
         Returns
         -------
@@ -210,6 +211,7 @@ class CollectionSpec(TransformerMixin, BaseEstimator):
         Parameters
         ----------
         input_features : ignored
+            For scikit-learn's interface.
 
         Returns
         -------

@@ -110,9 +110,11 @@ def _unscaled(
 ) -> _Splits | None:
     """The splits as they were before they were scaled or lost their names, if they were."""
     test = found.tables.get(found.test_X.value or "")
-    if test is None or ("columns" in found.settings and test.shape[1] != X.shape[1]):
+    was_array = unscaled.is_unnamed(found.tables[found.train_X.value or ""])
+    renamed = was_array and "columns" in found.settings
+    if test is None or (renamed and test.shape[1] != X.shape[1]):
         return None
-    if "columns" in found.settings:
+    if renamed:
         test = test.set_axis(X.columns, axis=1)
 
     def matches(
@@ -120,7 +122,7 @@ def _unscaled(
     ) -> Iterator[tuple[str, pd.DataFrame]]:
         for name, table in tables.items():
             rows = unscaled.unscaled_rows(X, found.tables.get(y or "", X), table)
-            if rows is not None and ("columns" in found.settings or _is_rescaled(X, rows)):
+            if rows is not None and (renamed or _is_rescaled(X, rows)):
                 yield name, rows
 
     if (train := next(matches(X, found.train_y.value, tables), None)) is None:

@@ -279,9 +279,27 @@ class _Search:
                 for subject in ({}, *ids)
             ]
         entries = (
-            each | {"test": each["train"], "key": key} for each, key in product(options, keys)
+            each | {"test": each["train"], "key": key} | chosen
+            for each, key, chosen in product(options, keys, [{}, *self._selections(X)])
+            if each.get("label") not in chosen.get("columns", ())
         )
         return next(iter(self._by_misfit(entries)), None)
+
+    def _selections(self, X: str) -> list[Entry]:
+        """For a model with no names, the lists of columns in the trainer's code and parameters."""
+        if self._model.feature_names is not None:
+            return []
+        count = getattr(self._model.estimator, "n_features_in_", 0)
+        lists = [NodeCode.of(node.func).texts for node in self._lineage]
+        lists += [value for _, value in self._parameters() if isinstance(value, list)]
+        known, found = list(self.found.tables[X].columns), []
+        for texts in lists:
+            names = list(dict.fromkeys(t for t in texts if isinstance(t, str) and t in known))
+            # Code names the label too, before or after the features, or names what it drops.
+            for each in (names, names[:-1], names[1:], [n for n in known if n not in names]):
+                if names and len(each) == count and each != known and each not in found:
+                    found.append(each)
+        return [{"columns": each} for each in found]
 
     def _as_test(self, entry: Entry) -> list[Entry]:
         """The entry with each table that may hold its test rows, the likeliest first."""
@@ -335,20 +353,22 @@ class _Search:
 
     def _numbers(self) -> list[float]:
         """Those in the trainer's parameters and code, with the likeliest seeds and sizes first."""
-        named: list[tuple[str, float]] = []
-        for name in (each for node in self._lineage for each in node.inputs if is_parameter(each)):
-            with suppress(PrivacyError):
-                named += _numbers_in(name, self._loader[name])
+        named = [(name, value) for name, value in self._parameters() if type(value) in (int, float)]
         hinted = [value for name, value in named if words(name) & _SPLIT_WORDS]
         in_code = [each for node in self._lineage for each in NodeCode.of(node.func).numbers]
         return [*hinted, *in_code, *(value for _, value in named)]
 
+    def _parameters(self) -> Iterator[tuple[str, Any]]:
+        for name in (each for node in self._lineage for each in node.inputs if is_parameter(each)):
+            with suppress(PrivacyError):
+                yield from _leaves(name, self._loader[name])
 
-def _numbers_in(name: str, value: Any) -> Iterator[tuple[str, float]]:
+
+def _leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, Mapping):
         for key, inner in value.items():
-            yield from _numbers_in(str(key), inner)
-    elif type(value) in (int, float):
+            yield from _leaves(str(key), inner)
+    else:
         yield name, value
 
 

@@ -23,6 +23,8 @@ class NodeCode:
 
     names: set[str] = field(default_factory=set)
     numbers: list[float] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+    """In the order of the code. Names of columns are among them."""
     compared: list[float] = field(default_factory=list)
     """The numbers that it compares something with, as in `chances >= 0.3`."""
     objects: list[Any] = field(default_factory=list)
@@ -90,6 +92,9 @@ class NodeCode:
         used = [function.__globals__[name] for name in names if name in function.__globals__]
         used += inspect.getclosurevars(function).nonlocals.values()
         self.numbers += [each for each in (*constants, *used) if type(each) in (int, float)]
+        for each in (*constants, *used):
+            items = each if isinstance(each, list | tuple) else [each]
+            self.texts += [item for item in items if isinstance(item, str)]
         self.compared += [each for code in codes for each in _compared(code, function.__globals__)]
         # A module is used as `module.name`, or imported inside the function.
         modules = [each for each in used if isinstance(each, ModuleType)]
