@@ -142,7 +142,7 @@ class CloneComparison:
             np.vstack([model.scores(rows.X, rows.groups) for rows in (train, test)]),
             model.errors(train),
             model.errors(test),
-            score_model(model, test, self.metric, self._halves),
+            score_model(model, test, self.metric, self._halves).metric,
         )
 
     @property

@@ -15,11 +15,15 @@ from kedro_privacy.core.intervals import HalfSamples
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.core.results import Interval
 from kedro_privacy.evidence.record import FeatureAnalysis
-from kedro_privacy.minimization.advice import advise, as_written
+from kedro_privacy.evidence.special_categories import special_category
+from kedro_privacy.minimization.advice import allowance, as_written
+from kedro_privacy.minimization.choice import Choice
 from kedro_privacy.minimization.measuring import Measurer
-from kedro_privacy.minimization.necessity import REMOVABLE_WITHIN, assess
+from kedro_privacy.minimization.necessity import REMOVABLE_WITHIN, feature_findings
+from kedro_privacy.minimization.optimizer import Optimizer
 from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.problem import Problem
+from kedro_privacy.minimization.results import floor_of
 from kedro_privacy.minimization.scoring import Holdout, Metric, relative_loss, score_model
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.models.inspection import digest_estimator
@@ -33,7 +37,7 @@ SEED = 0
 """Fixed, so that an audit can be repeated."""
 _SETTINGS = {
     *("subject", "label", "scoring", "threshold", "decision_threshold"),
-    *("sensitive", "hide", "coarsen", "feature_groups", "sample_weight"),
+    *("sensitive", "hide", "coarsen", "strict", "feature_groups", "sample_weight"),
 }
 _FAR_BELOW = 0.25
 """Of a clone's score. No honest training is this much worse, so the table is another one."""
@@ -89,8 +93,8 @@ class FeatureAnalyzer:
     @cached_property
     def stored_score(self) -> Interval:
         """The test score of the model as it was fitted."""
-        test, halves = self.test, HalfSamples.draw(clusters(self.test), SEED)
-        score = halves.interval(score_model(self.model, test, self.metric, halves))
+        halves = self._holdout.halves
+        score = halves.interval(score_model(self.model, self.test, self.metric, halves).metric)
         if score.high < self._refitted_score - _FAR_BELOW * abs(self._refitted_score):
             raise DataError(
                 f"The stored model scores {score.estimate:.4g} on the test rows, and a clone "
@@ -102,65 +106,89 @@ class FeatureAnalyzer:
 
     @cached_property
     def _holdout(self) -> Holdout:
-        return Holdout(
-            self.model, RowSubset.all_of(self.train), RowSubset.all_of(self.test), self.metric, SEED
-        )
+        """From the training rows to the test rows."""
+        train, test = RowSubset.all_of(self.train), RowSubset.all_of(self.test)
+        # Another seed than the folds', or the two would be halved alike.
+        halves = HalfSamples.draw(clusters(self.test), SEED + 1)
+        return Holdout(self.model, train, test, self.metric, SEED, halves)
 
     @property
     def _refitted_score(self) -> float:
-        return float(self._holdout.scores(CollectionPlan.everything(self.train.X))[0])
+        return self._holdout.estimate(CollectionPlan.everything(self.train.X))
 
-    def audit(self, baseline: float | None, runner: JobRunner) -> FeatureAnalysis:
-        """Advice on a stored model: on dropping alone, and on dropping with coarsening."""
-        problem, threshold = self._problem(), self.inputs.policy.threshold
-        stored, measurer = self.stored_score.estimate, Measurer(problem, runner)
-        with runner.stage("Dropping", 0.0, 0.7):
-            study = self._analyze(problem, measurer, stored, baseline, runner)
-        if not problem.measurable:
-            return study
+    def audit(
+        self, baseline: float | None, advice_open: bool, runner: JobRunner
+    ) -> FeatureAnalysis:
+        """Advice on a stored model. `advice_open` says that earlier advice was not yet followed."""
+        policy, score = self.inputs.policy, self.stored_score
+        baseline = as_written(score.estimate) if baseline is None else baseline
+        allowed = policy.threshold if advice_open else allowance(score, baseline, policy.threshold)
+        problem = replace(self._problem(), coarsen=policy.coarsen)
+        measurer = Measurer(problem, runner)
+        with runner.stage("Searching", 0.0, 1.0 if policy.coarsen else 0.7):
+            found, plan = self._analyze(
+                problem, measurer, score.estimate, baseline, allowed, runner
+            )
+        if policy.coarsen or not problem.measurable:
+            return found
+        # Ranges of what dropping keeps, so that the two levels of advice never disagree.
         with runner.stage("Coarsening", 0.7, 1.0):
-            coarsening = replace(problem, coarsen=True)
-            plan = advise(coarsening, self._holdout, stored, study.baseline, threshold, runner)
-            coarse = measurer.result(plan, threshold) if plan.coarse else None
-        spec = plan.rules(self.train.names) if coarse and self.inputs.policy.coarsen else None
-        by_group = self._by_group(problem, plan) if spec else study.by_group
-        return study.model_copy(update={"coarse": coarse, "spec": spec, "by_group": by_group})
+            choice = Optimizer(problem, runner).refine(plan, allowed)
+            if choice is None or not choice.plan.coarse:
+                return found
+            coarse = measurer.result(choice.also_on(self._further_fold), policy.threshold)
+        return found.model_copy(update={"coarse": coarse})
 
     def minimize(self, runner: JobRunner) -> FeatureAnalysis:
         """The choice for a model that is yet to be trained. Justified features stay."""
-        policy = self.inputs.policy
+        policy, score = self.inputs.policy, self._refitted_score
         keep = frozenset(j for j, name in enumerate(self.train.names) if policy.justifies(name))
         problem = replace(self._problem(), keep=keep, coarsen=policy.coarsen)
-        return self._analyze(
-            problem, Measurer(problem, runner), self._refitted_score, policy.baseline, runner
-        )
+        baseline = as_written(score) if policy.baseline is None else policy.baseline
+        # Each run starts again from all the features, so each may spend the whole threshold.
+        measurer = Measurer(problem, runner)
+        return self._analyze(problem, measurer, score, baseline, policy.threshold, runner)[0]
 
     def _analyze(
         self,
         problem: Problem,
         measurer: Measurer,
-        stored: float,
-        baseline: float | None,
+        score: float,
+        baseline: float,
+        allowed: float,
         runner: JobRunner,
-    ) -> FeatureAnalysis:
-        threshold = self.inputs.policy.threshold
-        baseline = as_written(stored) if baseline is None else baseline
+    ) -> tuple[FeatureAnalysis, CollectionPlan]:
+        policy = self.inputs.policy
+        floor = min(floor_of(baseline, policy.threshold), score)
+
+        def meets_floor(plan: CollectionPlan) -> bool:
+            # A clone may score differently from the stored model, as when that had no seed.
+            return self._holdout.estimate(plan) + score - self._refitted_score >= floor
+
         with runner.stage("Searching", 0.0, 0.65):
-            plan = advise(problem, self._holdout, stored, baseline, threshold, runner)
+            optimizer = Optimizer(problem, runner, meets_floor if policy.strict else None)
+            choice = optimizer.choose(allowed).also_on(self._further_fold)
         with runner.stage("Attacking", 0.65, 0.8):
-            result = measurer.result(plan, threshold)
+            result = measurer.result(choice, policy.threshold)
         with runner.stage("Weighing each feature", 0.8, 1.0):
-            features = assess(problem, plan, threshold, runner)
-        return FeatureAnalysis(
+            features = feature_findings(problem, choice, self._further_fold, allowed, runner)
+        found = FeatureAnalysis(
             rests_on=inputs_digest(self.inputs),
             estimator=digest_estimator(self.model.estimator),
             baseline=baseline,
+            allowance=allowed,
             result=result,
             features=features,
-            spec=plan.rules(self.train.names) if problem.coarsen else None,
-            by_group=self._by_group(problem, plan),
-            notes=tuple(self._doubts(problem, stored)),
+            spec=choice.plan.rules(self.train.names) if problem.coarsen else None,
+            by_group=self._by_group(problem, choice.plan),
+            notes=tuple(self._doubts(problem, choice, score)),
         )
+        return found, choice.plan
+
+    @cached_property
+    def _further_fold(self) -> Holdout | None:
+        """The test rows, unless they could veto the choice or are of the same people."""
+        return None if self.inputs.policy.strict or self.inputs.shares_people() else self._holdout
 
     def _by_group(self, problem: Problem, plan: CollectionPlan) -> tuple[GroupEffect, ...]:
         if plan == problem.full or not (problem.measurable and self.inputs.policy.sensitive):
@@ -199,9 +227,15 @@ class FeatureAnalyzer:
             groups=tuple(tuple(sorted(group)) for group in groups if group),
             attributes=attributes,
             hide=policy.hide,
+            sensitive=frozenset(
+                j
+                for j, name in enumerate(names)
+                if name in (*policy.sensitive, *policy.declared.special_categories)
+                or special_category(name)
+            ),
         )
 
-    def _doubts(self, problem: Problem, stored: float) -> list[str]:
+    def _doubts(self, problem: Problem, choice: Choice, stored: float) -> list[str]:
         """Faults that leave the figures computable, but change what they mean."""
         train, threshold = self.train, self.inputs.policy.threshold
         misread: dict[str, list[str]] = {}
@@ -216,7 +250,7 @@ class FeatureAnalyzer:
                 "rows, or with weights that `sample_weight` does not name. The findings on "
                 "features come from clones."
             )
-        if problem.measurable and problem.reporting.resolution > REMOVABLE_WITHIN * threshold:
+        if problem.measurable and choice.resolution > REMOVABLE_WITHIN * threshold:
             notes.append(
                 "At this threshold these rows are too few to show any feature to be removable, so "
                 "the necessity check cannot fail. Follow the advice, or set `strict: true`."

@@ -42,6 +42,7 @@ from kedro_privacy.evidence.record import (
 from kedro_privacy.evidence.training import Training
 from kedro_privacy.evidence.verdict import judge, judge_again
 from kedro_privacy.evidence.waivers import today, waived
+from kedro_privacy.minimization.results import MAX_LEVELS
 from kedro_privacy.minimization.spec import CollectionSpec
 from kedro_privacy.models.inspection import classifies, digest_estimator
 from kedro_privacy.risk.attacks import attack_model
@@ -96,7 +97,7 @@ class ModelAssessment:
         self._require_unchanged(fingerprint.model)
         self._refuse_foreign_baseline()
         train, score, training = analyzer.train, analyzer.stored_score, self._training(runner)
-        found = self._own_analysis or analyzer.audit(self._baseline, runner)
+        found = self._own_analysis or analyzer.audit(self._baseline, self._advice_open(), runner)
         retired = (*retired_features(self._earlier, train.names), *stored.dropped)
         retired = tuple(dict.fromkeys(retired))
         columns = [*(feature.name for feature in found.features), *retired, *self.inputs.aside]
@@ -253,6 +254,19 @@ class ModelAssessment:
             return load_evidence(self.source.report_folder / "evidence.json")
         except EvidenceError:
             return None
+
+    def _advice_open(self) -> bool:
+        """Whether the last audit could spend the whole threshold, and the features still stand."""
+        if self._earlier is None:
+            return False
+        before, train = self._earlier.predicate.measured, self._analyzer.train
+        whole = before.study.allowance in (None, before.study.result.threshold)
+        counts = dict(zip(train.names, train.X.nunique(), strict=True))
+        stand = all(
+            name in counts and (counts[name] > MAX_LEVELS or counts[name] >= count)
+            for name, count in before.used.items()
+        )
+        return whole and stand and not before.retired and not before.minimized
 
     def _budget_usage(self) -> BudgetUsage | None:
         now, earlier = budget_usage(self.source, self.policy), self._earlier

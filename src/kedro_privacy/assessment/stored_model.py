@@ -18,7 +18,7 @@ from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.models.boosters import as_estimator
 from kedro_privacy.models.cloning import without_ledger
 from kedro_privacy.models.input_form import refuse_stored_zeros, with_trained_form
-from kedro_privacy.models.inspection import is_model
+from kedro_privacy.models.inspection import first_step, is_model
 from kedro_privacy.models.mitigators import inner_model, requires_groups
 from kedro_privacy.tables.labeled_data import Form, LabeledData, column_names
 
@@ -107,20 +107,28 @@ class StoredModel:
             )
         if self.minimizer is not None:
             return self.minimizer.transform(X)
-        return X[[labels[name] for name in wanted if not (name in aside and self._ignores(name))]]
+        return X[[labels[name] for name in wanted if not self._ignores(name)]]
 
     def _ignores(self, column: str) -> bool:
         """Whether a leading ColumnTransformer, which selects by name alone, leaves a column out."""
-        first = self.estimator[0] if isinstance(self.estimator, Pipeline) else None
+        first = first_step(self.estimator)
         if not isinstance(first, ColumnTransformer) or first.remainder != "drop":
             return False
-        read = [
+        # A clone on fewer columns would find others at these positions, or miss these names.
+        listed_names = [
             name
-            for _, step, names in first.transformers
+            for _, _, names in first.transformers
+            if not callable(names)
+            for name in np.atleast_1d(names)
+        ]
+        taken = [
+            name
+            for _, step, names in first.transformers_
             if step != "drop"
             for name in np.atleast_1d(names)
         ]
-        return all(isinstance(name, str) for name in read) and column not in read
+        by_name = all(isinstance(name, str) for name in (*listed_names, *taken))
+        return by_name and column not in (*listed_names, *taken)
 
     def _by_position(self, X: pd.DataFrame, dataset: str, aside: set[str]) -> pd.DataFrame:
         reader = self.estimator if self.minimizer is None else self.minimizer

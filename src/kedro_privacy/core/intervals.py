@@ -2,17 +2,22 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from scipy import stats
+from scipy.linalg import hadamard
 
 from kedro_privacy.core.results import Interval
 
 ALPHA = 0.05
-_HALVES = 40
+_GROUPS = 32
+"""Clusters are dealt into this many groups, which gives an interval 31 degrees of freedom."""
+_SIGNS = hadamard(_GROUPS)[1:] * (-1) ** np.arange(1, _GROUPS)[:, None]
+"""A row a half. Any two groups meet in equally many, and each group is in about half of them."""
+_SKEW_FACTOR = 1.0
 
 
 def wilson(share: float, rows: float, freedom: float = math.inf) -> Interval:
@@ -96,14 +101,16 @@ def ratio_of(
 
 @dataclass(frozen=True)
 class HalfSamples:
-    """Random halves of the clusters.
+    """Balanced halves of the clusters, as in surveys' balanced repeated replication.
 
     A statistic varies over halves about as it would over fresh samples. Unlike a bootstrap,
     no row is repeated, so any scorer can be used; unlike a jackknife, medians work.
     """
 
-    halves: tuple[np.ndarray, ...]
-    rows: int
+    groups: np.ndarray
+    """Each row's group. The rows of a cluster share one."""
+    members: np.ndarray
+    """For each half, which groups it holds."""
     clusters: int
 
     @classmethod
@@ -111,12 +118,28 @@ class HalfSamples:
         codes = np.unique(clusters, return_inverse=True)[1]
         count = int(codes.max()) + 1
         rng = np.random.default_rng(seed)
-        chosen = (rng.permutation(count) < count // 2 for _ in range(_HALVES))
-        return cls(tuple(np.flatnonzero(half[codes]) for half in chosen), len(codes), count)
+        if count < _GROUPS:
+            return cls(
+                codes, np.array([rng.permutation(count) < count // 2 for _ in _SIGNS]), count
+            )
+        return cls((rng.permutation(count) % _GROUPS)[codes], _SIGNS > 0, count)
+
+    def take(self, rows: np.ndarray) -> "HalfSamples":
+        """The same halves of some of the rows, so that statistics of several parts can be added."""
+        return replace(self, groups=self.groups[rows])
+
+    @property
+    def halves(self) -> list[np.ndarray]:
+        return [np.flatnonzero(half[self.groups]) for half in self.members]
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """The sum over all rows, then over each half."""
+        sums = np.bincount(self.groups, values, self.members.shape[1])
+        return np.concatenate([[sums.sum()], self.members @ sums])
 
     def replicate(self, statistic: Callable[[np.ndarray], float]) -> np.ndarray:
         """The statistic on all rows, then on each half: NaN where a half cannot give it."""
-        values = [statistic(np.arange(self.rows))]
+        values = [statistic(np.arange(len(self.groups)))]
         for half in self.halves:
             try:
                 values.append(statistic(half))
@@ -125,14 +148,47 @@ class HalfSamples:
         return np.array(values, dtype=float)
 
     def interval(self, values: np.ndarray, unseen: float = 0.0, alpha: float = ALPHA) -> Interval:
-        """The interval for what `replicate` gave, or for any function of such arrays.
+        return half_sample_interval(values, self.clusters, unseen, alpha)
 
-        `unseen` is how far the truth may lie off although every half agrees.
-        """
-        estimate, halves = float(values[0]), values[1:][np.isfinite(values[1:])]
-        if self.clusters < 2 or len(halves) < 0.9 * _HALVES:
-            return Interval(estimate=estimate, low=-math.inf, high=math.inf)
-        error = math.sqrt(np.mean((halves - estimate) ** 2))
-        freedom = 1 / (1 / (self.clusters - 1) + 1 / len(halves))
-        half = math.hypot(stats.t.ppf(1 - alpha / 2, freedom) * error, unseen)
-        return Interval(estimate=estimate, low=estimate - half, high=estimate + half)
+
+def half_sample_interval(
+    values: np.ndarray, clusters: int, unseen: float = 0.0, alpha: float = ALPHA
+) -> Interval:
+    """The interval for what `HalfSamples` gave, or for any function of such arrays.
+
+    `unseen` is how far the truth may lie off although every half agrees.
+    """
+    estimate, deviations = float(values[0]), values[1:] - values[0]
+    known = np.isfinite(deviations)
+    if clusters < 2 or known.sum() < 0.9 * len(_SIGNS):
+        return Interval(estimate=estimate, low=-math.inf, high=math.inf)
+    error = math.sqrt(np.mean(deviations[known] ** 2))
+    freedom = _GROUPS - 1 if clusters >= _GROUPS else 1 / (1 / (clusters - 1) + 1 / known.sum())
+    below = above = t = _t_for(alpha, freedom)
+    if clusters >= _GROUPS and error > 0:
+        # Each group's part in the estimate, which balanced halves give away.
+        parts = np.where(known, deviations, 0) @ _SIGNS / _GROUPS
+        skew = float(np.sum(parts**3) / max(np.sum(parts**2), 1e-300) ** 1.5)
+        below, above = _longer_tail(t, -skew), _longer_tail(t, skew)
+    return Interval(
+        estimate=estimate,
+        low=estimate - math.hypot(below * error, unseen),
+        high=estimate + math.hypot(above * error, unseen),
+    )
+
+
+def _longer_tail(t: float, skew: float) -> float:
+    """How many standard errors an interval must reach on the side towards which data is skewed.
+
+    Where a few rows carry an estimate, a sample that lacks them is both low and falsely precise.
+    This inverts Hall's transformation (1992). The other side is left as it is.
+    """
+    a = _SKEW_FACTOR * skew / 6
+    if a < 1e-6:
+        return t
+    return max(t, float(1 - np.cbrt(1 - 6 * a * (t + a))) / (2 * a))
+
+
+@lru_cache(maxsize=256)
+def _t_for(alpha: float, freedom: float) -> float:
+    return float(stats.t.ppf(1 - alpha / 2, freedom))

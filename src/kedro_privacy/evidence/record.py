@@ -52,10 +52,12 @@ class FeatureAnalysis(Frozen):
     estimator: str
     """A digest of the estimator's parameters."""
     baseline: float
+    allowance: float | None = None
+    """The share of the score that the advice could spend: the threshold, or what was left of it."""
     result: Minimization
     features: tuple[Feature, ...]
     coarse: Minimization | None = None
-    """The advice with coarsening, where `result` only drops."""
+    """What coarsening would add, where `result` only drops."""
     spec: dict[str, Ranges | Groups | None] | None = None
     """The ranges and groups. They name common categories, so only a policy that asks gets them."""
     contracts: dict[str, ContractResult] = Field(default_factory=dict)

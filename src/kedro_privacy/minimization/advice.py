@@ -1,13 +1,13 @@
-"""Advice on a stored model's features, which the next audit will agree with once it is applied."""
+"""How much of its score a stored model can still give up, so that advice never ratchets."""
 
-from dataclasses import replace
+import math
 
-from kedro_privacy.core.jobs import JobRunner
-from kedro_privacy.minimization.optimizer import Optimizer
-from kedro_privacy.minimization.plan import CollectionPlan
-from kedro_privacy.minimization.problem import Problem
+from kedro_privacy.core.results import Interval
 from kedro_privacy.minimization.results import floor_of
-from kedro_privacy.minimization.scoring import Holdout, relative_loss
+
+_MIN_ALLOWANCE = 0.1
+"""In thresholds. It is enough for features that add nothing, and too little for one that earlier
+advice has kept."""
 
 
 def as_written(score: float) -> float:
@@ -16,39 +16,16 @@ def as_written(score: float) -> float:
     return rounded if rounded <= score else float(f"{score - 6e-6 * abs(score):.6g}")
 
 
-def advise(
-    problem: Problem,
-    test: Holdout,
-    stored: float,
-    baseline: float,
-    threshold: float,
-    runner: JobRunner,
-) -> CollectionPlan:
-    """Minimise until another round would drop nothing.
+def allowance(score: Interval, baseline: float, threshold: float) -> float:
+    """The share of `score` that further advice may spend.
 
-    The last round is then exactly the search that the next audit runs, so the advice converges.
-    All rounds share one budget, the distance from the baseline to its floor, so it never ratchets.
-    Coarsening takes one round, since no check asks for ranges that are coarser still.
+    All advice shares one budget, the distance from the baseline to its floor. Once the model has
+    changed, only what is shown to be left of it counts. Otherwise each lucky retraining would bring
+    new advice, and with it a block.
     """
-    floor = min(floor_of(baseline, threshold), stored)
-    # A clone may score differently from the stored model, as when that had no seed.
-    offset = stored - test.scores(problem.full)[0]
-
-    def score(plan: CollectionPlan) -> float:
-        return float(test.scores(plan)[0] + offset)
-
-    plan, done = problem.full, 0.0
-    while True:
-        allowed = threshold
-        if as_written(score(plan)) != baseline:
-            # What is left of the budget is known only roughly, so a later round gets half of it.
-            allowed = min(threshold, relative_loss(score(plan), floor)) / 2
-        step = 0.7 * (1 - done)
-        optimizer = Optimizer(
-            replace(problem, start=plan), runner, lambda each: score(each) >= floor
-        )
-        with runner.stage("Searching", done, done + step):
-            smaller = optimizer.choose(max(round(allowed, 9), 0.0))
-        if smaller == plan or problem.coarsen:
-            return smaller
-        plan, done = smaller, done + step
+    if as_written(score.estimate) == baseline:
+        return threshold
+    # The baseline is an estimate too, and about as noisy.
+    cautious = score.estimate - math.sqrt(2) * (score.estimate - score.low)
+    left = (cautious - floor_of(baseline, threshold)) / max(abs(score.estimate), 1e-12)
+    return min(threshold, max(left, _MIN_ALLOWANCE * threshold))

@@ -119,7 +119,7 @@ class CandidateValidator:
             self.losses[candidate] = relative_loss(self._score(self._full), self._score(plan))
 
     def _score(self, plan: CollectionPlan) -> float:
-        return float(np.mean([fold.scores(plan)[0] for fold in self._folds]))
+        return float(np.mean([fold.estimate(plan) for fold in self._folds]))
 
     def _safer(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         risk = self._search.risk(self._best())

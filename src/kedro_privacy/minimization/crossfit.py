@@ -1,11 +1,11 @@
-"""Choosing how many cuts to keep, by repeating the whole search without each block of rows.
+"""Choosing how many columns or cuts to keep, by repeating the search without each block of rows.
 
-Hundreds of cuts fit the rows that chose them far better than fresh ones, and one held-out block
-is too noisy to correct that. So each block is held out once, as in nested cross-validation.
+A search fits the rows that it saw better than fresh ones, and one held-out block is too noisy to
+correct that. So each block is held out once, as in nested cross-validation.
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,18 +14,12 @@ import numpy as np
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.minimization import surrogate_setup
 from kedro_privacy.minimization.candidate_validation import TIME_SHARE
+from kedro_privacy.minimization.choice import Choice, prefetch_choices
 from kedro_privacy.minimization.cuts import CutSpace
 from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.problem import Problem
-from kedro_privacy.minimization.scoring import (
-    Holdout,
-    prefetch,
-    prefetch_pairs,
-    relative_loss,
-    within,
-)
 from kedro_privacy.minimization.search import Search
-from kedro_privacy.tables.labeled_data import LabeledData
+from kedro_privacy.minimization.space import ColumnSpace, Space
 from kedro_privacy.tables.splits import Split, at_most, last_block
 
 # Rows from which cuts are proposed. More place the cuts more exactly, and take longer.
@@ -41,6 +35,14 @@ _CUT_RISK_PRICE = 0.12
 _MIN_ROWS = 5
 # Folds on which the surrogates are scored. Each one steadies the score, and costs another fit.
 _MAX_FOLDS = 3
+# Among whole columns of one row a person, nearly any exact number makes every row unique. So the
+# score orders them, and risk only settles ties.
+_TIE_PRICE = 0.002
+# The trade-off curve tries every third size, since each size costs a fit a fold.
+_ROUGH_STEP = 3
+
+Units = ColumnSpace | Sequence[int]
+"""Whole columns, or the columns in which each search finds its own cuts."""
 
 
 @dataclass(frozen=True)
@@ -56,76 +58,75 @@ class Descent:
 
 
 class CrossFit:
-    """Nested cross-validation of the search for cuts.
+    """Nested cross-validation of a backward search.
 
-    The search runs once without each outer fold, and once on all of them. The fold searches show
-    how many cuts hold the threshold on unseen rows. The last search says which cuts those are.
+    The search runs once without each fold. Together the folds show how many units hold the
+    threshold on unseen rows. The last search says which those are, so that the attacks, which are
+    scored on the last fold, meet rows that did not choose them.
     """
 
-    def __init__(
-        self,
-        problem: Problem,
-        holdouts: Sequence[Holdout],
-        columns: Sequence[int],
-        linear: bool,
-        runner: JobRunner,
-    ) -> None:
-        """`holdouts` are those of the partition's `outer_folds`."""
-        self._full, self._holdouts, self._runner = problem.full, holdouts, runner
-        outer_folds, pool = problem.partition.outer_folds, problem.partition.report.train
-        share = min(runner.workers / (len(outer_folds) + 1), 1)
+    def __init__(self, problem: Problem, units: Units, linear: bool, runner: JobRunner) -> None:
+        self._folds, self._runner = problem.folds, runner
+        self._full = Choice.fixed(problem.full, problem.folds)
+        splits = problem.partition.outer_folds
+        share = min(runner.workers / len(splits), 1)
         seconds = runner.max_time and runner.max_time * share
-        searches = [*(fold.train for fold in outer_folds), pool]
-        descents: list[Descent] = []
-        for start in range(0, len(searches), runner.workers):
-            batch = searches[start : start + runner.workers]
+        self._descents: list[Descent] = []
+        for start in range(0, len(splits), runner.workers):
             jobs = [
-                (*_without_other_rows(problem, rows, outer_folds), columns, linear, seconds)
-                for rows in batch
+                (*_without_other_rows(problem, split.train, splits), units, linear, seconds)
+                for split in splits[start : start + runner.workers]
             ]
             if len(jobs) == 1 < runner.workers:
                 # A search that is left over runs here, while the workers start on the next step.
                 search = partial(_descend, *jobs[0], threads=2)
-                scoring = partial(prefetch, holdouts, [self._full], runner)
-                descents.append(runner.interleave([search, scoring])[0])
+                scoring = partial(prefetch_choices, [self._full], runner, intervals=False)
+                self._descents.append(runner.interleave([search, scoring])[0])
             else:
-                descents += runner.map(_descend, jobs)
-            runner.advance(len(descents) / len(searches))
-        runner.cut_short |= any(descent.cut_short for descent in descents)
-        *self._fold_searches, self._final = descents
+                self._descents += runner.map(_descend, jobs)
+            runner.advance(len(self._descents) / len(splits))
+        runner.cut_short |= any(descent.cut_short for descent in self._descents)
+        self._sizes = self._descents[-1].sizes if all(d.plans for d in self._descents) else ()
+        self._tried: set[int] = set()
 
-    def fallbacks(self, threshold: float) -> Iterator[CollectionPlan]:
-        """Plans from the search on all rows, at sizes that held the threshold on unused rows."""
-        sizes = self._final.sizes
-        if not all(descent.plans for descent in (self._final, *self._fold_searches)):
-            return
+    def choices(self, threshold: float, roughly: bool = False) -> Iterator[Choice]:
+        """The smallest choice that holds the threshold, then ever larger ones that do.
 
-        def holds(size: int) -> bool:
-            return within(self._loss([each.at(size) for each in self._fold_searches]), threshold)
-
-        first, step = self._first(sizes, holds), 1
+        `roughly` tries few sizes besides those already scored.
+        """
+        sizes = [
+            size
+            for at, size in enumerate(self._sizes)
+            if not roughly or size in self._tried or at % _ROUGH_STEP == 0
+        ]
+        first, step = self._first(sizes, threshold), 1
         while first < len(sizes):
-            # These rows chose the plan, so this only catches a final search that went astray.
-            plan = self._final.at(sizes[first])
-            if within(self._loss([plan] * len(self._holdouts)), threshold):
-                yield plan
+            if self._holds(sizes[first], threshold):
+                yield self._at(sizes[first])
             first, step = first + step, step + 1
 
-    def _first(self, sizes: Sequence[int], holds: Callable[[int], bool]) -> int:
+    def _at(self, size: int) -> Choice:
+        plans = [descent.at(size) for descent in self._descents]
+        return Choice(plans[-1], tuple(zip(self._folds, plans, strict=True)))
+
+    def _holds(self, size: int, threshold: float) -> bool:
+        choice = self._at(size)
+        self._tried.add(size)
+        prefetch_choices([choice, self._full], self._runner, intervals=False)
+        return choice.holds(self._full, threshold)
+
+    def _first(self, sizes: Sequence[int], threshold: float) -> int:
         low, high = 0, len(sizes)
         while low < high:
             # Sizes grow geometrically, and the answer is more often among the larger ones.
             middle = (low + 2 * high - 1) // 3 if high == len(sizes) else (low + high) // 2
-            low, high = (low, middle) if holds(sizes[middle]) else (middle + 1, high)
+            if self._holds(sizes[middle], threshold):
+                high = middle
+            else:
+                low = middle + 1
             if self._runner.time_exceeded(TIME_SHARE):
                 break
         return high
-
-    def _loss(self, plans: Sequence[CollectionPlan]) -> float:
-        pairs = list(zip(self._holdouts, plans, strict=True))
-        prefetch_pairs([*pairs, *((each, self._full) for each in self._holdouts)], self._runner)
-        full = np.mean([each.scores(self._full)[0] for each in self._holdouts])
-        return float(relative_loss(full, np.mean([each.scores(plan)[0] for each, plan in pairs])))
 
 
 def _without_other_rows(
@@ -142,19 +143,23 @@ def _without_other_rows(
 def _descend(
     problem: Problem,
     folds: Sequence[Split],
-    columns: Sequence[int],
+    units: Units,
     linear: bool,
     seconds: float | None,
     threads: int = 1,
 ) -> Descent:
     with JobRunner(threads, seconds) as runner:
-        sample: LabeledData = problem.data.take(
-            at_most(np.arange(len(problem.data)), _SAMPLE_ROWS, problem.seed)
-        )
-        staying = {j for group in problem.groups for j in group} & set(columns)
-        space = CutSpace(sample, columns, set(problem.keep), staying, problem.balance, problem.seed)
+        space: Space
+        if isinstance(units, ColumnSpace):
+            space, price = units, _TIE_PRICE
+        else:
+            rows = at_most(np.arange(len(problem.data)), _SAMPLE_ROWS, problem.seed)
+            staying = {j for group in problem.groups for j in group} & set(units)
+            exact, sample = set(problem.keep), problem.data.take(rows)
+            space = CutSpace(sample, units, exact, staying, problem.balance, problem.seed)
+            price = _CUT_RISK_PRICE
         if not space.size:
             return Descent((), (), cut_short=False)
         search = Search(space, *surrogate_setup.for_problem(problem, space, folds, linear), runner)
-        chain = search.descend(_CUT_RISK_PRICE)
+        chain = search.descend(price)
     return Descent(tuple(map(len, chain)), tuple(map(space.plan, chain)), runner.cut_short)

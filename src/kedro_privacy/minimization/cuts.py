@@ -83,6 +83,9 @@ class CutSpace:
                 parts.append(side.astype(np.float32)[:, None])
         return Numbers.join(parts)
 
+    def columns_of(self, unit: int) -> tuple[int, ...]:
+        return (self.units[unit].column,)
+
     def width(self, candidate: Candidate) -> int:
         return len({self.units[unit].column for unit in candidate})
 
@@ -93,7 +96,7 @@ class CutSpace:
         coarse = tuple(
             (j, self._coarsening(j, tuple(sorted(each))))  # type: ignore[type-var]
             for j, each in sorted(cuts.items())
-            if None not in each
+            if None not in each and self._scales[j].merges_values(len(each))
         )
         return CollectionPlan(tuple(sorted(cuts)), coarse)
 

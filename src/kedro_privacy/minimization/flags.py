@@ -5,6 +5,7 @@ import pandas as pd
 from sklearn.metrics import normalized_mutual_info_score
 
 from kedro_privacy.core.errors import DataError, listed
+from kedro_privacy.minimization.choice import Choice
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.results import Minimization
 from kedro_privacy.minimization.scoring import TRIVIAL, within
@@ -23,16 +24,22 @@ WEAK_MODEL = (
 _SAMPLE_ROWS = 20_000
 
 
-def flags(problem: Problem, result: Minimization) -> list[str]:
+def flags(problem: Problem, result: Minimization, choice: Choice) -> list[str]:
     assert result.loss is not None
     notes = []
-    weak = result.trivial_score is not None and _is_weak(problem)
+    weak = result.trivial_score is not None and _is_weak(problem, choice)
     if weak:
         notes.append(WEAK_MODEL)
     if result.cut_short:
         notes.append("max_time cut the search short: this is the best found by then.")
     if not (result.dropped or result.coarsened):
         notes.append("No smaller set was found to hold the threshold, so everything was kept.")
+    ranking = result.ranking_loss
+    if ranking and ranking.low > result.threshold and ranking.estimate > 2 * result.loss.estimate:
+        notes.append(
+            f"{result.scoring} hides a loss of ranking: the AUC falls by {ranking:.1%}. If the "
+            "model's scores are used, and not only its decisions, score by roc_auc."
+        )
     if not within(result.loss.estimate, result.threshold):
         notes.append(
             "The choice held the threshold on the confirmation rows, but its loss on the "
@@ -51,8 +58,8 @@ def _stored_rows(problem: Problem) -> list[str]:
     ]
 
 
-def _is_weak(problem: Problem) -> bool:
-    lead = problem.reporting.loss(problem.full, TRIVIAL)
+def _is_weak(problem: Problem, choice: Choice) -> bool:
+    lead = choice.instead(TRIVIAL).loss(choice.instead(problem.full))
     return lead.low <= 0 or lead.estimate <= 0.02
 
 
@@ -105,9 +112,9 @@ def _collapse(problem: Problem) -> list[str]:
     split = Split(train[~apart[data.people[train]]], test[apart[data.people[test]]])
     if min(map(len, split)) < 20:
         return []
-    seen, floor = (problem.reporting.scores(plan)[0] for plan in (problem.full, TRIVIAL))
+    seen, floor = (problem.reporting.estimate(plan) for plan in (problem.full, TRIVIAL))
     try:
-        unseen = problem.holdout(split).scores(problem.full)[0]
+        unseen = problem.holdout(split).estimate(problem.full)
     except DataError:
         # A class may belong to the held-out people alone.
         return []

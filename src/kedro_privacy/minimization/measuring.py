@@ -1,19 +1,19 @@
-"""The figures before and after, from rows that no choice has touched."""
+"""The figures before and after, from rows that the search did not see."""
 
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import numpy as np
-
 from kedro_privacy.core.errors import DataError
 from kedro_privacy.core.jobs import JobRunner
+from kedro_privacy.core.results import Interval
+from kedro_privacy.minimization.choice import Choice, prefetch_choices
 from kedro_privacy.minimization.flags import flags
 from kedro_privacy.minimization.optimizer import Optimizer
 from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.problem import MIN_ROWS, Problem
 from kedro_privacy.minimization.results import Evaluation, Minimization, TradeOff
-from kedro_privacy.minimization.scoring import TRIVIAL, Holdout, prefetch
+from kedro_privacy.minimization.scoring import TRIVIAL, Holdout, Scores
 from kedro_privacy.risk.attacks import ATTACKS, Attack, attack_for, attack_model
 from kedro_privacy.risk.results import Risk
 from kedro_privacy.risk.targets import ModelTarget, TableTarget
@@ -39,7 +39,8 @@ class Measurer:
         self._model_risks: dict[CollectionPlan, dict[str, Risk]] = {}
         self._attacks = [attack for attack in ATTACKS if attack.on_table]
 
-    def result(self, plan: CollectionPlan, threshold: float) -> Minimization:
+    def result(self, choice: Choice, threshold: float) -> Minimization:
+        plan = choice.plan
         problem, runner, names = self._problem, self._runner, self._problem.data.names
         result = Minimization(
             kept=tuple(names[j] for j in plan.columns),
@@ -53,44 +54,45 @@ class Measurer:
         )
         if not problem.measurable:
             return result.model_copy(update={"notes": (TOO_FEW_ROWS,)})
-        rows, plans = problem.reporting, [problem.full, plan]
+        full, plans = choice.instead(problem.full), [problem.full, plan]
         # An attack ends in one long fit here, and the other calls keep the workers busy meanwhile.
         runner.interleave([*self._calls(plans, self._attacks), partial(self._refit, plans)])
+        prefetch_choices([full, choice], runner)
         runner.advance(0.8)
         measured = result.model_copy(
             update={
-                "before": self._evaluation(problem.full),
-                "after": self._evaluation(plan),
-                "loss": rows.loss(problem.full, plan),
-                "trivial_score": rows.score(TRIVIAL) if self._scores_trivial() else None,
-                "report_rows": len(rows.test.rows),
+                "before": self._evaluation(full),
+                "after": self._evaluation(choice),
+                "loss": choice.loss(full),
+                "ranking_loss": choice.loss_of("ranking", full),
+                "trivial_score": _trivial_score(choice),
+                "report_rows": choice.rows,
             }
         )
-        return measured.model_copy(update={"notes": tuple(flags(problem, measured))})
+        return measured.model_copy(update={"notes": tuple(flags(problem, measured, choice))})
 
-    def curve(
-        self, optimizer: Optimizer, threshold: float, chosen: CollectionPlan
-    ) -> tuple[TradeOff, ...]:
+    def curve(self, optimizer: Optimizer, threshold: float, chosen: Choice) -> tuple[TradeOff, ...]:
         """The choice at each of several thresholds, all from the one search."""
-        problem, rows = self._problem, self._problem.reporting
+        problem = self._problem
         objective = attack_for(problem.objective)
         assert objective is not None
         points: list[TradeOff] = []
-        plans, tighter = [problem.full], -1.0
+        choices, tighter = [chosen.instead(problem.full)], -1.0
         for each in CURVE_THRESHOLDS:
             if self._runner.time_exceeded(_CURVE_TIME_SHARE):
                 return ()
             # Whatever held a tighter threshold holds this one.
-            plan = chosen if tighter < threshold <= each else plans[-1]
-            plans.append(plan if each == threshold else optimizer.choose_again(each) or plan)
+            held = chosen if tighter < threshold <= each else choices[-1]
+            choices.append(held if each == threshold else optimizer.choose_again(each) or held)
             tighter = each
-        prefetch([rows], plans[1:], self._runner)
+        choices = choices[1:]
+        prefetch_choices(choices, self._runner)
         if self._runner.max_time is None:
-            self._runner.interleave(self._calls(plans[1:], [objective]))
-        for done, (each, plan) in enumerate(zip(CURVE_THRESHOLDS, plans[1:], strict=True)):
+            self._runner.interleave(self._calls([each.plan for each in choices], [objective]))
+        for done, (each, choice) in enumerate(zip(CURVE_THRESHOLDS, choices, strict=True)):
             if self._runner.time_exceeded(_CURVE_TIME_SHARE):
                 return ()
-            score, risk = rows.score(plan), self._attack(plan, objective)[problem.objective]
+            score, risk = choice.score(), self._attack(choice.plan, objective)[problem.objective]
             effectiveness = None
             if points and (lost := points[0].score.estimate - score.estimate) > 0:
                 gained = points[0].risk.estimate - risk.reached.estimate
@@ -98,9 +100,9 @@ class Measurer:
             points.append(
                 TradeOff(
                     threshold=each,
-                    features=len(plan.columns),
+                    features=len(choice.plan.columns),
                     score=score,
-                    loss=rows.loss(problem.full, plan),
+                    loss=choice.loss(choice.instead(problem.full)),
                     risk=risk.reached,
                     effectiveness=effectiveness,
                 )
@@ -123,11 +125,10 @@ class Measurer:
             rows.remember(plan, scores)
             self._model_risks[plan] = risks
 
-    def _evaluation(self, plan: CollectionPlan) -> Evaluation:
+    def _evaluation(self, choice: Choice) -> Evaluation:
+        plan = choice.plan
         risks = {n: risk for each in self._attacks for n, risk in self._attack(plan, each).items()}
-        return Evaluation(
-            score=self._problem.reporting.score(plan), risks=risks | self._model_risks[plan]
-        )
+        return Evaluation(score=choice.score(), risks=risks | self._model_risks[plan])
 
     def _attack(self, plan: CollectionPlan, attack: Attack) -> dict[str, Risk]:
         if (plan, attack.name) not in self._risks:
@@ -153,19 +154,17 @@ class Measurer:
             self._risks[plan, attack.name] = {name: risk for name, risk in found.items() if risk}
         return self._risks[plan, attack.name]
 
-    def _scores_trivial(self) -> bool:
-        try:
-            self._problem.reporting.scores(TRIVIAL)
-        except DataError:
-            # A custom scorer may need more of a model than a constant answer.
-            return False
-        return True
+
+def _trivial_score(choice: Choice) -> Interval | None:
+    try:
+        return choice.instead(TRIVIAL).score()
+    except DataError:
+        # A custom scorer may need more of a model than a constant answer.
+        return None
 
 
-def _scores_and_model_risks(
-    rows: Holdout, plan: CollectionPlan
-) -> tuple[np.ndarray, dict[str, Risk]]:
+def _scores_and_model_risks(rows: Holdout, plan: CollectionPlan) -> tuple[Scores, dict[str, Risk]]:
     model = rows.fit(plan)
-    scores = rows.scores_of(model, plan)
+    scores = rows.scores_of(model, plan, intervals=True)
     target = ModelTarget(model, plan.view(rows.train), plan.view(rows.test), rows.seed)
     return scores, attack_model(target)

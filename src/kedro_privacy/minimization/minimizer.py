@@ -45,7 +45,8 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
     threshold : float, default=0.01
         The share of the score that may be lost: 0.01 is 1%. It bounds the estimated loss.
     scoring : str or callable, default=None
-        Any scikit-learn scorer. By default balanced accuracy, or R² for a regressor.
+        Any scikit-learn scorer. By default R², or for a classifier both balanced accuracy and,
+        if it gives scores, the AUC.
     subject_column : str or int, default=None
         The column of X that says whose row it is. It is never a feature, and never output.
     coarsen : bool, default=True
@@ -154,6 +155,8 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
             The id of the person behind each row. Leave it out where `subject_column` is set.
         sensitive : array-like of shape (n_rows,), default=None
             A sensitive attribute. If it is given, the risk to minimise is that of inferring it.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How much each row counts, in fitting `estimator` and in its score.
 
         Returns
         -------
@@ -165,12 +168,13 @@ class FeatureMinimizer(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         with JobRunner(self.n_jobs, self.max_time, self.verbose > 0) as runner:
             optimizer, measurer = Optimizer(problem, runner), Measurer(problem, runner)
             with runner.stage("Searching", 0.0, 0.6):
-                plan = optimizer.choose(self.threshold)
+                choice = optimizer.choose(self.threshold)
+                plan = choice.plan
             with runner.stage("Measuring", 0.6, 0.8):
-                report = measurer.result(plan, self.threshold)
+                report = measurer.result(choice, self.threshold)
             with runner.stage("Tracing the trade-off", 0.8, 1.0):
                 curve = (
-                    measurer.curve(optimizer, self.threshold, plan) if problem.measurable else ()
+                    measurer.curve(optimizer, self.threshold, choice) if problem.measurable else ()
                 )
         for note in report.notes:
             if note in (WEAK_MODEL, TOO_FEW_ROWS):

@@ -10,10 +10,11 @@ from sklearn.metrics import normalized_mutual_info_score
 from kedro_privacy.core.intervals import ALPHA
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.core.results import Interval
+from kedro_privacy.minimization.choice import Choice, prefetch_choices
 from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.results import Feature, Finding
-from kedro_privacy.minimization.scoring import prefetch, within
+from kedro_privacy.minimization.scoring import Holdout
 from kedro_privacy.minimization.space import ColumnSpace
 from kedro_privacy.minimization.surrogate_setup import for_utility
 from kedro_privacy.risk.identification import Identification
@@ -29,53 +30,62 @@ from kedro_privacy.tables.splits import at_most
 REMOVABLE_WITHIN = 2.5
 # Features that get a loss and a risk of their own. Each costs a fit and an attack.
 MAX_FEATURES_ALONE = 150
+# Kept features that are weighed on every fold, at five fits each. The rest get one fold.
+_MAX_CROSS_VALIDATED = 30
 # Features are reported as interchangeable only where one nearly determines the other.
 _MIN_ASSOCIATION = 0.9
 # Features measured between two progress updates: enough to keep the workers busy.
 _BATCH = 8
 
 
-def assess(
-    problem: Problem, plan: CollectionPlan, threshold: float, runner: JobRunner
+def feature_findings(
+    problem: Problem, choice: Choice, test: Holdout | None, threshold: float, runner: JobRunner
 ) -> tuple[Feature, ...]:
-    names = problem.data.names
+    """`test` holds further rows, which no search has seen."""
+    names, plan = problem.data.names, choice.plan
     if not problem.measurable:
         return tuple(Feature(name=name, kept=True, finding="undetermined") for name in names)
     dropped = [j for j in problem.full.columns if j not in plan.columns]
     examined = [*plan.columns, *dropped][:MAX_FEATURES_ALONE]
+    everywhere = Choice.fixed(plan, problem.folds).also_on(test)
+    unseen = Choice.fixed(plan, [problem.reporting]).also_on(test)
+    # The search dropped what was useless on its own rows, so only other rows can weigh those.
+    thorough = set(plan.columns[:_MAX_CROSS_VALIDATED])
     losses: dict[int, Interval] = {}
+    gains: dict[int, Interval] = {}
     risks: dict[int, Risk] = {}
     for start in range(0, len(examined), _BATCH):
         batch = examined[start : start + _BATCH]
-        pairs = {j: (plan.including({j}), plan.without({j})) for j in batch}
-        prefetch([problem.reporting], [p for pair in pairs.values() for p in pair], runner)
-        losses |= {j: problem.reporting.loss(*pair) for j, pair in pairs.items()}
-        alone = runner.map(
-            _risk_alone,
-            (
-                (problem.identification, problem.data, problem.partition.report.test, j)
-                for j in batch
-            ),
-        )
-        risks.update(zip(batch, alone, strict=True))
+        pairs = {
+            j: (rows.instead(plan.without({j})), rows.instead(plan.including({j})))
+            for j in batch
+            for rows in [everywhere if j in thorough else unseen]
+        }
+        prefetch_choices([each for pair in pairs.values() for each in pair], runner)
+        for j, (without, including) in pairs.items():
+            losses[j] = without.loss(including)
+            gains[j] = without.loss_of("smooth", including) or losses[j]
+        test_rows = problem.partition.report.test
+        jobs = ((problem.identification, problem.data, test_rows, j) for j in batch)
+        risks.update(zip(batch, runner.map(_risk_alone, jobs), strict=True))
         runner.advance((start + _BATCH) / len(examined))
-    removable = _removable(problem, dropped, threshold)
-    joint = problem.reporting.loss(problem.full, plan)
+    joint = _worst_loss(choice, problem.full, ALPHA)
+    removable = set(dropped)
+    if joint.high > REMOVABLE_WITHIN * threshold:
+        removable = _removable_part(problem, unseen, dropped, threshold)
+    # Other folds may have kept a feature that this one dropped by bad luck.
+    removable -= {j for j in losses if losses[j].low > threshold}
     alike = _alike(problem, examined)
 
     def finding(j: int) -> Finding:
         if j in removable:
             return "removable"
-        if j in plan.columns and j in losses and losses[j].low > 0:
-            without = problem.reporting.loss(problem.full, plan.without({j}))
-            if not within(without.estimate, threshold):
-                return "needed"
-        return "undetermined"
+        return "needed" if j in plan.columns and j in gains and gains[j].low > 0 else "undetermined"
 
     def rows_to_tell(j: int) -> int | None:
         if j in dropped:
             return _rows(problem, joint, REMOVABLE_WITHIN * threshold - joint.estimate)
-        return _rows(problem, losses[j], losses[j].estimate) if j in losses else None
+        return _rows(problem, gains[j], gains[j].estimate) if j in gains else None
 
     return tuple(
         Feature(
@@ -91,6 +101,15 @@ def assess(
     )
 
 
+def _worst_loss(choice: Choice, full: CollectionPlan, alpha: float) -> Interval:
+    """That of the score or, where it must be kept too, of the ranking."""
+    reference = choice.instead(full)
+    found = [choice.loss(reference, alpha)]
+    if choice.holdouts[0].metric.keeps_ranking:
+        found += filter(None, [choice.loss_of("ranking", reference, alpha)])
+    return max(found, key=lambda loss: loss.high)
+
+
 def _risk_alone(
     attack: Identification | None, data: LabeledData, rows: np.ndarray, column: int
 ) -> Risk:
@@ -98,19 +117,20 @@ def _risk_alone(
     return attack.quickly(view) if attack else singling_out(data, view, rows)
 
 
-def _removable(problem: Problem, dropped: list[int], threshold: float) -> set[int]:
-    """The most dropped features that are shown to cost little together.
+def _removable_part(
+    problem: Problem, unseen: Choice, dropped: list[int], threshold: float
+) -> set[int]:
+    """The less useful half or quarter of the dropped features, if shown to cost little together.
 
-    Where all of them are too many, the less useful half and quarter are tried. The order comes
-    from the rows of the search, and those further looks get wider intervals.
+    The order comes from the rows of the search, and these further looks get wider intervals.
     """
 
     def shown(columns: list[int], alpha: float) -> bool:
-        loss = problem.reporting.loss(problem.full, problem.full.without(set(columns)), alpha)
-        return loss.high <= REMOVABLE_WITHIN * threshold
+        less = unseen.instead(problem.full.without(set(columns)))
+        return _worst_loss(less, problem.full, alpha).high <= REMOVABLE_WITHIN * threshold
 
-    if not dropped or shown(dropped, ALPHA):
-        return set(dropped)
+    if len(dropped) < 2:
+        return set()
     space = ColumnSpace([(j,) for j in problem.full.columns], set())
     surrogate = for_utility(
         problem.data, space, problem.partition.search, False, True, problem.seed

@@ -9,7 +9,8 @@ import numpy as np
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.minimization import surrogate_setup
 from kedro_privacy.minimization.candidate_validation import CandidateValidator
-from kedro_privacy.minimization.crossfit import CrossFit
+from kedro_privacy.minimization.choice import Choice
+from kedro_privacy.minimization.crossfit import CrossFit, Units
 from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.published import PublishedSearch
@@ -21,13 +22,15 @@ from kedro_privacy.models.inspection import parts
 from kedro_privacy.risk.identification import Identification
 from kedro_privacy.risk.singling_out import equivalence_classes, singled_out
 from kedro_privacy.tables.labeled_data import LabeledData
-from kedro_privacy.tables.splits import Split, at_most, has_repeats, last_block
+from kedro_privacy.tables.splits import at_most, has_repeats, last_block
 
 # The share of `max_time` by which confirmation ends, to leave time for the final measurements.
 _CONFIRM_TIME_SHARE = 0.7
 # Where coarsening leaves this share of the identification, or of the singling out, dropping alone
 # is tried too. Lower shares find a safer plan more often, at the cost of a second search.
 _MAX_LEFT_NAMED, _MAX_LEFT_UNIQUE = 0.9, 0.5
+# With at most this many rows a person, it is tried from this lower share on.
+_MAX_PANEL_ROWS, _MAX_LEFT_IN_PANEL = 30, 0.2
 # Rows for the quick attack that compares two plans. More are steadier and slower.
 _SAMPLE_ROWS = 20_000
 # Finding out whether the model reads a column costs predictions for each, so wider tables skip it.
@@ -37,8 +40,9 @@ _MAX_COLUMNS_PROBED = 300
 class Optimizer:
     """Chooses the least risky plan that holds a threshold. Start here to follow a minimisation.
 
-    Ranges and groups come from `CrossFit`. Whole columns are proposed by `Search`, picked by
-    `CandidateValidator`, and then confirmed here.
+    Ranges and groups come from `CrossFit`, and so do whole columns where people have one row each.
+    Against an adversary, whole columns need a wider search than can be repeated for each fold: they
+    are proposed by `Search`, picked by `CandidateValidator`, and confirmed here.
     """
 
     def __init__(
@@ -52,12 +56,11 @@ class Optimizer:
         self._full = problem.full
         self._validator: CandidateValidator | None = None
         self._crossfit: CrossFit | None = None
-        self._holdouts: dict[int, Holdout] = {}
 
-    def choose(self, threshold: float) -> CollectionPlan:
+    def choose(self, threshold: float) -> Choice:
         problem, runner = self._problem, self._runner
         if not problem.measurable:
-            return self._full
+            return Choice(self._full, ())
         if not problem.coarsen:
             return self._dropping(threshold)
         if problem.groups or problem.strategy:
@@ -65,38 +68,45 @@ class Optimizer:
             with runner.stage("Choosing columns", 0.0, 0.5):
                 base = self._dropping(threshold / 2)
             with runner.stage("Choosing ranges", 0.5, 1.0):
-                return self._coarsening(base, threshold) or base
+                return self.refine(base.plan, threshold) or base
         with runner.stage("Choosing ranges", 0.0, 0.9):
-            coarse = self._coarsening(self._full, threshold)
+            coarse = self.refine(self._full, threshold)
         with runner.stage("Choosing columns", 0.9, 1.0):
-            if coarse and not self._leaves_most_risk(coarse):
+            if coarse and not self._dropping_may_beat(coarse.plan):
                 return coarse
             # Where scores are noisy, only very many cuts hold, and a few whole columns say less.
+            of_cuts, self._crossfit = self._crossfit, None
             dropped = self._dropping(threshold)
             if coarse and (
-                dropped == self._full
-                or (self._risk(coarse), len(coarse.columns))
-                <= (self._risk(dropped), len(dropped.columns))
+                dropped.plan == self._full or self._rank(coarse.plan) <= self._rank(dropped.plan)
             ):
+                self._crossfit = of_cuts
                 return coarse
-            self._crossfit = None
             return dropped
 
-    def choose_again(self, threshold: float) -> CollectionPlan | None:
+    def refine(self, base: CollectionPlan, threshold: float) -> Choice | None:
+        """Ranges and groups for some of the columns of `base`, if any hold the threshold."""
+        problem = self._problem
+        pinned = {j for group in problem.groups for j in group} | problem.keep
+        columns = [j for j in base.columns if j not in self._unread or j in pinned]
+        return self._cross_fitted(columns, threshold) if columns else None
+
+    def choose_again(self, threshold: float) -> Choice | None:
         """The choice at another threshold, among the proposals already made."""
-        plan = next(self._crossfit.fallbacks(threshold), None) if self._crossfit else None
-        if plan is None and self._validator is not None:
+        choices = self._crossfit.choices(threshold, roughly=True) if self._crossfit else ()
+        choice = next(iter(choices), None)
+        if choice is None and self._validator is not None:
             self._validator.reconsider(threshold)
-            plan = self._confirmed(self._validator, threshold, max_tries=3)
-        return plan
+            choice = self._confirmed(self._validator, threshold, max_tries=3)
+        return choice
 
     @cached_property
     def _folds(self) -> list[Holdout]:
-        return [self._holdout(split) for split in self._problem.partition.selection_folds]
+        return [self._problem.holdout(split) for split in self._problem.partition.selection_folds]
 
     @cached_property
     def _confirmation(self) -> Holdout:
-        return self._holdout(self._problem.partition.confirm)
+        return self._problem.holdout(self._problem.partition.confirm)
 
     @cached_property
     def _fitted(self) -> ModelAdapter:
@@ -112,35 +122,50 @@ class Optimizer:
             at_most(problem.partition.confirm.train, _SAMPLE_ROWS, problem.seed)
         )
 
-    def _dropping(self, threshold: float) -> CollectionPlan:
+    def _dropping(self, threshold: float) -> Choice:
         problem = self._problem
         if len(self._full.columns) == 1:
-            return self._full
+            return Choice.fixed(self._full, problem.folds)
         grouped = {j for group in problem.groups for j in group}
         units = [*problem.groups, *((j,) for j in self._full.columns if j not in grouped)]
         read = [unit for unit in units if set(unit) - self._unread or problem.keep & set(unit)]
         # By name, so that the order of the columns does not change the answer.
         names = problem.data.names
         units = sorted(read or units, key=lambda unit: min(names[j] for j in unit))
-        return self._within(ColumnSpace(units, set(problem.keep)), threshold) or self._full
+        space = ColumnSpace(units, set(problem.keep))
+        if problem.strategy or problem.objective != "singling_out":
+            choice = self._searched_once(space, threshold)
+        else:
+            choice = self._cross_fitted(space, threshold)
+        return choice or Choice.fixed(self._full, problem.folds)
 
-    def _coarsening(self, base: CollectionPlan, threshold: float) -> CollectionPlan | None:
-        problem, runner = self._problem, self._runner
-        pinned = {j for group in problem.groups for j in group} | problem.keep
-        columns = [j for j in base.columns if j not in self._unread or j in pinned]
-        if not columns:
-            return None
-        outer_folds = [self._holdout(fold) for fold in problem.partition.outer_folds]
-        with runner.stage("Choosing ranges", 0.0, 0.8):
-            self._crossfit = CrossFit(problem, outer_folds, columns, self._linear, runner)
-        with runner.stage("Confirming on unused rows", 0.8, 1.0):
-            return next(filter(self._accept, self._crossfit.fallbacks(threshold)), None)
+    def _cross_fitted(self, units: Units, threshold: float) -> Choice | None:
+        with self._runner.stage("Searching each fold", 0.0, 0.8):
+            self._crossfit = CrossFit(self._problem, units, self._linear, self._runner)
+        with self._runner.stage("Confirming on unused rows", 0.8, 1.0):
+            choices = self._crossfit.choices(threshold)
+            return next((each for each in choices if self._accepts(each.plan)), None)
 
-    def _leaves_most_risk(self, plan: CollectionPlan) -> bool:
+    def _accepts(self, plan: CollectionPlan) -> bool:
+        return self._accept is None or self._accept(plan)
+
+    def _dropping_may_beat(self, plan: CollectionPlan) -> bool:
         if self._problem.hide or self._runner.time_exceeded(_CONFIRM_TIME_SHARE):
             return False
-        left = _MAX_LEFT_NAMED if self._identification else _MAX_LEFT_UNIQUE
+        left = _MAX_LEFT_UNIQUE
+        if self._identification:
+            # In a panel, what is fixed for a person identifies them even as a few ranges.
+            left = _MAX_LEFT_IN_PANEL if self._is_panel else _MAX_LEFT_NAMED
         return self._risk(plan) >= left * self._risk(self._full)
+
+    @property
+    def _is_panel(self) -> bool:
+        people = self._sample.people
+        assert people is not None
+        return len(people) <= _MAX_PANEL_ROWS * len(np.unique(people))
+
+    def _rank(self, plan: CollectionPlan) -> tuple[float, int]:
+        return self._risk(plan), len(plan.columns)
 
     def _risk(self, plan: CollectionPlan) -> float:
         """A quick attack, on rows that the report does not use."""
@@ -161,13 +186,7 @@ class Optimizer:
     def _linear(self) -> bool:
         return surrogate_setup.is_linear(self._fitted.estimator)
 
-    def _holdout(self, split: Split) -> Holdout:
-        """One a split, so that no fit is repeated."""
-        if id(split) not in self._holdouts:
-            self._holdouts[id(split)] = self._problem.holdout(split)
-        return self._holdouts[id(split)]
-
-    def _within(self, space: ColumnSpace, threshold: float) -> CollectionPlan | None:
+    def _searched_once(self, space: ColumnSpace, threshold: float) -> Choice | None:
         problem, runner = self._problem, self._runner
         pair = surrogate_setup.for_problem(problem, space, problem.partition.search, self._linear)
         search = Search(space, *pair, runner)
@@ -200,7 +219,7 @@ class Optimizer:
 
     def _confirmed(
         self, validator: CandidateValidator, threshold: float, max_tries: int = 99
-    ) -> CollectionPlan | None:
+    ) -> Choice | None:
         """The first fallback that holds the threshold on the confirmation rows."""
         rows = self._confirmation
         for tried, plan in enumerate(validator.fallbacks()):
@@ -208,9 +227,13 @@ class Optimizer:
             if plan == self._full or tried >= max_tries or late:
                 break
             prefetch([rows], [self._full, plan], self._runner)
-            loss = relative_loss(rows.scores(self._full)[0], rows.scores(plan)[0])
-            if within(loss, threshold) and (self._accept is None or self._accept(plan)):
-                return plan
+            full, own = (rows.scores(each) for each in (self._full, plan))
+            losses = [relative_loss(full.metric[0], own.metric[0])]
+            if rows.metric.keeps_ranking and full.ranking is not None and own.ranking is not None:
+                losses.append(np.nan_to_num(relative_loss(full.ranking[0], own.ranking[0])))
+            if within(max(losses), threshold) and self._accepts(plan):
+                # Only the last fold is new to this search.
+                return Choice.fixed(plan, [self._problem.reporting])
         return None
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from kedro_privacy.core.intervals import HalfSamples
 from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.published import PublishedStrategy
 from kedro_privacy.minimization.scoring import Holdout, Metric
@@ -14,7 +15,7 @@ from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.risk.identification import Identification
 from kedro_privacy.risk.inference import SensitiveAttribute
 from kedro_privacy.tables.labeled_data import LabeledData
-from kedro_privacy.tables.splits import Partition, Split, has_repeats, partition
+from kedro_privacy.tables.splits import Partition, Split, clusters, has_repeats, partition
 
 # With fewer rows, each of the five blocks has under ten, and its score is mostly noise.
 MIN_ROWS = 50
@@ -37,8 +38,8 @@ class Problem:
     adversary: ModelAdapter | None = None
     cv: Any = None
     strategy: PublishedStrategy | None = None
-    start: CollectionPlan | None = None
-    """The view to improve on, if not the whole table."""
+    sensitive: frozenset[int] = frozenset()
+    """Columns that go first, among equals."""
 
     @property
     def measurable(self) -> bool:
@@ -46,15 +47,24 @@ class Problem:
 
     @property
     def full(self) -> CollectionPlan:
-        return self.start or CollectionPlan.everything(self.data.X)
+        return CollectionPlan.everything(self.data.X)
 
     @cached_property
     def partition(self) -> Partition:
         return partition(self.data, self.cv, self.seed)
 
     @cached_property
+    def folds(self) -> list[Holdout]:
+        """Together they hold out every row. The last is that of the attacks."""
+        return [self.holdout(split) for split in self.partition.outer_folds]
+
+    @property
     def reporting(self) -> Holdout:
-        return self.holdout(self.partition.report, intervals=True)
+        return self.folds[-1]
+
+    @cached_property
+    def _halves(self) -> HalfSamples:
+        return HalfSamples.draw(clusters(self.data), self.seed)
 
     @cached_property
     def identification(self) -> Identification | None:
@@ -71,8 +81,8 @@ class Problem:
             return f"inference.{self.hide}"
         return "identification" if self.identification else "singling_out"
 
-    def holdout(self, split: Split, intervals: bool = False) -> Holdout:
-        return Holdout.of(self.model, self.data, split, self.metric, self.seed, intervals)
+    def holdout(self, split: Split) -> Holdout:
+        return Holdout.of(self.model, self.data, split, self.metric, self.seed, self._halves)
 
     @property
     def balance(self) -> bool:

@@ -79,6 +79,8 @@ class Minimization(Frozen):
     before: Evaluation | None = None
     after: Evaluation | None = None
     loss: Interval | None = None
+    ranking_loss: Interval | None = None
+    """The same for the AUC, of a classifier that gives scores."""
     trivial_score: Interval | None = None
     report_rows: int = 0
     curve: tuple[TradeOff, ...] = ()
@@ -100,7 +102,7 @@ class Minimization(Frozen):
                     for name, after in self.after.risks.items()
                     if name in before
                 ),
-                f"Measured on {self.report_rows:,} rows that the search never used ({self.split}).",
+                f"Scored on {self.report_rows:,} rows, each new to its search ({self.split}).",
             ]
         return "\n".join([*lines, *self.notes])
 

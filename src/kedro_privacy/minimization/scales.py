@@ -6,6 +6,7 @@ Cuts and values are stored and printed, so none may point at a few people.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -22,6 +23,8 @@ _CUT_SLACK = 0.002
 
 More slack gives rounder cuts, further from where they predict best.
 """
+_MIN_SHARE_ALONE = 0.08
+"""A value with this share of the rows may be a range by itself: 0 visits, or one month of twelve."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,14 @@ class Scale:
     def leaves_enough(self, cuts: Sequence[float]) -> bool:
         ends = [0, *np.searchsorted(self.sorted, sorted(cuts)), len(self.sorted)]
         return bool(np.diff(ends).min() >= MIN_PEOPLE)
+
+    def merges_values(self, cuts: int) -> bool:
+        """False where each value would have a range or a group to itself, as a flag's would."""
+        return cuts + 1 < self._distinct
+
+    @cached_property
+    def _distinct(self) -> int:
+        return len(np.unique(self.sorted))
 
     def coarsening(self, cuts: Sequence[float]) -> Coarsening:
         raise TypeError("This column is kept exactly or not at all.")
@@ -72,6 +83,14 @@ class NumberScale(Scale):
         margin = (above - below) / 4
         return roundest(low + margin, max(high - margin, low + margin), position)
 
+    def leaves_enough(self, cuts: Sequence[float]) -> bool:
+        """A range of one value, such as one year of age, hides nothing unless that is common."""
+        if not super().leaves_enough(cuts):
+            return False
+        ends = [0, *np.searchsorted(self.sorted, sorted(cuts)), len(self.sorted)]
+        single = (b - a for a, b in pairwise(ends) if self.sorted[a] == self.sorted[b - 1])
+        return all(rows >= _MIN_SHARE_ALONE * len(self.sorted) for rows in single)
+
     def coarsening(self, cuts: Sequence[float]) -> Ranges:
         ends = [0, *np.searchsorted(self.sorted, cuts), len(self.sorted)]
         values = []
@@ -97,6 +116,10 @@ class CategoryScale(Scale):
     counts: tuple[int, ...]
     other: int
     """The position that rare and unknown categories share with a common one."""
+    has_rare: bool
+
+    def merges_values(self, cuts: int) -> bool:
+        return self.has_rare or cuts + 1 < len(self.order)
 
     @property
     def fixed(self) -> bool:
@@ -163,6 +186,7 @@ def _category_scale(sample: LabeledData, column: pd.Series) -> Scale:
         order=tuple(names[i] for i in order.index),
         counts=tuple(int(counts[i]) for i in order.index),
         other=int(np.abs(order.to_numpy() - rare).argmin()),
+        has_rare=len(common) < len(names),
     )
     positions = scale.positions(column)
     return replace(scale, sorted=np.sort(positions[~np.isnan(positions)]))

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from kedro_privacy.core.jobs import JobRunner
+from kedro_privacy.minimization.least_squares import Elimination, LeastSquares
 from kedro_privacy.minimization.space import Candidate, Space
-from kedro_privacy.minimization.surrogates import Surrogate
+from kedro_privacy.minimization.surrogates import FastSurrogate, Surrogate
 
 # The share of `max_time` that exploring may use. The rest is for the user's slower estimator.
 TIME_SHARE = 0.35
@@ -167,10 +168,34 @@ class Search:
         earlier = self._importance[:, units]
         self._importance[:, units] = np.where(np.isnan(earlier), measured, (earlier + measured) / 2)
         useful, risky = np.maximum(self._importance[:, units], 0)
-        # The offsets keep noise in two tiny numbers from deciding their ratio.
-        ratio = (useful + price / 2 * useful.mean()) / (risky + 0.06 / price * risky.mean() + 1e-9)
-        order = [units[i] for i in np.argsort(ratio, kind="stable")]
+        if linear := self._least_squares:
+            return self._eliminated(linear.elimination(units), units, risky, price)
+        order = [units[i] for i in np.argsort(_bargains(useful, risky, price), kind="stable")]
         return [unit for unit in order if unit not in self.space.required]
+
+    @property
+    def _least_squares(self) -> LeastSquares | None:
+        utility = self._utility
+        if isinstance(utility, FastSurrogate) and not utility.trees:
+            return utility.least_squares
+        return None
+
+    def _eliminated(
+        self, elimination: Elimination, units: list[int], risky: np.ndarray, price: float
+    ) -> list[int]:
+        """The same order for a linear model, which is refitted after each unit that leaves."""
+        free = np.array([unit not in self.space.required for unit in units])
+        order: list[int] = []
+        while free.any():
+            ratios = _bargains(elimination.importance()[free], risky[free], price)
+            ranking = np.flatnonzero(free)[np.argsort(ratios, kind="stable")]
+            # A step takes few units, so the order of the rest need not be exact.
+            if len(order) > min((1 - self._effort.shrink) * len(units), _MANY_UNITS / 10):
+                return [*order, *(units[i] for i in ranking)]
+            elimination.remove(ranking[0])
+            free[ranking[0]] = False
+            order.append(units[ranking[0]])
+        return order
 
     def descend(self, price: float) -> list[Candidate]:
         """Starting from everything keeps features that are useful only together."""
@@ -189,6 +214,9 @@ class Search:
                 shrink = self._effort.shrink if free <= _MANY_UNITS else 0.5
                 count = free - max(int(free * shrink), self._effort.exact_units)
                 leaving = self._by_importance(current, price)[:count]
+            elif self._least_squares and price < _RISK_PRICE:
+                # Where the score comes first, a refit in closed form orders the units as well.
+                leaving = self._by_importance(current, price)[:1]
             else:
                 leaving = self._ranked_drops(current, price, worth, TIME_SHARE)[:1]
             if leaving:
@@ -213,6 +241,11 @@ class Search:
             chain.append(current := current | {useful[0]})
             self._runner.advance((step + 1) / _FORWARD_STEPS)
         self.chains.append(chain)
+
+
+def _bargains(useful: np.ndarray, risky: np.ndarray, price: float) -> np.ndarray:
+    """Utility for risk. The offsets keep noise in two tiny numbers from deciding their ratio."""
+    return (useful + price / 2 * useful.mean()) / (risky + 0.06 / price * risky.mean() + 1e-9)
 
 
 def _point(utility: Surrogate, risk: Surrogate, units: Sequence[int]) -> Point:

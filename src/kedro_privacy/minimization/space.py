@@ -47,6 +47,8 @@ class Space(Protocol):
 
     def numbers(self, X: pd.DataFrame, linear: bool) -> Numbers: ...
 
+    def columns_of(self, unit: int) -> tuple[int, ...]: ...
+
     def width(self, candidate: Candidate) -> int: ...
 
     def plan(self, candidate: Candidate) -> CollectionPlan: ...
@@ -67,6 +69,9 @@ class ColumnSpace:
         return Numbers.join(
             [np.column_stack([encode(X.iloc[:, j]) for j in unit]) for unit in self.units]
         )
+
+    def columns_of(self, unit: int) -> tuple[int, ...]:
+        return self.units[unit]
 
     def width(self, candidate: Candidate) -> int:
         return sum(len(self.units[unit]) for unit in candidate)

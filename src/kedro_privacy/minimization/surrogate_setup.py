@@ -8,7 +8,12 @@ import numpy as np
 
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.space import Space
-from kedro_privacy.minimization.surrogates import FastSurrogate, Surrogate, Uniqueness
+from kedro_privacy.minimization.surrogates import (
+    FastSurrogate,
+    SensitiveFirst,
+    Surrogate,
+    Uniqueness,
+)
 from kedro_privacy.models.inspection import final_step, parts
 from kedro_privacy.risk.identification import among, sample_candidates
 from kedro_privacy.tables.labeled_data import LabeledData
@@ -25,6 +30,9 @@ _LINEAR_FACTOR = 4
 _UNIQUENESS_ROWS = 30_000
 # Each tree node stores a number for each person, so the identification surrogate faces few.
 _PEOPLE = 40
+# What a sensitive column counts as, beside its measured risk. Uniqueness only settles ties, so there
+# it can outweigh any flag. Identification is traded against the score, so there it is within noise.
+_SENSITIVE_UNIQUENESS, _SENSITIVE_IDENTIFICATION = 0.1, 0.01
 _NONLINEAR_STEPS = {
     "KBinsDiscretizer",
     "Nystroem",
@@ -46,7 +54,11 @@ def for_problem(
     data, seed = problem.data, problem.seed
     utility = for_utility(data, space, folds, linear, problem.balance, seed)
     if problem.hide is None:
-        return utility, for_risk(data, space, folds, has_repeats(data.people), seed)
+        risk = for_risk(data, space, folds, has_repeats(data.people), seed)
+        units = range(space.size) if problem.sensitive else ()
+        sensitive = frozenset(u for u in units if problem.sensitive & set(space.columns_of(u)))
+        extra = _SENSITIVE_UNIQUENESS if isinstance(risk, Uniqueness) else _SENSITIVE_IDENTIFICATION
+        return utility, SensitiveFirst(risk, sensitive, extra) if sensitive else risk
     hidden = problem.attributes[problem.hide].as_label(data)
     return utility, replace(for_utility(hidden, space, folds, False, True, seed), trees=4)
 

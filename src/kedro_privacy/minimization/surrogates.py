@@ -5,6 +5,7 @@ They only propose. Every figure, and the choice itself, comes from the user's es
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 from sklearn.utils import gen_batches
 
+from kedro_privacy.minimization.least_squares import LeastSquares
 from kedro_privacy.minimization.space import Numbers
 from kedro_privacy.risk.singling_out import singled_out
 from kedro_privacy.tables.splits import Split
@@ -22,6 +24,8 @@ Predictor = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray | float]]
 """From rows, to predictions and the part of their squared error that more trees would remove."""
 # Bounds the memory that the trees' decision paths take. Smaller batches of rows are slower.
 _PATH_CELLS = 1 << 22
+# Among more units than this nearly every row is unique without any one, so none is left out to see.
+_MAX_UNITS_LEFT_OUT = 80
 
 
 class Surrogate(Protocol):
@@ -57,22 +61,15 @@ class FastSurrogate:
 
     def importance(self, units: Sequence[int]) -> np.ndarray:
         """How far the score falls without each unit, with no refitting."""
+        if not self.trees:
+            return self.least_squares.elimination(units).importance()
         X = self._matrix(units)
         owner = np.repeat(np.arange(len(units)), [len(self.numbers.spans[unit]) for unit in units])
-        measure = self._credit if self.trees else self._shuffling
-        return np.mean([measure(X, owner, fold) for fold in self.folds], axis=0)
+        return np.mean([self._credit(X, owner, fold) for fold in self.folds], axis=0)
 
-    def _shuffling(self, X: np.ndarray, owner: np.ndarray, fold: Split) -> np.ndarray:
-        predictor, test = self._fit(X, fold.train), X[fold.test]
-        intact, whole = test.copy(), self._score(predictor, test, fold.test)
-        shuffled = np.random.default_rng(self.seed + len(owner)).permutation(test)
-        falls = np.zeros(owner[-1] + 1)
-        for unit in range(len(falls)):
-            span = owner == unit
-            test[:, span] = shuffled[:, span]
-            falls[unit] = whole - self._score(predictor, test, fold.test)
-            test[:, span] = intact[:, span]
-        return falls
+    @cached_property
+    def least_squares(self) -> LeastSquares:
+        return LeastSquares.of(self.numbers, self.target, self.weights)
 
     def _credit(self, X: np.ndarray, owner: np.ndarray, fold: Split) -> np.ndarray:
         """Takes out of each prediction the steps that a unit's splits made towards it.
@@ -220,9 +217,30 @@ class Uniqueness:
         """
         together = sum(self._hashes[unit] for unit in units)
         whole = _entropy(pd.factorize(together)[0])
+        own = self._entropies[list(units)]
+        if len(units) > _MAX_UNITS_LEFT_OUT:
+            return 0.02 * own
         rest = [_entropy(pd.factorize(together - self._hashes[unit])[0]) for unit in units]
-        own = [_entropy(pd.factorize(self._hashes[unit])[0]) for unit in units]
-        return whole - np.array(rest) + 0.02 * np.array(own)
+        return whole - np.array(rest) + 0.02 * own
+
+    @cached_property
+    def _entropies(self) -> np.ndarray:
+        return np.array([_entropy(pd.factorize(hashes)[0]) for hashes in self._hashes])
+
+
+@dataclass(frozen=True)
+class SensitiveFirst:
+    """A risk that counts a little extra for each sensitive unit, so that it goes before an equal."""
+
+    risk: Surrogate
+    units: frozenset[int]
+    extra: float
+
+    def score(self, units: Sequence[int]) -> float:
+        return self.risk.score(units) + self.extra * len(self.units.intersection(units))
+
+    def importance(self, units: Sequence[int]) -> np.ndarray:
+        return self.risk.importance(units) + self.extra * np.isin(units, list(self.units))
 
 
 def _entropy(codes: np.ndarray) -> float:

@@ -39,7 +39,7 @@ class Partition:
     many features, which would make dropping them look cheaper than it is.
     """
     outer_folds: tuple[Split, ...]
-    """Folds of all but the reported rows. The last is `confirm`."""
+    """Folds of all the rows, for cross-fitting. The last is `report`."""
     confirm: Split
     report: Split
     method: str
@@ -126,7 +126,7 @@ def partition(data: LabeledData, cv: Any, seed: int) -> Partition:
     search = tuple(split(test, count - 2) for test in range(count - 2))
     selection_folds = tuple(split(test, count - 1) for test in range(count - 2))
     confirm, report = split(count - 2, count - 1), split(count - 1, count)
-    outer_folds = (*selection_folds[1 - _MAX_FOLDS :], confirm)
+    outer_folds = tuple(split(test, count) for test in range(count)[-BLOCKS:])
     return Partition(search, selection_folds, outer_folds, confirm, report, f"{count} {method}")
 
 
@@ -169,9 +169,9 @@ def _nested_splits(data: LabeledData, cv: Any) -> Partition:
             raise ConfigError("cv puts a row in both train and test. Make the two disjoint.")
         return usable
 
-    report = splits_of(np.arange(len(data)))[-1]
-    outer_folds = tuple(splits_of(report.train)[-_MAX_FOLDS:])
-    confirm = outer_folds[-1]
+    outer_folds = tuple(splits_of(np.arange(len(data)))[-BLOCKS:])
+    report = outer_folds[-1]
+    confirm = splits_of(report.train)[-1]
     search = tuple(splits_of(confirm.train)[-_MAX_FOLDS:])
     name = "the given splits" if fixed else type(splitter).__name__
     return Partition(search, search, outer_folds, confirm, report, name)

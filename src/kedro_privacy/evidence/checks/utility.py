@@ -1,11 +1,15 @@
-"""`utility`: the stored model still scores within the threshold of the baseline."""
+"""`utility`: the stored model is not shown to score under the baseline's floor."""
 
+import math
 from collections.abc import Iterator
 
 from kedro_privacy.core.status import Status
 from kedro_privacy.evidence.checks.case import Case
 from kedro_privacy.evidence.statement import Check
 from kedro_privacy.minimization.results import floor_of
+
+_ONE_SIDED = 1.645 / 1.96
+"""Of a 95% interval's half-width. A model right at its floor then fails one time in twenty."""
 
 
 def check_utility(case: Case) -> Iterator[Check]:
@@ -16,14 +20,21 @@ def check_utility(case: Case) -> Iterator[Check]:
         yield Check(id="utility", status=Status.NOT_APPLICABLE, reason=reason)
         return
     floor, score = floor_of(baseline, policy.threshold), measured.test_score
-    held = score.estimate >= floor - 1e-9 * abs(floor)
+    # The baseline was measured on about as many rows, so the difference has twice the variance.
+    noise = _ONE_SIDED * math.sqrt(2) * (score.high - score.estimate)
+    if policy.strict or not math.isfinite(noise):
+        noise = 0.0
+    reaches = score.estimate >= floor - 1e-9 * abs(floor)
+    held = reaches or score.estimate + noise >= floor
     whose = "A clone's" if policy.refit_on_all_rows else "The stored model's"
     reason = (
         f"{whose} test {measured.study.result.scoring} is {score:.4g}, "
-        f"{'not under' if held else 'under'} the floor of {floor:.4g} (baseline {baseline:.4g}, "
+        f"{'not under' if reaches else 'under'} the floor of {floor:.4g} (baseline {baseline:.4g}, "
         f"less {policy.threshold:.1%})."
     )
-    if measured.minimized:
+    if held and not reaches:
+        reason += f" On these rows two scores may differ by {noise:.2g} through chance alone."
+    if measured.minimized and policy.strict:
         reason += " These rows could veto the choice of features."
     if not held:
         reason += " Restore features, or improve the model."
