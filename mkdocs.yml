@@ -6,8 +6,10 @@ nav:
   - index.md
   - Guides:
       - kedro.md
+      - mlflow.md
       - assess.md
       - minimizer.md
+      - serving.md
       - ldp.md
       - audit.md
       - federation.md

@@ -95,7 +95,7 @@ def comparable(path):
 
 
 def test_kedro_assess_and_the_files_give_equal_measurements_and_verdicts(
-    tmp_path, table, model, rows, assessment
+    tmp_path, table, model, rows
 ):
     policy = POLICY | {"justifications": {HOSTILE: "A test needs it"}}
     project = shop(tmp_path, table, policy=policy, features=list(rows["train"][0]))
@@ -103,6 +103,9 @@ def test_kedro_assess_and_the_files_give_equal_measurements_and_verdicts(
     project.run()
     assert project.privacy("audit").exit_code == 0
     assert command("audit", write_files(tmp_path, model, rows, **policy)).exit_code == 0
+    # The commands write the first baseline into the policy. `assess` only prints it.
+    baseline = yaml.safe_load((tmp_path / "privacy.yml").read_text())["models"]["model.pkl"]
+    assessment = assess(model, **rows, **policy, baseline=baseline["baseline"])
     assessment.save(tmp_path / "assessed")
     folders = (project.reports, tmp_path / "privacy-reports/model.pkl", tmp_path / "assessed")
     from_kedro, from_files, from_objects = (comparable(f / "evidence.json") for f in folders)
@@ -133,7 +136,7 @@ def test_the_tables_say_what_the_evidence_does(assessment):
 
 def test_a_notebook_shows_the_report_and_a_hostile_name_stays_text(assessment):
     shown = assessment._repr_html_()
-    assert "Data minimisation report" in shown and "Pass baseline=" in shown
+    assert "Data minimisation report" in shown and "pass baseline=" in shown
     assert HOSTILE not in unescape(shown)
     assert repr(assessment).startswith("model: Passes the team's policy")
 
@@ -246,3 +249,9 @@ def test_our_copies_of_a_perturber_spend_nothing_wherever_it_sits(tmp_path, sear
     assert ledger.spent.epsilon == before
     model.predict(rows["test"][0])
     assert ledger.spent.epsilon == before + 1
+
+
+def test_values_given_as_sensitive_are_refused_and_not_quoted(model, rows):
+    with pytest.raises(PrivacyError, match="sensitive") as refusal:
+        assess(model, **rows, sensitive=pd.Series(["Zorblax", "Quux"] * 135))
+    assert "Zorblax" not in str(refusal.value)

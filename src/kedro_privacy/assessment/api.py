@@ -8,9 +8,10 @@ from typing import Any
 import cloudpickle
 import pandas as pd
 
-from kedro_privacy.assessment.baseline import first_baseline, with_baseline
+from kedro_privacy.assessment.baseline import first_baseline
 from kedro_privacy.assessment.cluster import job_runner
 from kedro_privacy.assessment.file_source import model_bytes, refuse_releases
+from kedro_privacy.assessment.inputs import digest_data
 from kedro_privacy.assessment.memory_source import MemorySource
 from kedro_privacy.assessment.model_assessment import ModelAssessment
 from kedro_privacy.assessment.result import Assessment
@@ -37,7 +38,8 @@ def assess(
     train : tuple of (X, y)
         The rows that it was fitted on, as it was given them. `y` may be the name of a column of X.
     test : tuple of (X, y)
-        Rows that it has not seen.
+        Rows that it has not seen. With `split`, both are the whole table; with `unscaled`, pass
+        the pair of tables that the two X were scaled from.
     n_jobs : int, default=None
         Workers; -1 for every core. The result does not depend on it.
     **policy
@@ -70,15 +72,13 @@ def assess(
     rules = job.policy
     with job_runner(rules, n_jobs) as runner:
         evidence = job.measure(runner)
-    if (baseline := first_baseline(evidence)) is not None:
-        evidence = with_baseline(evidence, baseline)
     fairness = evidence.predicate.measured.validation
     return Assessment(
         evidence,
         release=job.fairness.release if fairness and fairness.report else None,
         model=None if in_file else content,
-        columns=column_names(job.inputs.table(rules.train.X)),
-        first_baseline=baseline,
+        columns=column_names(job.inputs.table(job.policy.train.X)),
+        first_baseline=first_baseline(evidence),
     )
 
 
@@ -103,6 +103,17 @@ def _entry(given: dict[str, Any], datasets: dict[str, Any]) -> dict[str, Any]:
         else:
             given[split]["y"] = f"y_{split}"
             datasets[f"y_{split}"] = y
+    _require_column_names(given.get("sensitive"))
+    if given.get("split") is not None:
+        digests = digest_data(datasets)
+        if any(digests.get(f"{part}_train") != digests.get(f"{part}_test") for part in "Xy"):
+            raise ConfigError("With `split`, pass the whole table as both `train` and `test`.")
+        given["test"] = given["train"]
+    if isinstance(unscaled := given.get("unscaled"), tuple | list) and len(unscaled) == 2:
+        given["unscaled"] = {"train": "unscaled_train", "test": "unscaled_test"}
+        datasets.update(zip(given["unscaled"].values(), unscaled, strict=True))
+    if hasattr(given.get("columns"), "tolist"):
+        given["columns"] = given["columns"].tolist()
     if isinstance(subject := given.get("subject"), str):
         given["subject"] = {"column": subject}
     elif isinstance(subject, Mapping) and isinstance(subject.get("dataset"), pd.DataFrame):
@@ -122,6 +133,21 @@ def _entry(given: dict[str, Any], datasets: dict[str, Any]) -> dict[str, Any]:
         datasets["declared_pipeline"] = steps.get("pipeline")
         given["audit"] = {**audit, "preprocessing": {**steps, "pipeline": "declared_pipeline"}}
     return _paths_as_text(given)
+
+
+def _require_column_names(sensitive: Any) -> None:
+    """Fairlearn takes the values themselves. Read as names, they would be quoted in an error."""
+    if sensitive is None or isinstance(sensitive, str | Mapping):
+        return
+    listed_once = (
+        isinstance(sensitive, list | tuple | set | pd.Index) and pd.Index(list(sensitive)).is_unique
+    )
+    if not listed_once:
+        raise ConfigError(
+            "`sensitive` takes the names of columns, each once, and not their values. Add the "
+            "column to X, as in X.assign(sex=sex), and pass sensitive=['sex']. The model is given "
+            "only the columns that it was fitted on."
+        )
 
 
 def _paths_as_text(value: Any) -> Any:

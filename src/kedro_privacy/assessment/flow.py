@@ -7,6 +7,7 @@ import pandas as pd
 from kedro_privacy.assessment.source import ModelSource
 from kedro_privacy.core.errors import PrivacyError
 from kedro_privacy.evidence.record import Stage
+from kedro_privacy.tables.polars_tables import is_polars, polars_names
 
 
 def trace(
@@ -18,9 +19,11 @@ def trace(
     for name in dict.fromkeys([*upstream, *source.other_tables()]):
         stage = Stage(dataset=name, stored=source.is_stored(name), upstream=name in upstream)
         try:
-            data = source.peek(name)
+            data = source.peek_stored(name)
         except PrivacyError:
             data = None
+        if is_polars(data):
+            data = pd.DataFrame(columns=polars_names(data))
         if isinstance(data, pd.DataFrame | pd.Series):
             table = pd.DataFrame(data)
             present = {str(label) for label in (*table.columns, *table.index.names)}

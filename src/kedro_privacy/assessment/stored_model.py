@@ -20,7 +20,7 @@ from kedro_privacy.models.cloning import without_ledger
 from kedro_privacy.models.input_form import refuse_stored_zeros, with_trained_form
 from kedro_privacy.models.inspection import first_step, is_model
 from kedro_privacy.models.mitigators import inner_model, requires_groups
-from kedro_privacy.tables.labeled_data import Form, LabeledData, column_names
+from kedro_privacy.tables.labeled_data import Form, LabeledData, column_names, form_of
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class StoredModel:
     """The model, less a search around it and our own steps ahead of it."""
     contracts: tuple[DataContract, ...] = ()
     minimizer: FeatureMinimizer | CollectionSpec | None = None
+    renamed: bool = False
+    """Whether the policy names columns that the model knows only by their numbers."""
 
     @classmethod
     def unwrap(cls, name: str, model: Any, refittable: bool = False) -> "StoredModel":
@@ -62,10 +64,11 @@ class StoredModel:
                 self.minimizer, "feature_names_in_"
             )
             return list(self.minimizer.get_feature_names_out()) if named else None
+        keeps_numbers = self._sklearn_named and not self.renamed
         for attribute in ("feature_names_in_", "feature_names_", "feature_name_"):
             if (names := getattr(model, attribute, None)) is not None:
                 invented = all(re.fullmatch(r"(Column_)?\d+", str(name)) for name in names)
-                return None if invented and not self._sklearn_named else [str(n) for n in names]
+                return None if invented and not keeps_numbers else [str(n) for n in names]
         return None
 
     def adapter(self, train: LabeledData, stored_X: Any) -> ModelAdapter:
@@ -73,6 +76,8 @@ class StoredModel:
         model = ModelAdapter(self.estimator)
         if train.classify and model.classes is None:
             model = replace(model, declared_classes=tuple(np.unique(train.y)))
+        if form_of(stored_X) == "polars":
+            return with_trained_form(replace(model, form="polars"), train)
         if self.feature_names is not None or requires_groups(self.estimator, "predict"):
             return model
         form: Form = "sparse" if sparse.issparse(stored_X) else "array"
@@ -102,8 +107,8 @@ class StoredModel:
         if absent := [name for name in wanted if name not in labels]:
             raise DataError(
                 f"The stored model reads {listed(absent)}, which {dataset} lacks. If the features "
-                "have changed, train it again with `kedro run`; otherwise correct `train` and "
-                "`test` in the policy."
+                "have changed, train it again; otherwise correct `train` and `test` in the "
+                "policy. An index that was saved into a CSV file is not read as a column."
             )
         if self.minimizer is not None:
             return self.minimizer.transform(X)
@@ -142,7 +147,7 @@ class StoredModel:
             raise DataError(
                 f"The stored model was fitted on {count} unnamed columns, and {dataset} has "
                 f"{X.shape[1]}. Name in the policy the very table that it is fitted on, or train "
-                "it again with `kedro run`."
+                "it again."
             )
         X = X.set_axis(column_names(X), axis=1)
         return (

@@ -12,6 +12,7 @@ from scipy.linalg import hadamard
 
 from kedro_privacy.core.results import Interval
 
+# Every interval is the conventional 95% one.
 ALPHA = 0.05
 _GROUPS = 32
 """Clusters are dealt into this many groups, which gives an interval 31 degrees of freedom."""

@@ -16,6 +16,7 @@ from kedro_privacy.ldp.secure_random import SecureRandom
 from kedro_privacy.tables.alignment import aligned, check_same_order, index_of
 from kedro_privacy.tables.domains import Categorical, Numeric
 from kedro_privacy.tables.labeled_data import person_codes
+from kedro_privacy.tables.polars_tables import is_polars, polars_names, to_polars
 
 _LABEL = "the label"
 
@@ -85,12 +86,44 @@ class LDPSampler(BaseEstimator):
         self.insecure_seed = insecure_seed
 
     def fit(self, X: Any, y: Any = None, subjects: Any = None) -> "LDPSampler":
-        """Check the settings against the columns of `X`. This spends nothing."""
+        """Check the settings against the columns of `X`. This spends nothing.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_features)
+            The training rows.
+        y : array-like, default=None
+            Ignored.
+        subjects : array-like of shape (n_rows,), default=None
+            Whose row each is.
+
+        Returns
+        -------
+        LDPSampler
+            This sampler, with its `guarantee_`.
+        """
         self._recipe(X, subjects)
         return self
 
     def fit_resample(self, X: Any, y: Any, subjects: Any = None) -> tuple[Any, Any]:
-        """The noised rows and labels, in a new order and with a new index."""
+        """Noise and shuffle the rows and their labels, and charge the ledger if there is one.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (n_rows, n_features)
+            The training rows.
+        y : array-like of shape (n_rows,)
+            Their labels.
+        subjects : array-like of shape (n_rows,), default=None
+            Whose row each is. At most `max_rows` of each person are then kept.
+
+        Returns
+        -------
+        X_noised : DataFrame or array
+            The rows, in a new order and with a new index.
+        y_noised : Series, DataFrame or array
+            Their labels, in that order.
+        """
         recipe, table = self._recipe(X, subjects)
         index, labels = index_of(X), list(table.columns)
         table = table.assign(**{_LABEL: aligned(y, "y", len(table), index)})
@@ -106,6 +139,9 @@ class LDPSampler(BaseEstimator):
         target = np.asarray(noised[_LABEL] if _LABEL in noised else rest[_LABEL])
         warn(*faults)
         charge(self.ledger, self.guarantee_, f"LDPSampler on {len(rows):,} rows")
+        if is_polars(y):
+            column = to_polars(pd.DataFrame(target, columns=polars_names(y)))
+            return features, column.to_series() if hasattr(y, "dtype") else column
         if isinstance(y, pd.DataFrame):
             return features, pd.DataFrame(target, columns=y.columns)
         return features, pd.Series(target, name=y.name) if isinstance(y, pd.Series) else target

@@ -24,7 +24,7 @@ _CUT_SLACK = 0.002
 More slack gives rounder cuts, further from where they predict best.
 """
 _MIN_SHARE_ALONE = 0.08
-"""A value with this share of the rows may be a range by itself: 0 visits, or one month of twelve."""
+"""A value with this share of the rows may be a range by itself: 0 visits, or one month."""
 
 
 @dataclass(frozen=True)

@@ -214,7 +214,7 @@ class Search:
                 shrink = self._effort.shrink if free <= _MANY_UNITS else 0.5
                 count = free - max(int(free * shrink), self._effort.exact_units)
                 leaving = self._by_importance(current, price)[:count]
-            elif self._least_squares and price < _RISK_PRICE:
+            elif self._least_squares and price < _COLUMN_RISK_PRICE:
                 # Where the score comes first, a refit in closed form orders the units as well.
                 leaving = self._by_importance(current, price)[:1]
             else:

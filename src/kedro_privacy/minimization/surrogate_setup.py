@@ -30,8 +30,8 @@ _LINEAR_FACTOR = 4
 _UNIQUENESS_ROWS = 30_000
 # Each tree node stores a number for each person, so the identification surrogate faces few.
 _PEOPLE = 40
-# What a sensitive column counts as, beside its measured risk. Uniqueness only settles ties, so there
-# it can outweigh any flag. Identification is traded against the score, so there it is within noise.
+# What a sensitive column counts as, beside its measured risk. Uniqueness only settles ties, so
+# there it can outweigh any flag. Identification is traded against the score, so there it is slight.
 _SENSITIVE_UNIQUENESS, _SENSITIVE_IDENTIFICATION = 0.1, 0.01
 _NONLINEAR_STEPS = {
     "KBinsDiscretizer",

@@ -230,7 +230,7 @@ class Uniqueness:
 
 @dataclass(frozen=True)
 class SensitiveFirst:
-    """A risk that counts a little extra for each sensitive unit, so that it goes before an equal."""
+    """A risk that counts a little extra for each sensitive unit, which then goes first."""
 
     risk: Surrogate
     units: frozenset[int]

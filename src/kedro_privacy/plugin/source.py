@@ -12,11 +12,18 @@ from kedro_privacy.assessment.model_assessment import ModelAssessment
 from kedro_privacy.assessment.source import ModelDigest, ModelSource
 from kedro_privacy.contracts.contract import DataContract
 from kedro_privacy.core.errors import ConfigError, listed
+from kedro_privacy.plugin import compat, mlflow_pyfunc, mlflow_store
 from kedro_privacy.plugin.layout import policy_path, report_folder
 from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.project import Project, storage_lines
+from kedro_privacy.plugin.spec_dataset import CollectionSpecDataset
+from kedro_privacy.report.terminal import say
+from kedro_privacy.tables.polars_tables import collected
 
-_NOT_TABLES = ("kedro_privacy", "matplotlib", "plotly", "holoviews", "tracking", "text.", "yaml.")
+_NOT_TABLES = (
+    *("kedro_privacy", "kedro_mlflow", "matplotlib", "plotly", "holoviews", "tracking"),
+    *("text.", "yaml."),
+)
 
 
 def assessment_of(
@@ -32,13 +39,26 @@ class KedroSource(ModelSource):
     def __init__(self, project: Project, name: str, given: Mapping[str, Any] | None) -> None:
         self.name, self.root, self.environment = name, project.root, project.environment
         self.report_folder = report_folder(project.root, name)
-        self._project, self._loader = project, Loader(project, project.policy.models, given)
+        tables = [each for entry in project.policy.models.values() for each in entry.datasets]
+        self._project, self._loader = project, Loader(project, project.policy.models, given, tables)
+        self._collected: dict[str, Any] = {}
 
     def load(self, dataset: str) -> Any:
-        return self._loader[dataset]
+        """A LazyFrame is collected once, since each run of it may order the rows differently."""
+        if dataset not in self._collected:
+            self._collected[dataset] = collected(self._loader.whole(dataset))
+        return self._collected[dataset]
 
     def load_model(self) -> Any:
-        return self._project.load(self.name)
+        project = self._project
+        loaded = project.load(self.name)
+        if mlflow_store.is_remote(project.entry(self.name)):
+            say(f"{self.name} is {project.mlflow_address(self.name).uri} in MLflow.")
+        model = mlflow_pyfunc.unwrap(self.name, loaded)
+        if mlflow_pyfunc.is_custom(loaded):
+            X = self.load(project.policy.of(self.name).test.X)
+            mlflow_pyfunc.require_same_answers(self.name, loaded, model, X)
+        return model
 
     def digest_model(self) -> ModelDigest:
         return self._project.model_digest(self.name)
@@ -85,10 +105,23 @@ class KedroSource(ModelSource):
             return self._loader[dataset]
         return self._project.load_if_cheap(dataset)
 
+    def peek_stored(self, dataset: str) -> Any:
+        project = self._project
+        wrapper = (
+            compat.get_dataset(project.catalog, dataset) if project.is_stored(dataset) else None
+        )
+        if not isinstance(wrapper, CollectionSpecDataset):
+            return self.peek(dataset)
+        if project.load_if_cheap(dataset) is None:
+            return None
+        return wrapper._dataset.load()
+
     def require_repeatable(self, datasets: Iterable[str]) -> None:
         names = [name for name in datasets if name in self._loader.recomputed]
         loaders = (self._loader, self._loader.again())
-        first, second = (digest_data({name: each[name] for name in names}) for each in loaders)
+        first, second = (
+            digest_data({name: each.whole(name) for name in names}) for each in loaders
+        )
         if first != second:
             raise ConfigError(
                 f"{listed(names)} exist only in memory, and come out differently each time, so "
