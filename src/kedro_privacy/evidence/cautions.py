@@ -1,6 +1,7 @@
 """What a reader should know besides the verdict. What would void a figure is a check instead."""
 
 from kedro_privacy.core.errors import listed
+from kedro_privacy.evidence.checks.utility import within_noise
 from kedro_privacy.evidence.record import Predicate
 from kedro_privacy.risk.attacks import risk_names, risk_title
 
@@ -17,6 +18,11 @@ def cautions(record: Predicate) -> list[str]:
     found += [*measured.study.result.notes, *measured.study.notes, *measured.notes]
     if measured.baseline is None and measured.training is not None:
         found.append("The policy has no `baseline`, so a worse model would pass too.")
+    if within_noise(measured, record.policy):
+        found.append(
+            "The test score is under its floor. `utility` passes only because these test rows "
+            "cannot tell that from chance. More test rows would, and `strict: true` blocks it."
+        )
     if measured.validation and measured.validation.problem:
         found.append(f"Fairness was not measured. {measured.validation.problem}")
     if hurt := [f"{each.attribute}: {each.group}" for each in measured.study.by_group if each.hurt]:

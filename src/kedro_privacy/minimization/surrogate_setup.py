@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kedro_privacy.minimization.cuts import CutSpace
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.space import Space
 from kedro_privacy.minimization.surrogates import (
@@ -33,6 +34,9 @@ _PEOPLE = 40
 # What a sensitive column counts as, beside its measured risk. Uniqueness only settles ties, so
 # there it can outweigh any flag. Identification is traded against the score, so there it is slight.
 _SENSITIVE_UNIQUENESS, _SENSITIVE_IDENTIFICATION = 0.1, 0.01
+# On noisy labels a linear model of the cuts ranks them far more steadily than trees do, and is
+# cheaper. It is blind to interactions, so it must explain this share of what the trees explain.
+_MIN_ADDITIVE_SHARE = 0.9
 _NONLINEAR_STEPS = {
     "KBinsDiscretizer",
     "Nystroem",
@@ -53,6 +57,8 @@ def for_problem(
     """One for utility, and one for the risk that is minimised."""
     data, seed = problem.data, problem.seed
     utility = for_utility(data, space, folds, linear, problem.balance, seed)
+    if not linear and isinstance(space, CutSpace) and _is_additive(utility):
+        utility = for_utility(data, space, folds, True, problem.balance, seed)
     if problem.hide is None:
         risk = for_risk(data, space, folds, has_repeats(data.people), seed)
         units = range(space.size) if problem.sensitive else ()
@@ -61,6 +67,15 @@ def for_problem(
         return utility, SensitiveFirst(risk, sensitive, extra) if sensitive else risk
     hidden = problem.attributes[problem.hide].as_label(data)
     return utility, replace(for_utility(hidden, space, folds, False, True, seed), trees=4)
+
+
+def _is_additive(trees: FastSurrogate) -> bool:
+    """Whether a sum of steps explains about as much of the label as these trees do."""
+    unweighted = replace(trees, weights=np.ones(len(trees.target)))
+    steps = unweighted.least_squares
+    by_trees = unweighted.score(range(len(trees.numbers.spans))) - (1 - steps.variance)
+    print("ADD", (steps.variance - steps.error) / by_trees)
+    return steps.variance - steps.error >= _MIN_ADDITIVE_SHARE * by_trees
 
 
 def for_utility(

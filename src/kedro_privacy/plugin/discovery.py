@@ -17,6 +17,7 @@ from kedro_privacy.plugin.draft import Draft, Guess, name_words
 from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.node_code import NodeCode
 from kedro_privacy.plugin.project import Project, is_parameter
+from kedro_privacy.plugin.scores import suited_score
 from kedro_privacy.plugin.trainers import consumers, data_inputs
 from kedro_privacy.tables.labeled_data import as_table
 
@@ -102,7 +103,7 @@ class _Search:
         if not keys:
             return
         self._model = StoredModel.unwrap(found.model, model_at(found.model, self._stored, keys[0]))
-        found.scoring = "balanced_accuracy" if classifies(self._model.estimator) else "r2"
+        found.scoring = suited_score(self._model.estimator)
         trained = list(
             filter(None, (self._as_training(X, keys) for X in self._features(self._fed)))
         )

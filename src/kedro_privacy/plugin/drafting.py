@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from kedro_privacy.plugin.draft import Draft, Guess
+from kedro_privacy.plugin.scores import REASONS
 
 _HEADER = """\
 # yaml-language-server: $schema=./privacy.schema.json
@@ -68,7 +69,10 @@ def _entry(draft: Draft, contracts: Mapping[str, str]) -> str:
     if not (draft.subject or draft.other_subjects):
         lines.append("    # subject: {dataset: a_table, column: its_id}")
     lines.append(f"    sensitive: [{', '.join(map(_text, draft.sensitive))}]")
-    lines.append(f"    scoring: {draft.scoring}" if draft.scoring else "    # scoring: r2")
+    if draft.scoring:
+        lines += [f"    # {REASONS[draft.scoring]}", f"    scoring: {draft.scoring}"]
+    else:
+        lines.append("    # scoring: r2")
     splits = dict.fromkeys([draft.train_X.value, draft.test_X.value])
     if own := [name for name in splits if name in contracts]:
         lines.append("    contracts:")
