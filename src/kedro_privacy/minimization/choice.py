@@ -88,8 +88,9 @@ class Choice:
         """Whether the loss is within the threshold.
 
         A loss of ranking, or of a regressor's score, must leave room for half of its uncertainty:
-        the smallest plan that seems to hold is more often lucky than not. Scores of decisions jump,
-        and with that room few plans would hold at all, so their estimate decides.
+        the smallest plan that seems to hold is more often lucky than not. That room is at most half
+        of the threshold, or on few rows nothing would hold. Scores of decisions jump, and with any
+        room few plans would hold at all, so their estimate decides.
         """
         metric = self.trials[0][0].metric
         theirs, own = (each._pooled("metric", intervals=False) for each in (reference, self))
@@ -105,10 +106,8 @@ class Choice:
             theirs, own = (each._pooled(kind, intervals=False) for each in (reference, self))
             if theirs is not None and own is not None:
                 loss = half_sample_interval(relative_loss(theirs, own), self._clusters)
-                cautious = (
-                    (loss.estimate + loss.high) / 2 if np.isfinite(loss.high) else loss.estimate
-                )
-                if not within(cautious, threshold):
+                margin = min(loss.high - loss.estimate, threshold) / 2
+                if not within(loss.estimate + margin, threshold):
                     return False
         return True
 

@@ -118,8 +118,14 @@ class CrossFit:
     def _first(self, sizes: Sequence[int], threshold: float) -> int:
         low, high = 0, len(sizes)
         while low < high:
-            # Sizes grow geometrically, and the answer is more often among the larger ones.
-            middle = (low + 2 * high - 1) // 3 if high == len(sizes) else (low + high) // 2
+            if high < len(sizes):
+                middle = (low + high) // 2
+            elif low == 0:
+                # Sizes grow geometrically, and the answer is more often among the larger ones.
+                start = middle = (2 * high - 1) // 3
+            else:
+                # A size often fails by bad luck alone, so its neighbours come before a long leap.
+                middle = min(low + (low - start) // 2, high - 1)
             if self._holds(sizes[middle], threshold):
                 high = middle
             else:

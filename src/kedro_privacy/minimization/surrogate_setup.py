@@ -36,7 +36,7 @@ _PEOPLE = 40
 _SENSITIVE_UNIQUENESS, _SENSITIVE_IDENTIFICATION = 0.1, 0.01
 # On noisy labels a linear model of the cuts ranks them far more steadily than trees do, and is
 # cheaper. It is blind to interactions, so it must explain this share of what the trees explain.
-_MIN_ADDITIVE_SHARE = 0.9
+_MIN_ADDITIVE_SHARE = 0.85
 _NONLINEAR_STEPS = {
     "KBinsDiscretizer",
     "Nystroem",
@@ -74,7 +74,6 @@ def _is_additive(trees: FastSurrogate) -> bool:
     unweighted = replace(trees, weights=np.ones(len(trees.target)))
     steps = unweighted.least_squares
     by_trees = unweighted.score(range(len(trees.numbers.spans))) - (1 - steps.variance)
-    print("ADD", (steps.variance - steps.error) / by_trees)
     return steps.variance - steps.error >= _MIN_ADDITIVE_SHARE * by_trees
 
 
