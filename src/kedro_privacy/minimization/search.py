@@ -214,8 +214,9 @@ class Search:
                 shrink = self._effort.shrink if free <= _MANY_UNITS else 0.5
                 count = free - max(int(free * shrink), self._effort.exact_units)
                 leaving = self._by_importance(current, price)[:count]
-            elif self._least_squares and price < _COLUMN_RISK_PRICE:
-                # Where the score comes first, a refit in closed form orders the units as well.
+            elif price < _COLUMN_RISK_PRICE and (self._least_squares or free > _SHORTLIST):
+                # Where the score comes first, importances order the units well enough, and this
+                # search runs once for each fold.
                 leaving = self._by_importance(current, price)[:1]
             else:
                 leaving = self._ranked_drops(current, price, worth, TIME_SHARE)[:1]
