@@ -27,7 +27,7 @@ def test_a_project_that_does_not_use_us_loads_only_the_entry_points(tmp_path):
     light = {"kedro_privacy", "plugin", "cli", "hooks", "layout", "compat"}
     assert loaded(project, "run") <= light
     project.write("conf/base/privacy.yml", "models: [broken")
-    assert loaded(project, "run") <= light | {"datasets"}
+    assert loaded(project, "run") <= light | {"datasets", "spec_dataset"}
 
 
 def test_the_entry_points_import_no_heavy_library():

@@ -28,7 +28,7 @@ def test_only_the_version_that_passed_verifies(passing):
 
 def test_it_needs_no_project_and_loads_no_model(passing, tmp_path):
     program = (
-        "import sys; from kedro_privacy.plugin.cli import standalone\n"
+        "import sys; from kedro_privacy.cli import standalone\n"
         "try: standalone(sys.argv[1:])\n"
         "finally: assert not {'sklearn', 'pandas', 'kedro'} & set(sys.modules)"
     )

@@ -49,15 +49,18 @@ def feature_findings(
     examined = [*plan.columns, *dropped][:MAX_FEATURES_ALONE]
     everywhere = Choice.fixed(plan, problem.folds).also_on(test)
     unseen = Choice.fixed(plan, [problem.reporting]).also_on(test)
+    # The columns of a one-hot block determine each other, so one alone never shows its worth.
+    units = {j: {j} for j in examined} | {j: set(each) for each in problem.groups for j in each}
     # The search dropped what was useless on its own rows, so only other rows can weigh those.
-    thorough = set(plan.columns[:_MAX_CROSS_VALIDATED])
+    leading = list(dict.fromkeys(frozenset(units.get(j, {j})) for j in plan.columns))
+    thorough = set[int]().union(*leading[:_MAX_CROSS_VALIDATED])
     losses: dict[int, Interval] = {}
     gains: dict[int, Interval] = {}
     risks: dict[int, Risk] = {}
     for start in range(0, len(examined), _BATCH):
         batch = examined[start : start + _BATCH]
         pairs = {
-            j: (rows.instead(plan.without({j})), rows.instead(plan.including({j})))
+            j: (rows.instead(plan.without(units[j])), rows.instead(plan.including(units[j])))
             for j in batch
             for rows in [everywhere if j in thorough else unseen]
         }
@@ -138,8 +141,11 @@ def _removable_part(
     worth = surrogate.importance(range(space.size))
     order = sorted(dropped, key=worth.__getitem__)
     for size in dict.fromkeys((len(order) // 2, len(order) // 4)):
-        if size and shown(order[:size], ALPHA / 3):
-            return set(order[:size])
+        # A group goes whole or not at all.
+        split = {j for group in problem.groups if set(group) - set(order[:size]) for j in group}
+        part = [j for j in order[:size] if j not in split]
+        if part and shown(part, ALPHA / 3):
+            return set(part)
     return set()
 
 
