@@ -71,3 +71,43 @@ def test_hide_keeps_the_feature_that_does_not_give_the_column_away():
         view.risks["inference.faith"].reached for view in (result.before, result.after)
     )
     assert before.estimate == 1 and after.low < 0.5 < after.high
+
+
+def weak_and_noise(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(rows, 4)), columns=["main", "weak", "noise", "more_noise"])
+    return X, X["main"] + 0.2 * X["weak"] + rng.normal(0, 0.5, rows)
+
+
+def test_a_feature_worth_three_thresholds_is_needed_and_noise_is_removable():
+    study = analysed(LinearRegression(), *weak_and_noise(3000))
+    assert [each.finding for each in study.features] == ["needed"] * 2 + ["removable"] * 2
+
+
+def test_a_group_of_columns_that_determine_each_other_is_weighed_as_one():
+    X, y = weak_and_noise(1200)
+    X = X.assign(yes=X["weak"] > 0, no=X["weak"] <= 0).drop(columns="weak").astype(float)
+    study = analysed(LinearRegression(), X, y + X["yes"], feature_groups={"flag": ["yes", "no"]})
+    assert [each.finding for each in study.features[-2:]] == ["needed", "needed"]
+
+
+@pytest.mark.parametrize(("sensitive", "kept"), [("a", "b"), ("b", "a")])
+def test_of_two_copies_the_sensitive_one_goes(sensitive, kept):
+    rng = np.random.default_rng(0)
+    flag = rng.integers(0, 2, 800)
+    X, y = pd.DataFrame({"a": flag, "b": flag}), flag + rng.normal(0, 0.3, 800)
+    study = analysed(LinearRegression(), X, y, sensitive=[sensitive])
+    assert study.result.kept == (kept,)
+    assert {f.name: f.finding for f in study.features} == {kept: "needed", sensitive: "removable"}
+
+
+def test_advice_that_was_followed_is_not_followed_by_more():
+    X, y = weak_and_noise(2400, seed=1)
+    # It is worth about 0.6% of the score: the first audit may spend that, and a later one may not.
+    X["slight"] = np.random.default_rng(2).normal(size=2400)
+    y += 0.085 * X["slight"]
+    X = X[["main", "weak", "slight"]]
+    first = analysed(LinearRegression(), X, y, threshold=0.02)
+    assert first.result.dropped == ("slight",)
+    later = analysed(LinearRegression(), X, y, threshold=0.02, baseline=first.baseline * 1.015)
+    assert later.result.dropped == ()

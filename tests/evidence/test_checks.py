@@ -1,3 +1,4 @@
+import math
 from datetime import timedelta
 
 import pytest
@@ -104,9 +105,24 @@ def test_nothing_measured_is_no_pass():
     )
 
 
-def test_utility_is_held_to_the_baselines_floor():
-    assert judged(baseline=0.8 / 0.991) == PASSES
-    assert judged(baseline=0.8 / 0.989) == ({"utility": "fail"}, 1)
+def test_strict_utility_holds_the_estimate_to_the_baselines_floor():
+    assert judged(baseline=0.8 / 0.991, strict=True) == PASSES
+    assert judged(baseline=0.8 / 0.989, strict=True) == ({"utility": "fail"}, 1)
+
+
+def test_utility_allows_for_the_noise_of_both_scores_and_says_when_it_did():
+    # A standard error of 0.01 each: the difference has 0.0141, and 1.645 of those are 0.0233.
+    measured = {"test_score": around(0.8, 0.0196)}
+    assert judged(measured, baseline=0.823 / 0.99) == PASSES
+    assert judged(measured, baseline=0.824 / 0.99) == ({"utility": "fail"}, 1)
+    assert "under its floor" in cautions(evidence(measured, baseline=0.82).predicate)[0]
+    assert cautions(evidence(measured, baseline=0.8).predicate) == []
+
+
+@pytest.mark.parametrize(("low", "high"), [(0.79, 1.5), (-math.inf, math.inf)])
+def test_a_long_tail_or_an_unbounded_score_excuses_no_loss(low, high):
+    measured = {"test_score": {"estimate": 0.8, "low": low, "high": high}}
+    assert judged(measured, baseline=0.85) == ({"utility": "fail"}, 1)
 
 
 @pytest.mark.parametrize("results", [{}, {"table": ContractResult(expectations=3)}])

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -164,3 +166,20 @@ def test_too_few_rows_keep_everything_with_a_warning():
 def test_feature_minimize_returns_the_table_less_some_columns():
     X, y = mixed_table()
     assert feature_minimize(X, y, np.arange(len(X)), 0.01).equals(X[["colour", "size"]])
+
+
+def test_without_a_scoring_the_ranking_is_kept_and_a_score_that_hides_its_loss_is_named():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(3000, 3)), columns=["a", "b", "noise"])
+    # So rare a class that hardly any chance passes 0.5, whatever the model reads.
+    y = rng.random(3000) < 1 / (1 + np.exp(3.2 - 0.6 * X["a"] - 0.6 * X["b"]))
+
+    def report(scoring):
+        options = {"scoring": scoring, "coarsen": False, "random_state": 0}
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", PrivacyWarning)
+            return FeatureMinimizer(LogisticRegression(), **options).fit(X, y).report_
+
+    assert report(None).kept == ("a", "b")
+    blind = report("accuracy")
+    assert len(blind.kept) == 1 and any("hides a loss of ranking" in n for n in blind.notes)

@@ -138,7 +138,8 @@ class CloneComparison:
 
     def _apart(self, stored: _Behaviour, clones: list[_Behaviour]) -> bool:
         scores = np.array([clone.scores for clone in clones])
-        gap = self._halves.interval(stored.scores - scores.mean(axis=0), alpha=0.002)
+        gaps = stored.scores - scores.mean(axis=0)
+        gap = self._halves.interval(gaps, alpha=0.002, long_tail=False)
         by_chance = math.hypot(gap.high - gap.estimate, _MIN_Z * scores[:, 0].std(ddof=1))
         size = max(abs(stored.scores[0]), abs(scores[:, 0].mean()))
         return bool(abs(gap.estimate) > max(by_chance, _MAX_SCORE_GAP * size))

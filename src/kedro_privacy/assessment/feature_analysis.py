@@ -94,7 +94,8 @@ class FeatureAnalyzer:
     def stored_score(self) -> Interval:
         """The test score of the model as it was fitted."""
         halves = self._holdout.halves
-        score = halves.interval(score_model(self.model, self.test, self.metric, halves).metric)
+        values = score_model(self.model, self.test, self.metric, halves).metric
+        score = halves.interval(values, long_tail=not self.metric.is_bounded)
         if score.high < self._refitted_score - _FAR_BELOW * abs(self._refitted_score):
             raise DataError(
                 f"The stored model scores {score.estimate:.4g} on the test rows, and a clone "

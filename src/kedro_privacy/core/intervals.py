@@ -151,16 +151,23 @@ class HalfSamples:
                 values.append(math.nan)
         return np.array(values, dtype=float)
 
-    def interval(self, values: np.ndarray, unseen: float = 0.0, alpha: float = ALPHA) -> Interval:
-        return half_sample_interval(values, self.clusters, unseen, alpha)
+    def interval(
+        self, values: np.ndarray, unseen: float = 0.0, alpha: float = ALPHA, long_tail: bool = True
+    ) -> Interval:
+        return half_sample_interval(values, self.clusters, unseen, alpha, long_tail)
 
 
 def half_sample_interval(
-    values: np.ndarray, clusters: int, unseen: float = 0.0, alpha: float = ALPHA
+    values: np.ndarray,
+    clusters: int,
+    unseen: float = 0.0,
+    alpha: float = ALPHA,
+    long_tail: bool = True,
 ) -> Interval:
     """The interval for what `HalfSamples` gave, or for any function of such arrays.
 
-    `unseen` is how far the truth may lie off although every half agrees.
+    `unseen` is how far the truth may lie off although every half agrees. `long_tail` allows for
+    a few rows that weigh far more than the rest, which none can in an accuracy or an AUC.
     """
     estimate, deviations = float(values[0]), values[1:] - values[0]
     known = np.isfinite(deviations)
@@ -169,7 +176,7 @@ def half_sample_interval(
     error = math.sqrt(np.mean(deviations[known] ** 2))
     freedom = _GROUPS - 1 if clusters >= _GROUPS else 1 / (1 / (clusters - 1) + 1 / known.sum())
     below = above = t = _t_for(alpha, freedom)
-    if clusters >= _GROUPS and error > 0:
+    if clusters >= _GROUPS and error > 0 and long_tail:
         # Each group's part in the estimate, which balanced halves give away.
         parts = np.where(known, deviations, 0) @ _SIGNS / _GROUPS
         skew = float(np.sum(parts**3) / max(np.sum(parts**2), 1e-300) ** 1.5)

@@ -65,7 +65,7 @@ class Choice:
     def score(self) -> Interval:
         values = self._pooled("metric", intervals=True)
         assert values is not None
-        return half_sample_interval(values, self._clusters)
+        return self._interval("metric", values)
 
     def loss(self, reference: "Choice", alpha: float = ALPHA) -> Interval:
         """The share of the reference's score that is lost, paired by row."""
@@ -82,7 +82,7 @@ class Choice:
             return Interval(estimate=0.0, low=0.0, high=0.0)
         # A smooth score moves with every row, so it has no such blind spot.
         unseen = 0.0 if kind == "smooth" else self.resolution
-        return half_sample_interval(relative_loss(theirs, own), self._clusters, unseen, alpha)
+        return self._interval(kind, relative_loss(theirs, own), unseen, alpha)
 
     def holds(self, reference: "Choice", threshold: float) -> bool:
         """Whether the loss is within the threshold.
@@ -105,15 +105,18 @@ class Choice:
         for kind in kinds:
             theirs, own = (each._pooled(kind, intervals=False) for each in (reference, self))
             if theirs is not None and own is not None:
-                loss = half_sample_interval(relative_loss(theirs, own), self._clusters)
+                loss = self._interval(kind, relative_loss(theirs, own))
                 margin = min(loss.high - loss.estimate, threshold) / 2
                 if not within(loss.estimate + margin, threshold):
                     return False
         return True
 
-    @property
-    def _clusters(self) -> int:
-        return max(holdout.halves.clusters for holdout in self.holdouts)
+    def _interval(
+        self, kind: Kind, values: np.ndarray, unseen: float = 0.0, alpha: float = ALPHA
+    ) -> Interval:
+        clusters = max(holdout.halves.clusters for holdout in self.holdouts)
+        bounded = kind == "ranking" or (kind == "metric" and self.holdouts[0].metric.is_bounded)
+        return half_sample_interval(values, clusters, unseen, alpha, long_tail=not bounded)
 
     def _pooled(self, kind: Kind, intervals: bool) -> np.ndarray | None:
         """The mean over the holdouts, on all their rows and then on each half."""

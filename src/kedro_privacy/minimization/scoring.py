@@ -29,6 +29,7 @@ MAX_TRAIN_ROWS = 50_000
 MAX_TEST_ROWS = 25_000
 TRIVIAL = CollectionPlan(())
 """No columns: the model that always gives the same answer."""
+_BOUNDED = ("accuracy", "average_precision", "balanced_", "f1", "precision", "recall", "roc_auc")
 _RESPONSES = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 
 
@@ -60,6 +61,11 @@ class Metric:
                 "Give one name from sklearn.metrics.get_scorer_names(), or a callable."
             )
         return cls(scoring, get_scorer(scoring), by_name=True)
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether one row can move it only a little, unlike a squared error or a log loss."""
+        return self.by_name and self.name.startswith(_BOUNDED)
 
     @property
     def is_smooth(self) -> bool:

@@ -30,7 +30,9 @@ def _compare(measured: Measurements, policy: ModelPolicy) -> _Comparison | None:
         return None
     floor, score = floor_of(baseline, policy.threshold), measured.test_score
     # The baseline was measured on about as many rows, so the difference has twice the variance.
-    noise = _ONE_SIDED * math.sqrt(2) * (score.high - score.estimate)
+    # The shorter side is taken, so that a long tail excuses nothing.
+    half_width = min(score.high - score.estimate, score.estimate - score.low)
+    noise = _ONE_SIDED * math.sqrt(2) * half_width
     if policy.strict or not math.isfinite(noise):
         noise = 0.0
     reaches = score.estimate >= floor - 1e-9 * abs(floor)
