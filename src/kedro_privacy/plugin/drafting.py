@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from kedro_privacy.plugin.draft import Draft, Guess
+from kedro_privacy.plugin.scores import REASONS
 
 _HEADER = """\
 # yaml-language-server: $schema=./privacy.schema.json
@@ -67,7 +68,10 @@ def _entry(draft: Draft, contracts: Mapping[str, str]) -> str:
     if not (draft.subject or draft.other_subjects):
         lines.append("    # subject: {dataset: a_table, column: its_id}")
     lines.append(f"    sensitive: [{', '.join(map(_text, draft.sensitive))}]")
-    lines.append(f"    scoring: {draft.scoring}" if draft.scoring else "    # scoring: r2")
+    if draft.scoring:
+        lines += [f"    # {REASONS[draft.scoring]}", f"    scoring: {draft.scoring}"]
+    else:
+        lines.append("    # scoring: r2")
     if draft.thresholds:
         lines.append("    # Does it decide at another probability than 0.5? The project has these:")
         lines += [f"    # decision_threshold: {_flow(each)}" for each in draft.thresholds[:12]]
