@@ -14,6 +14,18 @@ class ModelDigest(NamedTuple):
     """For a model that is a folder, in-toto's `dirHash` of it."""
 
 
+class Step(NamedTuple):
+    """A piece of the team's code that makes some datasets from others, such as a Kedro node."""
+
+    name: str
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    run: Callable[[Mapping[str, Any]], Mapping[str, Any]]
+    """From the inputs to the outputs, both by name. It stores none of them."""
+    refusal: str | None = None
+    """Why it must not be run, in words that follow its name."""
+
+
 class ModelSource(Protocol):
     """A Kedro project, files on a disk, or objects in memory.
 
@@ -47,6 +59,14 @@ class ModelSource(Protocol):
     def upstream(self, datasets: Iterable[str]) -> list[str]:
         """These datasets and all that feed them, the earliest first."""
         return list(dict.fromkeys(datasets))
+
+    def lineage(self, datasets: Iterable[str]) -> list[Step]:
+        """The steps that lead to these datasets, the earliest first."""
+        return []
+
+    def as_given(self, dataset: str, at_any_cost: bool) -> Any:
+        """The dataset as a step is given it. None if it is costly, or a step must run to make it."""
+        return self.load(dataset)
 
     def trainer_inputs(self) -> list[str]:
         """The datasets that the model is trained from, where that is known."""

@@ -1,0 +1,72 @@
+"""A project's nodes as steps that can be run again on other rows, and which of them must not be."""
+
+import inspect
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from kedro.pipeline.node import Node
+
+from kedro_privacy.assessment.source import Step
+from kedro_privacy.plugin.loader import Loader, copied
+from kedro_privacy.plugin.node_code import NodeCode
+from kedro_privacy.plugin.project import MAX_CHEAP_BYTES, Project, is_parameter
+
+_SAVING = re.compile(
+    r"to_(sql|gbq|parquet|feather|hdf|orc|excel|pickle)|(write|sink)_\w+|save(_\w+|AsTable)?"
+    r"|log_(artifacts?|metrics?|params?|model|table|dict|text|figure|input)|set_tags?"
+    r"|execute(many)?|commit|upload\w*|put_object|insert_(one|many)"
+)
+"""Calls that may write from compiled code or to a service, where Python cannot stop them."""
+_READABLE = ("pandas.", "polars.", "pickle.", "json.", "yaml.", "text.")
+
+
+def steps_to(project: Project, loader: Loader, datasets: Iterable[str]) -> list[Step]:
+    made: dict[Node, list[str]] = {}
+    for name in project.upstream(datasets):
+        if node := project.producer(name):
+            made.setdefault(node, []).append(name)
+    return [_step(loader, node, outputs) for node, outputs in made.items()]
+
+
+def is_cheap(project: Project, name: str) -> bool:
+    """Whether it is a small local file, of a type that loads with no service."""
+    entry = project.entry(name)
+    kind, path = str(entry.get("type")), str(entry.get("filepath", "://"))
+    if "://" in path or not any(each in kind for each in _READABLE):
+        return False
+    try:
+        stored = project.location(name)
+        return bool(stored.fs.du(stored.path) <= MAX_CHEAP_BYTES)
+    except Exception:
+        # Loading it then says what is wrong.
+        return True
+
+
+def _step(loader: Loader, node: Node, outputs: list[str]) -> Step:
+    def run(given: Mapping[str, Any]) -> dict[str, Any]:
+        parameters = {name: copied(loader[name]) for name in node.inputs if is_parameter(name)}
+        # A transcoded dataset is saved under one name, and loaded under another.
+        made = {name.split("@")[0]: data for name, data in node.run(parameters | dict(given)).items()}
+        return {name: made[name.split("@")[0]] for name in outputs}
+
+    inputs = tuple(name for name in node.inputs if not is_parameter(name))
+    return Step(_name(node), inputs, tuple(outputs), run, _refusal(loader, node))
+
+
+def _name(node: Node) -> str:
+    """Kedro's own name for a node that was given none ends in a hash, or lists its datasets."""
+    return node.name if node._name else str(node._func_name)
+
+
+def _refusal(loader: Loader, node: Node) -> str | None:
+    code = NodeCode.of(node.func)
+    if str(getattr(node.func, "__module__", "")).startswith("kedro_privacy."):
+        return "is one of kedro-privacy's own"
+    if loader.trainers.model_made_by(node) or code.fits_model:
+        return "trains a model"
+    if saving := sorted(filter(_SAVING.fullmatch, code.names)):
+        return f"may save something, with `{saving[0]}`"
+    if inspect.isgeneratorfunction(node.func):
+        return "yields chunks"
+    return None
