@@ -18,7 +18,6 @@ from kedro_privacy.assessment.result import Assessment
 from kedro_privacy.core.documents import validated
 from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.evidence.policy import ModelPolicy
-from kedro_privacy.tables.labeled_data import column_names
 
 
 def assess(
@@ -77,7 +76,6 @@ def assess(
         evidence,
         release=job.fairness.release if fairness and fairness.report else None,
         model=None if in_file else content,
-        columns=column_names(job.inputs.table(job.policy.train.X)),
         first_baseline=first_baseline(evidence),
     )
 

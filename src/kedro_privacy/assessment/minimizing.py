@@ -6,7 +6,8 @@ import pandas as pd
 
 from kedro_privacy.assessment.cluster import job_runner
 from kedro_privacy.assessment.contracts import holding
-from kedro_privacy.assessment.feature_analysis import FeatureAnalyzer
+from kedro_privacy.assessment.feature_analysis import FeatureAnalyzer, inputs_digest
+from kedro_privacy.assessment.fields.survey import FieldSurvey
 from kedro_privacy.assessment.model_assessment import ModelAssessment
 from kedro_privacy.assessment.training_settings import decision_threshold
 from kedro_privacy.contracts.contract import DataContract, check
@@ -38,7 +39,8 @@ def minimize_splits(
     tuned = isinstance(terms, StoredValue) and not str(terms.dataset).startswith("params:")
     threshold = None if tuned else decision_threshold(job.source, policy)
     with job_runner(policy, n_jobs) as runner:
-        found = FeatureAnalyzer.of(inputs, model, train, test, threshold).minimize(runner)
+        analyzer = FeatureAnalyzer.of(inputs, model, train, test, threshold)
+        found = FieldSurvey(inputs, train.names).inform(analyzer).minimize(runner)
     spec = CollectionSpec(found.spec or dict.fromkeys(found.result.kept))
     outputs = {train_output: spec.transform(X_train), test_output: spec.transform(X_test)}
     if inputs.aside & {*X_train.index.names}:
@@ -50,5 +52,5 @@ def minimize_splits(
     return (
         outputs[train_output],
         outputs[test_output],
-        found.model_copy(update={"contracts": results}),
+        found.model_copy(update={"contracts": results, "rests_on": inputs_digest(inputs)}),
     )

@@ -11,6 +11,8 @@ from kedro_privacy.assessment.contracts import Contracts, holding
 from kedro_privacy.assessment.described_split import with_split_made
 from kedro_privacy.assessment.fairness import FairnessAudit
 from kedro_privacy.assessment.feature_analysis import SEED, FeatureAnalyzer, inputs_digest
+from kedro_privacy.assessment.fields.pipeline_inputs import ignored_columns
+from kedro_privacy.assessment.fields.survey import FieldSurvey
 from kedro_privacy.assessment.forbidden_inputs import forbidden_inputs
 from kedro_privacy.assessment.inputs import Inputs, digest_data
 from kedro_privacy.assessment.ldp_tables import budget_usage
@@ -29,6 +31,7 @@ from kedro_privacy.core.status import Status
 from kedro_privacy.evidence.changes import changes_since, retired_features
 from kedro_privacy.evidence.checks.epsilon import check_ledger_continuity
 from kedro_privacy.evidence.checks.training import training as judge_training
+from kedro_privacy.evidence.fields import Inventory
 from kedro_privacy.evidence.formats import load_analysis, load_evidence
 from kedro_privacy.evidence.policy import ModelPolicy, Rows
 from kedro_privacy.evidence.policy_sections import StoredValue
@@ -99,10 +102,16 @@ class ModelAssessment:
         self._require_unchanged(fingerprint.model)
         self._refuse_foreign_baseline()
         train, score, training = analyzer.train, analyzer.stored_score, self.training(runner)
+        own = self._own_analysis
+        survey = FieldSurvey(self.inputs, [f.name for f in own.features] if own else train.names)
+        if own is None:
+            analyzer = survey.inform(analyzer)
         found = self._own_analysis or analyzer.audit(self._baseline, runner)
         retired = (*retired_features(self._earlier, train.names), *stored.dropped)
         retired = tuple(dict.fromkeys(retired))
         columns = [*(feature.name for feature in found.features), *retired, *self.inputs.aside]
+        inventory = survey.inventory(found, ignored_columns(self.as_stored.model, train))
+        columns += [field.column for field in inventory.fields if field.mark and not field.roles]
         contracts = self._contract_results(found)
         fairness = self._fairness(training, contracts)
         risks = attack_model(ModelTarget(analyzer.model, train, analyzer.test, SEED))
@@ -126,8 +135,9 @@ class ModelAssessment:
             baseline=self._baseline,
             contracts=contracts,
             validation=fairness,
+            inventory=inventory,
             flow=flow.trace(self.source, self.policy.datasets, dict.fromkeys(columns)),
-            notes=self._notes(retired),
+            notes=self._notes(retired, inventory),
             spending=self._budget_usage(),
         )
         changes = changes_since(self._earlier, measured)
@@ -288,7 +298,7 @@ class ModelAssessment:
             )
         return columns
 
-    def _notes(self, retired: tuple[str, ...]) -> tuple[str, ...]:
+    def _notes(self, retired: tuple[str, ...], inventory: Inventory) -> tuple[str, ...]:
         policy, notes = self.policy, []
         if policy.audit.epsilon and self.inputs.shares_people():
             notes.append(
@@ -297,7 +307,9 @@ class ModelAssessment:
             )
         known = {*self._analyzer.train.names, *retired, *policy.sensitive}
         known |= {str(label) for name in self.inputs.data for label in self.inputs.table(name)}
+        known |= {name for field in inventory.fields for name in field.names}
         named = [*policy.declared.special_categories, *policy.justifications]
+        named += [*policy.fields.purposes, *policy.fields.marks, *policy.fields.sources]
         named += [name for group in policy.feature_groups.values() for name in group]
         if unknown := [name for name in dict.fromkeys(named) if name not in known]:
             notes.append(f"The policy names {listed(unknown)}, which none of its datasets has.")

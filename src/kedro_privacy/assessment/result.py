@@ -10,6 +10,7 @@ import pandas as pd
 from kedro_privacy.audit.release import AuditRelease
 from kedro_privacy.core.files import require_writable, write_atomically
 from kedro_privacy.evidence.cautions import cautions
+from kedro_privacy.evidence.field_findings import field_findings
 from kedro_privacy.evidence.record import Evidence
 from kedro_privacy.evidence.statement import Verdict
 from kedro_privacy.report import wording
@@ -31,11 +32,10 @@ class Assessment:
         *,
         release: AuditRelease | None,
         model: bytes | None,
-        columns: tuple[str, ...],
         first_baseline: float | None,
     ) -> None:
         self._evidence, self._release, self._model = evidence, release, model
-        self._columns, self._first_baseline = columns, first_baseline
+        self._first_baseline = first_baseline
 
     @property
     def verdict(self) -> Verdict:
@@ -51,22 +51,28 @@ class Assessment:
 
     @property
     def fields(self) -> pd.DataFrame:
-        """A row for each column of X: its `finding`, and whether to `keep` it.
+        """A row for each field but the label: its `finding`, and whether to `keep` it.
 
-        A finding is "needed", "removable", "undetermined", or "unused" for a column that the model
-        does not read. `loss` is the share of the score that is lost without it, and `low` and
-        `high` are the ends of its 95% interval.
+        A field is a column of X, or a one-hot block of them. A finding is "needed", "removable",
+        "undetermined", or "unused" for a field that the model does not read. `loss` is the share
+        of the score that is lost without it, and `low` and `high` are the ends of its 95% interval.
+        `role` says what it is used for, `mark` which identifier or special category it seems to
+        be, and `features` which columns the model reads it through.
         """
-        record = self._evidence.predicate
-        rows = dict.fromkeys(self._columns, ("unused", False, None, None, None))
-        rows.pop(record.policy.label or "", None)
-        found: dict[str, tuple[Any, ...]] = {}
-        for feature in record.measured.study.features:
-            loss = feature.loss
-            ends = (loss.estimate, loss.low, loss.high) if loss else (None, None, None)
-            found[feature.name] = (feature.finding, feature.kept, *ends)
-        table = _frame({**rows, **found}, "field", ["finding", "keep", "loss", "low", "high"])
-        return table.astype({"loss": float, "low": float, "high": float})
+        record, rows = self._evidence.predicate, {}
+        for each in field_findings(record.measured, record.policy):
+            field, loss = each.field, each.loss
+            if field.roles != ("label",):
+                rows[each.name] = (
+                    each.finding or ("undetermined" if "not traced" in field.roles else "unused"),
+                    each.kept or bool(each.other_uses),
+                    *((loss.estimate, loss.low, loss.high) if loss else (None, None, None)),
+                    ", ".join(field.roles) or "unused",
+                    field.mark and field.mark.kind,
+                    field.features,
+                )
+        columns = ["finding", "keep", "loss", "low", "high", "role", "mark", "features"]
+        return _frame(rows, "field", columns).astype({"loss": float, "low": float, "high": float})
 
     @property
     def risks(self) -> pd.DataFrame:
@@ -107,6 +113,7 @@ class Assessment:
         lines = [f"{self._evidence.name}: {wording.verdict(self._evidence)}"]
         lines += map(wording.check_line, record.checks)
         lines += [f"Note: {caution}" for caution in (*cautions(record), *self._baseline_note())]
+        lines += wording.idle_fields(record)
         return wording.printable("\n".join([*lines, wording.advice(record)]))
 
     def _repr_html_(self) -> str:

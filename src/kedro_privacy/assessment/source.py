@@ -65,7 +65,7 @@ class ModelSource(Protocol):
         return []
 
     def as_given(self, dataset: str, at_any_cost: bool) -> Any:
-        """The dataset as a step is given it. None if it is costly, or a step must run to make it."""
+        """The dataset as a step takes it. None if it is costly, or a step must run to make it."""
         return self.load(dataset)
 
     def trainer_inputs(self) -> list[str]:

@@ -15,6 +15,9 @@ def cautions(record: Predicate) -> list[str]:
     if record.policy.refit_on_all_rows:
         found.append(FROM_A_CLONE)
     found += [*measured.study.result.notes, *measured.study.notes, *measured.notes]
+    if measured.inventory and (gaps := measured.inventory.gaps):
+        more = f" The report has {len(gaps) - 1} more such notes." if len(gaps) > 1 else ""
+        found.append(f"Not every field could be traced. {gaps[0]}{more}")
     if measured.baseline is None and measured.training is not None:
         found.append("The policy has no `baseline`, so a worse model would pass too.")
     if measured.validation and measured.validation.problem:
@@ -31,6 +34,8 @@ def not_tested(record: Predicate) -> list[str]:
         absent.append("inferring sensitive attributes")
     if measured.training is None:
         absent.append("which rows the model was trained on")
+    if measured.inventory is None:
+        absent.append("which collected fields are unused")
     if measured.baseline is None:
         absent.append("the score against a baseline")
     audit = measured.validation.report if measured.validation else None

@@ -21,6 +21,7 @@ from kedro_privacy.audit.limits import LIMITABLE, UNBOUNDED, canonical, checked_
 from kedro_privacy.core.digests import digest_value
 from kedro_privacy.core.documents import Document, Name, Names, Number, read_data, validated
 from kedro_privacy.core.errors import ConfigError, did_you_mean, listed
+from kedro_privacy.evidence.fields import FieldsPolicy
 from kedro_privacy.evidence.policy_sections import (
     AuditPolicy,
     BudgetPolicy,
@@ -118,7 +119,7 @@ class Declared(Document):
     retention: str | None = None
     recipients: str | None = None
     special_categories: Names = ()
-    """Features that fall under GDPR Art. 9."""
+    """Fields or features that fall under GDPR Art. 9."""
     dpo_advice: str | None = None
     controller_decision: str | None = None
 
@@ -172,7 +173,7 @@ class ModelPolicy(Document):
     refit_on_all_rows: bool = False
     """Whether the stored model was fitted on the test rows too. Figures then come from a clone."""
     strict: bool = False
-    """Whether undetermined features need a justification too."""
+    """Whether undetermined fields need a justification too."""
     limits: dict[Annotated[str, AfterValidator(_limitable)], Annotated[Number, Field(ge=0)]] = (
         Field(default_factory=dict)
     )
@@ -183,9 +184,10 @@ class ModelPolicy(Document):
     releases: dict[Name, ReleasePolicy] = Field(default_factory=dict)
     """Noised tables, each by the name that its dataset gets."""
     audit: AuditPolicy = AuditPolicy()
+    fields: FieldsPolicy = FieldsPolicy()
     declared: Declared = Declared()
     justifications: dict[Name, str | None] = Field(default_factory=dict)
-    """For each feature that stays against advice, why."""
+    """For each field or feature that stays against advice, why."""
     waivers: tuple[Waiver, ...] = ()
     scheduler: Name | None = None
     """A Dask scheduler's address. Its workers are sent the rows."""

@@ -8,6 +8,7 @@ from pydantic import Field
 from kedro_privacy.audit.results import AuditReport, GroupEffect, PreprocessingReport
 from kedro_privacy.contracts.results import ContractResult
 from kedro_privacy.core.results import Frozen, Interval
+from kedro_privacy.evidence.fields import Inventory
 from kedro_privacy.evidence.policy import ModelPolicy
 from kedro_privacy.evidence.statement import Judgement, Statement
 from kedro_privacy.evidence.training import Training
@@ -143,6 +144,8 @@ class Measurements(Frozen):
     baseline: float | None
     """The policy's, or else the minimisation pipeline's."""
     contracts: dict[str, ContractResult]
+    inventory: Inventory | None = None
+    """None in evidence from before fields were traced."""
     flow: tuple[Stage, ...] = ()
     spending: BudgetUsage | None = None
     validation: FairnessResult | None = None

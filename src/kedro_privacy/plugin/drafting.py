@@ -23,13 +23,16 @@ _REST = """\
     # decision_threshold: 0.3  # for a classifier that does not cut at 0.5
     # refit_on_all_rows: true  # if the stored model is fitted on the test rows too
     # limits: {singling_out: 0.2}  # or identification, where people have several rows
+    fields:
+      require_reasons: true  # for unused identifiers, and sensitive inputs not shown to be needed
+      # purposes: {an_unused_field: why it is collected}
     declared:  # the gate blocks until the first four are filled in
       controller:
       purpose:
       legal_basis:
       retention:
       recipients:
-    # justifications: {a_feature: why it stays against advice}
+    # justifications: {a_field: why it stays against advice}
     # waivers: [{check: necessity, reason: ..., approver: ..., expires: YYYY-MM-DD}]
 """
 

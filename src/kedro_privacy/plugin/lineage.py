@@ -1,16 +1,18 @@
 """A project's nodes as steps that can be run again on other rows, and which of them must not be."""
 
+import copy
 import inspect
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import pandas as pd
 from kedro.pipeline.node import Node
 
 from kedro_privacy.assessment.source import Step
-from kedro_privacy.plugin.loader import Loader, copied
+from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.node_code import NodeCode
-from kedro_privacy.plugin.project import MAX_CHEAP_BYTES, Project, is_parameter
+from kedro_privacy.plugin.project import Project, is_parameter
 
 _SAVING = re.compile(
     r"to_(sql|gbq|parquet|feather|hdf|orc|excel|pickle)|(write|sink)_\w+|save(_\w+|AsTable)?"
@@ -18,7 +20,9 @@ _SAVING = re.compile(
     r"|execute(many)?|commit|upload\w*|put_object|insert_(one|many)"
 )
 """Calls that may write from compiled code or to a service, where Python cannot stop them."""
-_READABLE = ("pandas.", "polars.", "pickle.", "json.", "yaml.", "text.")
+_READABLE = ("pandas.", "polars.", "pickle.", "json.", "yaml.", "text.", "PartitionedDataset")
+_MAX_BYTES = 100_000_000
+"""Tracing holds a few copies of a table in memory, and a file may unpack to ten times its size."""
 
 
 def steps_to(project: Project, loader: Loader, datasets: Iterable[str]) -> list[Step]:
@@ -26,31 +30,51 @@ def steps_to(project: Project, loader: Loader, datasets: Iterable[str]) -> list[
     for name in project.upstream(datasets):
         if node := project.producer(name):
             made.setdefault(node, []).append(name)
-    return [_step(loader, node, outputs) for node, outputs in made.items()]
+    return [_step(project, loader, node, outputs) for node, outputs in made.items()]
 
 
-def is_cheap(project: Project, name: str) -> bool:
-    """Whether it is a small local file, of a type that loads with no service."""
+def as_given(project: Project, loader: Loader, name: str, at_any_cost: bool) -> Any:
+    """Chunks and partitions are joined here, and a step gets them back as one."""
+    if name in loader or at_any_cost or (project.is_stored(name) and _is_cheap(project, name)):
+        return loader.whole(name)
+    return None
+
+
+def _is_cheap(project: Project, name: str) -> bool:
+    """Whether it is small and local, and of a type that loads with no service."""
     entry = project.entry(name)
-    kind, path = str(entry.get("type")), str(entry.get("filepath", "://"))
+    kind, path = str(entry.get("type")), str(entry.get("filepath") or entry.get("path") or "://")
     if "://" in path or not any(each in kind for each in _READABLE):
         return False
     try:
         stored = project.location(name)
-        return bool(stored.fs.du(stored.path) <= MAX_CHEAP_BYTES)
+        return bool(stored.fs.du(stored.path) <= _MAX_BYTES)
     except Exception:
         # Loading it then says what is wrong.
         return True
 
 
-def _step(loader: Loader, node: Node, outputs: list[str]) -> Step:
+def _in_parts(loader: Loader, name: str, entry: Mapping[str, Any], data: Any) -> Any:
+    """The inverse of `Loader.whole`."""
+    if not isinstance(data, pd.DataFrame | pd.Series):
+        return data
+    if str(entry.get("type")).endswith("PartitionedDataset"):
+        return {min(loader[name]): lambda: data}
+    return iter([data]) if (entry.get("load_args") or {}).get("chunksize") else data
+
+
+def _step(project: Project, loader: Loader, node: Node, outputs: list[str]) -> Step:
     def run(given: Mapping[str, Any]) -> dict[str, Any]:
-        parameters = {name: copied(loader[name]) for name in node.inputs if is_parameter(name)}
+        parameters = {
+            name: copy.deepcopy(loader[name]) for name in node.inputs if is_parameter(name)
+        }
+        parts = {name: _in_parts(loader, name, entries[name], given[name]) for name in inputs}
         # A transcoded dataset is saved under one name, and loaded under another.
-        made = {name.split("@")[0]: data for name, data in node.run(parameters | dict(given)).items()}
+        made = {name.split("@")[0]: data for name, data in node.run(parameters | parts).items()}
         return {name: made[name.split("@")[0]] for name in outputs}
 
     inputs = tuple(name for name in node.inputs if not is_parameter(name))
+    entries = {name: project.entry(name) for name in inputs}
     return Step(_name(node), inputs, tuple(outputs), run, _refusal(loader, node))
 
 

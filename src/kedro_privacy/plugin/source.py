@@ -9,10 +9,10 @@ from kedro.io import DataCatalog
 
 from kedro_privacy.assessment.inputs import digest_data
 from kedro_privacy.assessment.model_assessment import ModelAssessment
-from kedro_privacy.assessment.source import ModelDigest, ModelSource
+from kedro_privacy.assessment.source import ModelDigest, ModelSource, Step
 from kedro_privacy.contracts.contract import DataContract
 from kedro_privacy.core.errors import ConfigError, listed
-from kedro_privacy.plugin import compat, mlflow_pyfunc, mlflow_store
+from kedro_privacy.plugin import compat, lineage, mlflow_pyfunc, mlflow_store
 from kedro_privacy.plugin.layout import policy_path, report_folder
 from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.project import Project, storage_lines
@@ -81,6 +81,12 @@ class KedroSource(ModelSource):
 
     def upstream(self, datasets: Iterable[str]) -> list[str]:
         return self._project.upstream(datasets)
+
+    def lineage(self, datasets: Iterable[str]) -> list[Step]:
+        return lineage.steps_to(self._project, self._loader, datasets)
+
+    def as_given(self, dataset: str, at_any_cost: bool) -> Any:
+        return lineage.as_given(self._project, self._loader, dataset, at_any_cost)
 
     def trainer_inputs(self) -> list[str]:
         trainer = self._project.producer(self.name)

@@ -9,17 +9,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from kedro_privacy.audit.results import AuditReport
 from kedro_privacy.evidence.cautions import cautions, not_tested
+from kedro_privacy.evidence.field_findings import FieldFinding, field_findings
 from kedro_privacy.evidence.policy_sections import is_filled
 from kedro_privacy.evidence.portraits import PortraitEvidence
 from kedro_privacy.evidence.record import Evidence
 from kedro_privacy.evidence.waivers import waiver_state
-from kedro_privacy.minimization.results import Feature
 from kedro_privacy.report import plots, wording
 from kedro_privacy.risk.attacks import risk_names, risk_title
 
-# Features and groups listed, so that the page stays printable. The evidence holds all of them.
+# Fields and groups listed, so that the page stays printable. The evidence holds all of them.
 MAX_ROWS = 500
 MAX_GROUPS = 60
+MAX_FEATURES = 8
 # The templates number the sections that every report has, and these follow them.
 _FIRST_OPTIONAL_SECTION = 9
 
@@ -27,7 +28,11 @@ _FIRST_OPTIONAL_SECTION = 9
 def html(evidence: Evidence) -> str:
     record = evidence.predicate
     measured = record.measured
-    features = _in_reading_order(measured.study.features)
+    fields = field_findings(measured, record.policy)
+    inputs = _in_reading_order([each for each in fields if each.features])
+    # Where not all can be listed, the marked ones must be.
+    shown = sorted(fields, key=lambda each: len(fields) > MAX_ROWS and not each.field.mark)
+    unused = [each.field.column for each in fields if each.unused]
     return _page(
         "report.html",
         evidence=evidence,
@@ -39,9 +44,11 @@ def html(evidence: Evidence) -> str:
         not_tested=not_tested(record),
         waivers=[(each, waiver_state(each, record)) for each in record.policy.waivers],
         risk_titles={name: risk_title(name) for name in risk_names(record.policy.sensitive)},
-        features=features[:MAX_ROWS],
-        unlisted=len(features[MAX_ROWS:]),
-        unwanted={*measured.study.result.dropped, *measured.retired},
+        inputs=inputs[:MAX_ROWS],
+        unlisted=len(inputs[MAX_ROWS:]),
+        fields=shown[:MAX_ROWS],
+        unlisted_fields=len(shown[MAX_ROWS:]),
+        unwanted={*measured.study.result.dropped, *measured.retired, *unused},
         section=partial(next, count(_FIRST_OPTIONAL_SECTION)),
         overview_plot=plots.before_and_after(measured),
         feature_plot=plots.features(measured),
@@ -68,6 +75,7 @@ def _page(template: str, **values: Any) -> str:
     environment.filters["as"] = format
     environment.tests["filled"] = is_filled
     shared = {"wording": wording, "plots": plots, "most_groups": MAX_GROUPS}
+    shared["most_features"] = MAX_FEATURES
     return wording.printable(environment.get_template(template).render(**shared, **values))
 
 
@@ -81,8 +89,17 @@ def embedded(evidence: Evidence) -> str:
     return f"<div>{style}{plain}</div>"
 
 
-def _in_reading_order(features: tuple[Feature, ...]) -> list[Feature]:
+def _in_reading_order(fields: list[FieldFinding]) -> list[FieldFinding]:
     """The most needed first, each followed by those that are interchangeable with it."""
-    ranked = sorted(features, key=lambda f: (not f.kept, -f.loss.estimate if f.loss else 0))
-    rank = {feature.name: position for position, feature in enumerate(ranked)}
-    return sorted(ranked, key=lambda f: min(rank.get(n, len(rank)) for n in (f.name, *f.like)))
+
+    def worth(field: FieldFinding) -> float:
+        return max((each.loss.estimate for each in field.features if each.loss), default=0)
+
+    ranked = sorted(fields, key=lambda field: (not field.kept, -worth(field)))
+    rank = {each.name: at for at, field in enumerate(ranked) for each in field.features}
+
+    def place(field: FieldFinding) -> int:
+        alike = (name for each in field.features for name in (each.name, *each.like))
+        return min(rank.get(name, len(ranked)) for name in alike)
+
+    return sorted(ranked, key=place)

@@ -3,13 +3,13 @@
 import re
 
 from kedro_privacy.core.errors import listed
-from kedro_privacy.evidence.policy import ModelPolicy
+from kedro_privacy.evidence.field_findings import FieldFinding, field_findings
 from kedro_privacy.evidence.record import Measurements, Predicate
-from kedro_privacy.evidence.special_categories import special_category
+from kedro_privacy.evidence.special_categories import legal_class
 from kedro_privacy.evidence.statement import Check, Statement
 from kedro_privacy.federated.results import PortraitReport
 from kedro_privacy.ldp.guarantee import meaning as meaning
-from kedro_privacy.minimization.results import Feature, Minimization
+from kedro_privacy.minimization.results import Minimization
 from kedro_privacy.risk.attacks import attack_for, risk_title
 
 _METRICS = {
@@ -39,15 +39,43 @@ def printable(text: object) -> str:
     return _CONTROL.sub("\ufffd", str(text))
 
 
-def marks(feature: Feature, policy: ModelPolicy) -> list[str]:
-    found = []
-    if feature.name in policy.sensitive:
-        found.append("sensitive (declared)")
-    if feature.name in policy.declared.special_categories:
-        found.append("special category, Art. 9 (declared)")
-    elif kind := special_category(feature.name):
-        found.append(f"name suggests Art. 9: {kind}")
-    return found
+def marks(found: FieldFinding) -> list[str]:
+    texts = ["sensitive (declared)"] if found.sensitive else []
+    if mark := found.field.mark:
+        what = f"{legal_class(mark.kind)}: {mark.kind}"
+        if mark.basis == "values":
+            texts.append(f"{what}, in {mark.matches:,} of {mark.scanned:,} values scanned")
+        else:
+            texts.append(f"name suggests {what}" if mark.basis == "name" else f"{what} (declared)")
+    return texts
+
+
+def roles(found: FieldFinding) -> str:
+    words = {"blank filter": "row filter, through its blanks alone"}
+    return "; ".join(words.get(role, role) for role in found.field.roles) or "unused"
+
+
+def idle_fields(record: Predicate, most: int = 12) -> list[str]:
+    """A sentence on each kind of field that is collected, and not shown to reach the model."""
+    fields = field_findings(record.measured, record.policy)
+    sentences = []
+    for title, role in (
+        ("Collected, and unused by this model", ()),
+        ("Unused, but for blanks that drop rows", ("blank filter",)),
+        ("Not traced, so perhaps in use", ("not traced",)),
+    ):
+        if found := [each for each in fields if each.field.roles == role]:
+            found.sort(key=lambda each: each.field.mark is None)
+            rest = f" and {len(found) - most} more" if len(found) > most else ""
+            sentences.append(f"{title}: {', '.join(map(_with_kind, found[:most]))}{rest}.")
+    return sentences
+
+
+def _with_kind(found: FieldFinding) -> str:
+    notes = [found.field.mark.kind] if found.field.mark else []
+    if found.purpose:
+        notes.append("has a stated purpose")
+    return f"{found.name!r} ({'; '.join(notes)})" if notes else repr(found.name)
 
 
 def verdict(evidence: Statement) -> str:
@@ -131,14 +159,27 @@ def advice(record: Predicate, most: int = 12) -> str:
         return "No advice can be given: nothing could be measured."
     if measured.study.coarse and record.policy.coarsen:
         return f"The policy asks for coarsening. {coarse_advice(measured, most)}"
+    fields = [each for each in field_findings(measured, record.policy) if each.features]
     if not (result.dropped or result.coarsened):
-        return "Keep every feature: no smaller set was found to hold the threshold."
-    keep, drop = listed(result.kept, most), listed(result.dropped, most)
+        return (
+            "Keep every field that the model reads: no smaller set was found to hold the threshold."
+        )
+    keep = listed((each.name for each in fields if each.kept), most)
     if measured.minimized:
-        coarse = f", {len(result.coarsened)} of them coarsened" if result.coarsened else ""
+        coarse = f", with {len(result.coarsened)} features coarsened" if result.coarsened else ""
         return f"Minimising kept {keep}{coarse}. That lost {_effect(result)}"
-    text = f"Keep {keep}. Drop {drop}. That loses {_effect(result)}"
-    if justified := [name for name in result.dropped if record.policy.justifies(name)]:
+    going = [each for each in fields if not each.kept]
+    text = f"Keep {keep}."
+    if going:
+        text += f" Drop {listed((each.name for each in going), most)}."
+    gone = {feature.name for each in going for feature in each.features}
+    fed = {feature.name for each in fields for feature in each.features}
+    if spare := [name for name in result.dropped if name in fed - gone]:
+        text += f" Of the kept fields' features, drop {listed(spare, most)}."
+    text += f" That loses {_effect(result)}"
+    if still := [each.name for each in going if each.other_uses]:
+        text += f" Outside the model, the pipeline may still need {listed(still, most)}."
+    if justified := [each.name for each in going if each.justification]:
         text += (
             f" The policy justifies keeping {listed(justified, most)}, which these figures leave "
             "out."

@@ -58,7 +58,9 @@ def is_unique(column: pd.Series) -> bool:
 def _distinct(column: pd.Series) -> np.ndarray:
     """Numbers count as floats, since a join may have made them so."""
     filled = column.dropna()
-    return np.asarray(pd.unique(hashes(filled.astype(float) if filled.dtype.kind in "iuf" else filled)))
+    return np.asarray(
+        pd.unique(hashes(filled.astype(float) if filled.dtype.kind in "iuf" else filled))
+    )
 
 
 def stayed_in_place(before: Table, after: Table) -> bool:

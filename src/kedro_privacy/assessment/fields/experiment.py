@@ -28,8 +28,6 @@ from kedro_privacy.evidence.fields import Role
 
 SAMPLE_ROWS = 1_000
 """On this many, a run takes about as long as on ten: pandas spends its time on each column."""
-MAX_ROWS = 200_000
-"""The rows on which a column is confirmed to do nothing. A node takes about a second on them."""
 _MIN_OUTPUT_ROWS = 60
 """A join of samples that leaves fewer has lost its rows, and shows too little."""
 
@@ -47,7 +45,7 @@ def effects(
 ) -> dict[Column, Effect]:
     """`wanted` holds, for each output that leads to the model, the columns of it that do."""
     columns = [Column(dataset, name) for dataset in inputs for name in inputs[dataset].columns]
-    whole = _first_trial(run, inputs, wanted, [MAX_ROWS])
+    whole = _first_trial(run, inputs, wanted, [max(map(len, inputs.values()))])
     sample = whole
     if max(map(len, inputs.values())) > 2 * SAMPLE_ROWS:
         with suppress(UntraceableError):
@@ -61,7 +59,20 @@ def effects(
     if whole is not sample:
         idle = [each for each in columns if study.is_idle(each) and not study.found[each].roles]
         study.confirm(whole, _with_blanks(whole, idle), move_blanks)
+    for column in columns:
+        # One that is blank throughout cannot be disturbed.
+        if whole.values(column).isna().all():
+            study.give_up(column)
     return study.concluded(inputs, whole.intact)
+
+
+def further_effects(
+    run: Run, inputs: Mapping[str, Table], wanted: set[Column], columns: Sequence[Column]
+) -> dict[Column, Effect]:
+    """What these columns do to `wanted` on all the rows, where a sample showed nothing."""
+    study = _Study(wanted)
+    study.confirm(Trial(run, inputs, {each.dataset for each in wanted}), columns, scramble)
+    return study.found
 
 
 def _with_blanks(trial: Trial, columns: Sequence[Column]) -> list[Column]:
@@ -97,7 +108,7 @@ def _samples(inputs: Mapping[str, Table], size: int) -> Iterator[Mapping[str, Ta
     rows: dict[int, np.ndarray] = {}
     for table in (inputs[name] for name in long):
         drawn = np.random.default_rng(0).choice(len(table), size, replace=False)
-        telling = table.take(np.arange(min(len(table), MAX_ROWS))).telling_rows()
+        telling = table.telling_rows()
         rows[len(table)] = np.union1d(rows.get(len(table), drawn), telling)
     cut = {name: inputs[name].take(rows[len(inputs[name])]) for name in long}
     yield {**inputs, **cut}
@@ -118,6 +129,10 @@ class _Study:
     def is_idle(self, column: Column) -> bool:
         effect = self.found[column]
         return not effect.feeds and effect.roles <= {"blank filter"}
+
+    def give_up(self, column: Column) -> None:
+        self.found[column].roles.add("not traced")
+        self.found[column].feeds |= {each for each in self.wanted if each.name == column.name}
 
     def survey(self, trial: Trial, columns: Sequence[Column], probe: Probe) -> None:
         """Columns that move rows would hide what the others do, so they are set apart first."""
@@ -154,7 +169,9 @@ class _Study:
         runs = next(n for n in count(2) if math.comb(n, n // 2) >= len(columns))
         if runs >= len(columns):
             return columns
-        owners = dict(zip(map(frozenset, combinations(range(runs), runs // 2)), columns, strict=False))
+        owners = dict(
+            zip(map(frozenset, combinations(range(runs), runs // 2)), columns, strict=False)
+        )
         seen: dict[Column, set[int]] = defaultdict(set)
         for at in range(runs):
             change = trial.change([each for code, each in owners.items() if at in code], probe)
@@ -190,7 +207,9 @@ class _Study:
         self, inputs: Mapping[str, Table], outputs: Mapping[str, Table]
     ) -> dict[Column, Effect]:
         """A key changes every column that it fetches, and is the source of none that has another."""
-        found = {each: effect for each, effect in self.found.items() if effect.feeds or effect.roles}
+        found = {
+            each: effect for each, effect in self.found.items() if effect.feeds or effect.roles
+        }
         keys = {
             column
             for column, effect in found.items()
@@ -203,7 +222,9 @@ class _Study:
         for column in unclear:
             effect = found[column]
             namesakes = {output for output in self.wanted if output.name == column.name}
-            effect.feeds = namesakes | (orphans if column in self._unclear else orphans & effect.feeds)
+            effect.feeds = namesakes | (
+                orphans if column in self._unclear else orphans & effect.feeds
+            )
             if column in keys:
                 effect.roles = {"join key"}
         return found
@@ -213,7 +234,9 @@ class _Study:
         table = inputs[column.dataset]
         return column in self._upsetting and any(
             not are_stacked(table, inputs[other.dataset])
-            and comparing.overlap(table.columns[column.name], inputs[other.dataset].columns[other.name])
+            and comparing.overlap(
+                table.columns[column.name], inputs[other.dataset].columns[other.name]
+            )
             for other in self._upsetting
         )
 

@@ -34,14 +34,14 @@ def guarded(side_effects: bool = False) -> Iterator[None]:
     """Quiet, seeded, and unable to write or connect through Python. It is no sandbox."""
     _install()
     thread, logs_off = threading.get_ident(), logging.root.manager.disable
-    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    states = random.getstate(), np.random.get_state()
     refused: list[str] = []
     try:
         with redact_errors("The node"):
             logging.disable()
             # A split with no seed of its own then draws the same rows in every run.
             random.seed(0)
-            np.random.seed(0)  # noqa: NPY002
+            np.random.seed(0)
             if not side_effects:
                 _refused[thread] = refused
             try:
@@ -56,7 +56,7 @@ def guarded(side_effects: bool = False) -> Iterator[None]:
     finally:
         logging.disable(logs_off)
         random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002
+        np.random.set_state(states[1])
     raise failure
 
 

@@ -3,13 +3,15 @@
 import copy
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
-from kedro_privacy.assessment.fields.experiment import MAX_ROWS, effects
+from kedro_privacy.assessment.fields.experiment import Effect, effects, further_effects
 from kedro_privacy.assessment.fields.guard import UntraceableError, guarded
 from kedro_privacy.assessment.fields.probes import Table
-from kedro_privacy.assessment.fields.trial import Column
+from kedro_privacy.assessment.fields.trial import Column, Run
 from kedro_privacy.assessment.source import ModelSource, Step
 from kedro_privacy.core.errors import ConfigError, PrivacyError, did_you_mean
 from kedro_privacy.evidence.fields import FieldsPolicy, Role
@@ -18,6 +20,16 @@ from kedro_privacy.evidence.fields import FieldsPolicy, Role
 class Use(NamedTuple):
     role: Role
     feature: str | None = None
+
+
+_HARMLESS = ("blank filter", "fairness measurement", "person's id")
+"""Uses that do not stop a field from being called removable."""
+
+
+class _Experiment(NamedTuple):
+    chain: list[Step]
+    inputs: dict[str, Table]
+    made: dict[str, Table]
 
 
 class _OutOfTimeError(Exception):
@@ -30,27 +42,65 @@ class Tracer:
     def __init__(self, source: ModelSource, policy: FieldsPolicy, datasets: Iterable[str]) -> None:
         self._source, self._policy = source, policy
         self._last = list(dict.fromkeys(datasets))
-        self._steps = source.lineage(self._last)
-        self._makers = {name: step for step in self._steps for name in step.outputs}
         self._data = {name: source.load(name) for name in self._last}
         self._tables: dict[str, Table | None] = {}
-        self._explained: set[str] = set()
+        self._experiments: list[_Experiment] = []
         self._seconds = 0.0
         self.uses: dict[Column, set[Use]] = defaultdict(set)
         self.gaps: list[str] = []
         """A sentence on each thing that could not be traced."""
-        self._require_known_names()
+        self.unread: list[str] = []
+        """The first datasets that could not be had."""
+        further = [name for name in source.trainer_inputs() if name not in self._last]
+        self._require_known_names([*self._last, *further])
+        self._follow([*self._last, *further])
+        self._last += [name for name in further if self._brings_other_columns(name)]
+        # Whatever else the trainer takes, such as its parameters, need not be had.
+        self._data = {name: data for name, data in self._data.items() if data is not None}
+        self._tables, self.gaps, self.unread = {}, [], []
+        self._follow(self._last)
 
-    def trace(self) -> dict[str, Table]:
-        """The first tables: those that no step makes, or only one that could not be traced."""
+    @property
+    def traced(self) -> int:
+        return len(self._experiments)
+
+    def trace(self) -> None:
+        for name in self._last:
+            if self.table(name) is None and name in self._makers:
+                self._give_up([self._makers[name]], f"makes {name}, which is not a plain table")
         for step in reversed(self._steps):
             self._trace_step(step)
+
+    def confirm(self, going: Collection[str]) -> None:
+        """Try on all rows that the columns which feed only these features do nothing else."""
+
+        def goes(column: Column) -> bool:
+            uses = self.uses.get(column, ())
+            return all(use.feature in going or use.role in _HARMLESS for use in uses)
+
+        for experiment in list(self._experiments):
+            wanted = {each for each in _columns(experiment.made) if not goes(each)}
+            columns = [
+                each
+                for each in _columns(experiment.inputs)
+                if goes(each) and any(use.feature for use in self.uses.get(each, ()))
+            ]
+            if wanted and columns:
+                self._attempt(experiment, partial(further_effects, wanted=wanted, columns=columns))
+
+    def first_tables(self) -> dict[str, Table]:
+        """Those that no step makes, or only one that could not be traced."""
+        explained = {name for each in self._experiments for name in each.made}
         inputs = (name for step in self._steps for name in step.inputs)
-        first = {}
-        for name in dict.fromkeys([*inputs, *self._last]):
-            if name not in self._explained and (table := self.table(name)) is not None:
-                first[name] = table
-        return first
+        return {
+            name: self._as_stored(name, table)
+            for name in dict.fromkeys([*inputs, *self._last])
+            if name not in explained and (table := self.table(name)) is not None
+        }
+
+    def is_collected(self, first_table: str) -> bool:
+        """False for one that a step made from other data."""
+        return first_table not in self._makers or not self._makers[first_table].inputs
 
     def table(self, name: str) -> Table | None:
         if name not in self._tables:
@@ -74,36 +124,71 @@ class Tracer:
         elif refusal := self._refusal(step):
             self._give_up(chain, refusal)
         else:
-            self._experiment(chain, inputs, made)
+            wanted = {
+                dataset: {name for name in table.columns if self.uses.get(Column(dataset, name))}
+                for dataset, table in made.items()
+            }
+            experiment = _Experiment(chain, inputs, made)
+            if self._attempt(experiment, partial(effects, wanted=wanted)):
+                self._experiments.append(experiment)
 
-    def _experiment(
-        self, chain: list[Step], inputs: dict[str, Table], made: dict[str, Table]
-    ) -> None:
-        wanted = {
-            dataset: {name for name in table.columns if self.uses.get(Column(dataset, name))}
-            for dataset, table in made.items()
-        }
+    def _attempt(
+        self,
+        experiment: _Experiment,
+        find: Callable[[Run, dict[str, Table]], dict[Column, Effect]],
+    ) -> bool:
         started = time.monotonic()
 
         def run(tables: Mapping[str, Any]) -> Mapping[str, Any]:
             if self._seconds + time.monotonic() - started > self._policy.max_time:
                 raise _OutOfTimeError
-            return self._run(chain, tables, made)
+            return self._run(experiment.chain, tables, experiment.made)
 
         try:
-            found = effects(run, inputs, wanted)
+            found = find(run, experiment.inputs)
         except UntraceableError as error:
-            return self._give_up(chain, str(error))
+            why = str(error)
         except _OutOfTimeError:
-            return self._give_up(chain, "was not finished within `fields.max_time`")
+            why = "was not finished within `fields.max_time`"
+        except Exception as error:
+            # A table may hold any object. One that cannot be compared must not stop an audit.
+            why = f"has tables that cannot be compared ({type(error).__name__})"
+        else:
+            for column, effect in found.items():
+                later = (self.uses[each] for each in effect.feeds)
+                self.uses[column].update(map(Use, effect.roles), *later)
+            return True
         finally:
             self._seconds += time.monotonic() - started
-        self._explained.update(made)
-        for column, effect in found.items():
-            self.uses[column].update(map(Use, effect.roles), *(self.uses[c] for c in effect.feeds))
-        for name in (name for name, table in inputs.items() if len(table) > MAX_ROWS):
-            self._note(f"Only {MAX_ROWS:,} rows of {name} were tried: a rarer use is not seen.")
-        return None
+        self._give_up(experiment.chain, why)
+        return False
+
+    def _follow(self, datasets: list[str]) -> None:
+        """Find the steps that lead to these datasets, short of those named as collected."""
+        needed, self._steps = set(datasets), []
+        for step in reversed(self._source.lineage(datasets)):
+            outputs = [n for n in step.outputs if n in needed and n not in self._policy.collected]
+            if outputs:
+                self._steps.insert(0, step._replace(outputs=tuple(outputs)))
+                needed.update(step.inputs)
+        self._makers = {name: step for step in self._steps for name in step.outputs}
+
+    def _brings_other_columns(self, name: str) -> bool:
+        """The trainer is never run, so what it does with a column that the splits lack is unknown."""
+        tables = filter(None, map(self.table, self._last))
+        known = {column for table in tables for column in table.columns}
+        other = table.columns.keys() - known if (table := self.table(name)) else ()
+        for column in other:
+            self.uses[Column(name, column)].add(Use("not traced"))
+        return bool(other)
+
+    def _as_stored(self, name: str, table: Table) -> Table:
+        """With the columns that a collection spec hides on loading."""
+        with suppress(PrivacyError):
+            stored = Table.of(self._source.peek_stored(name)) if self._steps else None
+            if stored is not None and stored.columns.keys() > table.columns.keys():
+                return stored
+        return table
 
     def _run(
         self, chain: list[Step], tables: Mapping[str, Any], stored: Mapping[str, Table]
@@ -125,7 +210,9 @@ class Tracer:
         """The step, after those that make whatever it takes besides tables."""
         needed, chain = set(step.inputs), [step]
         for earlier in reversed(self._steps[: self._steps.index(step)]):
-            others = [name for name in earlier.outputs if name in needed and self.table(name) is None]
+            others = [
+                name for name in earlier.outputs if name in needed and self.table(name) is None
+            ]
             if others and not self._refusal(earlier):
                 chain.insert(0, earlier)
                 needed.update(earlier.inputs)
@@ -152,19 +239,25 @@ class Tracer:
         return self._steps.index(one) < self._steps.index(other)
 
     def _refusal(self, step: Step) -> str | None:
-        return "is under `fields.skip_nodes`" if step.name in self._policy.skip_nodes else step.refusal
+        return (
+            "is under `fields.skip_nodes`" if step.name in self._policy.skip_nodes else step.refusal
+        )
 
     def _get(self, name: str) -> Any:
         """None if it cannot be had."""
         if name not in self._data:
             self._data[name] = None
             try:
-                self._data[name] = self._source.as_given(name, name in self._policy.read)
+                named = name in (*self._policy.read, *self._policy.collected)
+                self._data[name] = self._source.as_given(name, named)
             except PrivacyError:
+                self.unread.append(name)
                 self._note(f"{name} could not be loaded, so its fields are not listed.")
                 return None
             if self._data[name] is None:
                 self._make(name)
+            if self._data[name] is None and self.is_collected(name):
+                self.unread.append(name)
         return self._data[name]
 
     def _make(self, name: str) -> None:
@@ -195,15 +288,21 @@ class Tracer:
         if gap not in self.gaps:
             self.gaps.append(gap)
 
-    def _require_known_names(self) -> None:
+    def _require_known_names(self, datasets: list[str]) -> None:
         """A misspelt node would be run, against the team's wish."""
-        known = [step.name for step in self._steps]
-        for name in self._policy.skip_nodes:
-            if name not in known:
-                raise ConfigError(
-                    f"models.{self._source.name}.fields.skip_nodes: no node called {name!r} leads "
-                    f"to the model.{did_you_mean(name, known)} Correct the name, or remove it."
-                )
+        nodes = [step.name for step in self._source.lineage(datasets)]
+        tables = self._source.upstream(datasets)
+        for key, known in (("skip_nodes", nodes), ("collected", tables), ("read", tables)):
+            for name in getattr(self._policy, key):
+                if name not in known:
+                    raise ConfigError(
+                        f"models.{self._source.name}.fields.{key}: nothing called {name!r} leads "
+                        f"to the model.{did_you_mean(name, known)} Correct the name, or remove it."
+                    )
+
+
+def _columns(tables: Mapping[str, Table]) -> list[Column]:
+    return [Column(dataset, name) for dataset in tables for name in tables[dataset].columns]
 
 
 def _named_as(data: Any, stored: Table) -> Any:

@@ -101,7 +101,9 @@ class Trial:
 
     def _outputs(self, changed: Mapping[Column, pd.Series]) -> dict[str, Table]:
         given = {
-            dataset: table.given({c.name: new for c, new in changed.items() if c.dataset == dataset})
+            dataset: table.given(
+                {c.name: new for c, new in changed.items() if c.dataset == dataset}
+            )
             for dataset, table in self.inputs.items()
         }
         made, tables = self._run(given), {}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from kedro_privacy.core.errors import listed
 from kedro_privacy.core.status import Status
 from kedro_privacy.evidence.checks.case import Case
+from kedro_privacy.evidence.field_findings import is_justified
 from kedro_privacy.evidence.statement import Check
 from kedro_privacy.minimization.results import MAX_LEVELS
 
@@ -17,7 +18,7 @@ def check_coarsening(case: Case) -> Iterator[Check]:
     exact = [
         name
         for name in (*advice.coarsened, *advice.dropped)
-        if measured.used.get(name, 0) > MAX_LEVELS and not policy.justifies(name)
+        if measured.used.get(name, 0) > MAX_LEVELS and not is_justified(name, measured, policy)
     ]
     if measured.study.result.loss is None:
         status = Status.INCONCLUSIVE

@@ -1,10 +1,11 @@
-"""`necessity`: each feature that is shown to be removable is gone, or justified."""
+"""`necessity`: each field that is shown to be removable is out of the model, or justified."""
 
 from collections.abc import Iterator
 
 from kedro_privacy.core.errors import listed
 from kedro_privacy.core.status import Status
 from kedro_privacy.evidence.checks.case import Case
+from kedro_privacy.evidence.field_findings import FieldFinding, field_findings
 from kedro_privacy.evidence.statement import Check
 
 _FIX = "Take them out of the model, or give each a reason under `justifications`."
@@ -12,25 +13,31 @@ _FIX = "Take them out of the model, or give each a reason under `justifications`
 
 def check_necessity(case: Case) -> Iterator[Check]:
     measured, policy = case.measured, case.policy
-    used = [feature for feature in measured.study.features if feature.name in measured.used]
-    unjustified = [feature for feature in used if not policy.justifies(feature.name)]
-    removable = [feature.name for feature in unjustified if feature.finding == "removable"]
-    undetermined = [feature.name for feature in unjustified if feature.finding == "undetermined"]
+    used = [each for each in field_findings(measured, policy) if each.read]
+    unjustified = [each for each in used if not each.justification]
+    removable = [each.name for each in unjustified if _all_removable(each)]
+    undetermined = [each.name for each in unjustified if each.finding == "undetermined"]
     if measured.study.result.loss is None:
         status = Status.INCONCLUSIVE
         reason = "There are too few training rows to tell which features are needed."
     elif removable:
-        status, reason = Status.FAIL, f"Shown to be removable: {listed(removable)}. {_FIX}"
+        status = Status.FAIL
+        reason = f"Shown to be removable from the model: {listed(removable)}. {_FIX}"
     elif undetermined and policy.strict:
         status = Status.INCONCLUSIVE
         reason = f"The policy is strict, and these are undetermined: {listed(undetermined)}. {_FIX}"
     else:
         status = Status.PASS
         reason = (
-            f"Nothing has to be removed. Of {len(used)} features: "
+            f"Nothing has to be removed. Of {len(used)} fields in the model: "
             f"{len(unjustified) - len(undetermined)} needed, {len(used) - len(unjustified)} "
             f"justified, {len(undetermined)} undetermined."
         )
-        if advised := [feature.name for feature in unjustified if not feature.kept]:
+        if advised := [each.name for each in unjustified if not each.kept]:
             reason += f" Advised to go, but not shown to be removable: {listed(advised)}."
     yield Check(id="necessity", status=status, reason=reason)
+
+
+def _all_removable(field: FieldFinding) -> bool:
+    """Its features must go even where it may have a use that could not be traced."""
+    return all(feature.finding == "removable" for feature in field.features)

@@ -9,6 +9,7 @@ from kedro_privacy.evidence.checks.contracts import check_contracts
 from kedro_privacy.evidence.checks.declarations import check_declarations
 from kedro_privacy.evidence.checks.epsilon import check_epsilon
 from kedro_privacy.evidence.checks.explanations import check_explanations
+from kedro_privacy.evidence.checks.fields import check_fields
 from kedro_privacy.evidence.checks.groups import check_groups
 from kedro_privacy.evidence.checks.inputs import check_inputs
 from kedro_privacy.evidence.checks.integrity import check_integrity
@@ -43,6 +44,7 @@ CHECKS = (
     CheckKind("groups", check_groups),
     CheckKind("utility", check_utility),
     CheckKind("necessity", check_necessity),
+    CheckKind("fields", check_fields),
     CheckKind("coarsening", check_coarsening),
     CheckKind("contract.<dataset>", check_contracts),
     CheckKind("limit.<name>", check_limits),
