@@ -47,7 +47,8 @@ _IDENTIFIERS: dict[Identifier, str] = {
     "phone number": "((mobile|cell) ?)?(tele)?phone|mobile|tel|msisdn",
     "bank account": "iban|bank account",
     "card number": "(credit|debit|payment) ?card|card|cc num",
-    "national number": "ssn|nino|bsn|pesel|nhs|passport|social security|national( insurance)?|tax id",
+    "national number": "ssn|nino|bsn|pesel|nhs|passport|social security|tax id|"
+    "national( insurance)?",
     "IP address": "((src|dst|source|remote|last|login) )*ip(v| ?addr(ess)?)?",
     "birth date": "dob|birth ?(date|day)|date (of )?birth|born",
 }

@@ -72,7 +72,7 @@ def idle_fields(record: Predicate, most: int = 12) -> list[str]:
 
 
 def _with_kind(found: FieldFinding) -> str:
-    notes = [found.field.mark.kind] if found.field.mark else []
+    notes: list[str] = [found.field.mark.kind] if found.field.mark else []
     if found.purpose:
         notes.append("has a stated purpose")
     return f"{found.name!r} ({'; '.join(notes)})" if notes else repr(found.name)

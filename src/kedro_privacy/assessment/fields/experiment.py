@@ -206,7 +206,7 @@ class _Study:
     def concluded(
         self, inputs: Mapping[str, Table], outputs: Mapping[str, Table]
     ) -> dict[Column, Effect]:
-        """A key changes every column that it fetches, and is the source of none that has another."""
+        """A key changes every column that it fetches, but is not their source."""
         found = {
             each: effect for each, effect in self.found.items() if effect.feeds or effect.roles
         }

@@ -46,9 +46,15 @@ def list_fields(
     order = {name: at for at, name in enumerate(features)}
     entries: dict[tuple[str, str], _Entry] = {}
     tables = tracer.first_tables()
+    splits = [policy.train.X, policy.test.X, policy.train.y, policy.test.y]
+    # With no step that leads to X, nothing says how it was made from the policy's other tables.
+    beside = {name for name in policy.datasets if name not in splits and splits[0] in tables}
     for dataset, table in tables.items():
-        family = _family(dataset, tables, policy)
-        for label, name in _field_names(tracer, dataset, table, names).items():
+        family = splits[0] if dataset in (*splits, *beside) else _family(dataset, tables)
+        named = _field_names(tracer, dataset, table, names)
+        if list(named.values()) == ["0"]:
+            named["0"] = (policy.label or "label") if dataset in splits[2:] else dataset
+        for label, name in named.items():
             column = Column(dataset, label)
             entry = entries.setdefault((family, name), _Entry(name))
             if dataset not in entry.tables:
@@ -61,19 +67,17 @@ def list_fields(
                 scans[column] = scan(name, table.columns[label])
             entry.mark = entry.mark or scans[column]
     found = list(entries.values())
+    for entry in found:
+        if beside.issuperset(entry.tables) and not entry.roles:
+            entry.roles.add("not traced")
     doubts = _add_declared_sources(found, policy, order)
     counts = Counter(entry.column for entry in found)
     return tuple(_finished(each, counts[each.column] > 1, policy, order) for each in found), doubts
 
 
-def _family(dataset: str, tables: Mapping[str, Table], policy: ModelPolicy) -> str:
+def _family(dataset: str, tables: Mapping[str, Table]) -> str:
     """The first table that holds other rows of the same fields, as train.csv does for test.csv."""
-    for side in ("X", "y"):
-        if dataset in (pair := [getattr(rows, side) for rows in (policy.train, policy.test)]):
-            return str(pair[0])
-    splits = (policy.train.X, policy.train.y, policy.test.X, policy.test.y)
-    alike = (name for name in tables if are_stacked(tables[name], tables[dataset]))
-    return next((name for name in alike if name not in splits), dataset)
+    return next((name for name in tables if are_stacked(tables[name], tables[dataset])), dataset)
 
 
 def _field_names(
@@ -84,8 +88,6 @@ def _field_names(
     unread = [label for label in found if not tracer.uses.get(Column(dataset, label))]
     patterns = {label: re.sub(r"\d+", "#", found[label]) for label in unread}
     counts = Counter(patterns.values())
-    if list(found.values()) == ["0"]:
-        return {"0": dataset}
     dummies = encoded_fields({name: table.columns[label] for label, name in found.items()})
     for at, (label, name) in enumerate(found.items(), 1):
         if name in dummies:

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import cast
 
 import pandas as pd
 
+from kedro_privacy.assessment.described_split import SplitSource
 from kedro_privacy.assessment.feature_analysis import FeatureAnalyzer
 from kedro_privacy.assessment.fields.listing import list_fields
 from kedro_privacy.assessment.fields.one_hot import is_flag
@@ -28,9 +30,9 @@ class FieldSurvey:
         self._inputs, self._features = inputs, features
         self._scans: dict[Column, Mark | None] = {}
         # The sides of a described split are no datasets of the project.
-        self._source, self._policy = getattr(
-            inputs.source, "unsplit", (inputs.source, inputs.policy)
-        )
+        self._source, self._policy = inputs.source, inputs.policy
+        if isinstance(described := cast(object, inputs.source), SplitSource):
+            self._source, self._policy = described.unsplit
 
     def inform(self, analyzer: FeatureAnalyzer) -> FeatureAnalyzer:
         """The analyzer, with what is known of fields said in the policy's terms for features."""
@@ -114,7 +116,7 @@ class FieldSurvey:
         return tracer
 
     def _uses(self) -> Iterator[tuple[str, str | None, Use]]:
-        """What the model and the audit read: a dataset, its column or None for all, and what for."""
+        """What is read: a dataset, its column or None for all, and what for."""
         policy = self._policy
         others: list[tuple[str | None, Role]] = []
         if isinstance(weights := policy.sample_weight, Weights):

@@ -1,4 +1,4 @@
-"""Following what the model and the audit read back through the team's steps, to the first tables."""
+"""Following what the model reads back through the team's steps, to the first tables."""
 
 import copy
 import time
@@ -44,6 +44,7 @@ class Tracer:
         self._last = list(dict.fromkeys(datasets))
         self._data = {name: source.load(name) for name in self._last}
         self._tables: dict[str, Table | None] = {}
+        self._steps: list[Step] = []
         self._experiments: list[_Experiment] = []
         self._seconds = 0.0
         self.uses: dict[Column, set[Use]] = defaultdict(set)
@@ -174,7 +175,7 @@ class Tracer:
         self._makers = {name: step for step in self._steps for name in step.outputs}
 
     def _brings_other_columns(self, name: str) -> bool:
-        """The trainer is never run, so what it does with a column that the splits lack is unknown."""
+        """The trainer is never run, so its use of a column that the splits lack is unknown."""
         tables = filter(None, map(self.table, self._last))
         known = {column for table in tables for column in table.columns}
         other = table.columns.keys() - known if (table := self.table(name)) else ()

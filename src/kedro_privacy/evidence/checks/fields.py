@@ -39,7 +39,8 @@ def check_fields(case: Case) -> Iterator[Check]:
     if untraced:
         doubts.append(
             f"Identifiers or special categories whose use could not be traced: "
-            f"{listed(each.name for each in untraced)}. Say under `fields.purposes` what each is for."
+            f"{listed(each.name for each in untraced)}. Say under `fields.purposes` what each "
+            "is for."
         )
     if inventory is None:
         doubts.append("This evidence lists no fields. Audit again.")

@@ -1,0 +1,110 @@
+"""Findings and checks by field, on measurements that are written down."""
+
+import pytest
+
+from kedro_privacy.evidence.field_findings import field_findings
+from kedro_privacy.report import wording
+from kedro_privacy.report.html import html
+from kedro_privacy.report.text import markdown
+from projects import HOSTILE
+from records import analysis, evidence
+
+EMAIL = {"kind": "e-mail address", "basis": "name"}
+REASONS = {"require_reasons": True}
+
+
+def field(name, *features, roles=(), **rest):
+    roles = ("feature", *roles) if features else roles
+    return {"name": name, "column": name, "features": features, "roles": roles} | rest
+
+
+def judged(findings, listed, unread=(), **policy):
+    measured = {
+        "study": analysis(findings),
+        "used": dict.fromkeys(findings, 9),
+        "inventory": {"fields": listed, "unread": unread},
+    }
+    return evidence(measured, **policy)
+
+
+def check(found, name):
+    return next((each for each in found.predicate.checks if each.id == name), None)
+
+
+def findings_of(found):
+    fields = field_findings(found.predicate.measured, found.predicate.policy)
+    return {each.name: each.finding for each in fields}
+
+
+def test_a_field_can_go_only_with_all_that_it_feeds():
+    features = {"age": "removable", "band": "needed", "bmi": "removable", "cm": "undetermined"}
+    fields = [field("age", "age", "band"), field("weight", "bmi"), field("height", "bmi", "cm")]
+    found = judged(features, fields)
+    assert findings_of(found) == {"age": "needed", "weight": "removable", "height": "undetermined"}
+    assert "model: 'weight'. Take" in check(found, "necessity").reason
+    assert wording.advice(found.predicate).startswith(
+        "Keep 'age', 'height'. Drop 'weight'. Of the kept fields' features, drop 'age'."
+    )
+
+
+@pytest.mark.parametrize("name", ["plan", "raw.plan", "plan_pro"])
+def test_a_justification_may_name_the_field_or_a_feature(name):
+    features = {"age": "needed", "plan_plus": "removable", "plan_pro": "removable"}
+    fields = [field("age", "age"), field("plan", "plan_plus", "plan_pro", tables=["raw"])]
+    assert judged(features, fields).predicate.verdict == "blocked"
+    assert judged(features, fields, justifications={name: "By law"}).predicate.verdict == "pass"
+
+
+def test_an_untraced_field_is_never_removable_and_its_feature_still_blocks():
+    fields = [field("age", "age"), field("crew", "crew", roles=["not traced"])]
+    found = judged({"age": "needed", "crew": "removable"}, fields)
+    assert findings_of(found)["crew"] == "undetermined"
+    assert check(found, "necessity").status.value == "fail"
+    assert "may still need 'crew'" in wording.advice(found.predicate)
+
+
+def test_a_feature_that_no_field_claims_is_still_judged():
+    found = judged({"age": "needed", "row": "removable"}, [field("age", "age")])
+    assert "'row'" in check(found, "necessity").reason
+
+
+@pytest.mark.parametrize(
+    ("roles", "status"),
+    [
+        ([], "fail"),
+        (["blank filter"], "fail"),
+        (["not traced"], "inconclusive"),
+        (["join key"], "pass"),
+        (["fairness measurement"], "pass"),
+    ],
+)
+def test_an_identifier_with_no_use_needs_a_purpose_only_where_the_policy_asks(roles, status):
+    case = ({"age": "needed"}, [field("age", "age"), field("mail", roles=roles, mark=EMAIL)])
+    assert check(judged(*case), "fields") is None and not judged(*case).blockers
+    assert check(judged(*case, fields=REASONS), "fields").status.value == status
+    blank, stated = (REASONS | {"purposes": {"mail": text}} for text in ("TODO", "Invoices"))
+    assert check(judged(*case, fields=blank), "fields").status.value == status
+    assert not judged(*case, fields=stated).blockers
+
+
+@pytest.mark.parametrize(("finding", "status"), [("undetermined", "fail"), ("needed", "pass")])
+def test_a_sensitive_input_is_shown_to_be_needed_or_is_justified(finding, status):
+    case = ({"is_male": finding}, [field("sex", "is_male")])
+    policy = {"fields": REASONS, "sensitive": ["sex"]}
+    assert check(judged(*case, **policy), "fields").status.value == status
+    assert not judged(*case, **policy, justifications={"sex": "Dosage depends on it"}).blockers
+
+
+def test_a_table_that_was_not_read_is_no_pass():
+    found = judged({"age": "needed"}, [field("age", "age")], ["crm"], fields=REASONS)
+    assert check(found, "fields").status.value == "inconclusive"
+
+
+def test_unused_fields_are_on_the_first_page_the_marked_ones_first():
+    fields = [field("age", "age"), field(HOSTILE), field("mail", mark=EMAIL)]
+    found = judged({"age": "needed"}, fields)
+    assert wording.idle_fields(found.predicate) == [
+        f"Collected, and unused by this model: 'mail' (e-mail address), {HOSTILE!r}."
+    ]
+    assert "(e-mail address)" in html(found).partition("</section>")[0]
+    assert "(e-mail address)" in markdown(found) and HOSTILE not in html(found) + markdown(found)
