@@ -49,7 +49,7 @@ def main(rows):
         fields = project.evidence().predicate.measured.inventory.fields
     for field in fields:
         print(f"{field.name:<26} {', '.join(field.roles) or 'unused'}")
-    right = sum((*field.roles, "unused")[0] == ROLES.get(field.name) for field in fields)
+    right = sum((", ".join(field.roles) or "unused") == ROLES.get(field.name) for field in fields)
     added = seconds["fields"] / (whole - seconds["fields"])
     print(f"{right} of {len(ROLES)} fields have their true role.")
     print(f"Fields took {seconds['fields']:.1f} of {whole:.1f} CPU seconds, and added {added:.0%}.")

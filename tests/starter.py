@@ -60,6 +60,7 @@ FEATURES = [
 SCORES = ("comfort", "amenities", "trip", "crew", "location", "price")
 ROLES = {
     **dict.fromkeys(FEATURES, "feature"),
+    **dict.fromkeys(("company_rating", "review_scores_rating"), "feature, blank filter"),
     "price": "label",
     **dict.fromkeys(("shuttles.id", "companies.id", "shuttle_id", "company_id"), "join key"),
     **dict.fromkeys(("company_location", "reviews_per_month"), "blank filter"),

@@ -11,7 +11,6 @@ from kedro_privacy import assess
 from kedro_privacy.assessment.api import in_memory, pickled
 from kedro_privacy.assessment.fields.survey import FieldSurvey
 from kedro_privacy.core.errors import ConfigError
-from records import DECLARED
 from starter import ROLES, starter
 
 
@@ -36,7 +35,7 @@ def case():
 def test_assess_speaks_of_fields_and_no_value_reaches_its_files(case, tmp_path):
     model, rows = case
     policy = {"require_reasons": True, "marks": {"creed": "religion or beliefs"}}
-    found = assess(model, **rows, declared=DECLARED, fields=policy, audit={"explain": False})
+    found = assess(model, **rows, threshold=0.05, fields=policy, audit={"explain": False})
     assert found.fields[["finding", "keep", "role"]].T.to_dict("list") == {
         "income": ["needed", True, "feature"],
         "shoe": ["unused", False, "unused"],
@@ -70,6 +69,15 @@ def test_an_unknown_kind_is_refused_with_the_known_ones(case):
         assess(case[0], **case[1], fields={"marks": {"contact": "email"}})
 
 
+def test_a_kedro_audit_lists_the_raw_tables_fields(audited):
+    found = audited.evidence().predicate.measured.inventory
+    roles = {field.name: field.roles for field in found.fields}
+    assert (roles["shuttle_id"], roles["owner"], roles["price"]) == ((), (), ("label",))
+    assert "join key" in roles["companies.company_id"] and found.gaps == ()
+    assert "unused by this model: 'shuttle_id', 'owner'" in audited.first_audit.output
+
+
+@pytest.mark.slow
 def test_the_starters_28_fields_get_their_true_roles_and_nothing_is_trained_or_saved(tmp_path):
     project = starter(tmp_path, 1200)
     project.run()
@@ -101,4 +109,4 @@ def test_a_node_upstream_that_trains_is_not_run_again(tmp_path):
     found = project.evidence().predicate.measured.inventory
     assert found.gaps == ("The node clean_shuttles was not traced: it trains a model.",)
     own = [field for field in found.fields if "shuttles" in field.tables]
-    assert len(own) == 13 and all("not traced" in field.roles for field in own)
+    assert [field.roles for field in own] == [("not traced",)] * 13

@@ -50,10 +50,15 @@ def list_fields(
     # With no step that leads to X, nothing says how it was made from the policy's other tables.
     beside = {name for name in policy.datasets if name not in splits and splits[0] in tables}
     for dataset, table in tables.items():
-        family = splits[0] if dataset in (*splits, *beside) else _family(dataset, tables)
+        collected = tracer.is_collected(dataset)
+        peers = {n: each for n, each in tables.items() if tracer.is_collected(n) == collected}
+        family = splits[0] if dataset in (*splits, *beside) else _family(dataset, peers)
         named = _field_names(tracer, dataset, table, names)
-        if list(named.values()) == ["0"]:
-            named["0"] = (policy.label or "label") if dataset in splits[2:] else dataset
+        if table.frame.shape[1] == 1:
+            only, is_y = str(table.frame.columns[0]), dataset in splits[2:]
+            # A Series has no name, or may have kept that of the feature it was computed from.
+            if named[only] == "0" or (is_y and named[only] in order):
+                named[only] = (policy.label or "label") if is_y else dataset
         for label, name in named.items():
             column = Column(dataset, label)
             entry = entries.setdefault((family, name), _Entry(name))
@@ -62,11 +67,17 @@ def list_fields(
             uses = tracer.uses.get(column, ())
             entry.roles |= {use.role for use in uses if use.feature is None}
             entry.features |= {use.feature for use in uses if use.feature in order}
-            entry.collected &= tracer.is_collected(dataset)
+            entry.collected &= collected
             if column not in scans:
                 scans[column] = scan(name, table.columns[label])
             entry.mark = entry.mark or scans[column]
-    found = list(entries.values())
+    raw = {entry.column for entry in entries.values() if entry.collected}
+    # An unread copy of a field that is listed anyway says nothing new.
+    found = [
+        entry
+        for entry in entries.values()
+        if entry.collected or entry.roles or entry.features or entry.column not in raw
+    ]
     for entry in found:
         if beside.issuperset(entry.tables) and not entry.roles:
             entry.roles.add("not traced")
