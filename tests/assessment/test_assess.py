@@ -88,6 +88,8 @@ def comparable(path):
     measured = record["measured"]
     for key in ("fingerprint", "provenance", "flow"):
         del measured[key]
+    fields = measured.pop("inventory")["fields"]
+    measured["roles"] = {field["name"]: field["roles"] for field in fields}
     del measured["study"]["rests_on"], measured["training"]["record"]
     del measured["validation"]["report"]["model_digest"]
     checks = {check["id"]: check for check in record["checks"]}

@@ -48,7 +48,7 @@ def test_assess_speaks_of_fields_and_no_value_reaches_its_files(case, tmp_path):
     }
     reasons = found.checks["reason"]
     assert "model: 'creed'. Take" in reasons["necessity"]
-    assert "not use: 'contact'" in reasons["fields"] and "needed: 'creed'" in reasons["fields"]
+    assert "categories: 'contact'" in reasons["fields"] and "needed: 'creed'" in reasons["fields"]
     found.save(tmp_path)
     assert not any(b"zebulon" in path.read_bytes() for path in tmp_path.iterdir())
 

@@ -7,7 +7,7 @@ from kedro_privacy.report import wording
 from kedro_privacy.report.html import html
 from kedro_privacy.report.text import markdown
 from projects import HOSTILE
-from records import analysis, evidence
+from records import analysis, around, evidence
 
 EMAIL = {"kind": "e-mail address", "basis": "name"}
 REASONS = {"require_reasons": True}
@@ -108,3 +108,11 @@ def test_unused_fields_are_on_the_first_page_the_marked_ones_first():
     ]
     assert "(e-mail address)" in html(found).partition("</section>")[0]
     assert "(e-mail address)" in markdown(found) and HOSTILE not in html(found) + markdown(found)
+
+
+def test_the_losses_of_single_dummies_are_not_shown_as_their_fields():
+    study = analysis({"plan_plus": "undetermined", "plan_pro": "undetermined"})
+    study["features"] = [each | {"loss": around(0)} for each in study["features"]]
+    fields = [field("plan", "plan_plus", "plan_pro")]
+    found = evidence({"study": study, "inventory": {"fields": fields}}).predicate
+    assert field_findings(found.measured, found.policy)[0].loss is None

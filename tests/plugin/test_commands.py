@@ -73,7 +73,7 @@ def test_the_gate_blocks_on_declarations_and_removable_features(audited, tmp_pat
     summary.write_text("Earlier step\n")
     assert project.privacy("gate", env={"GITHUB_STEP_SUMMARY": str(summary)}).exit_code == 1
     failed = ElementTree.parse(project.reports / "junit.xml").findall(".//testcase[failure]")
-    assert [case.get("name") for case in failed] == ["declarations", "necessity"]
+    assert [case.get("name") for case in failed] == ["declarations", "necessity", "fields"]
     assert summary.read_text().startswith("Earlier step\n## regressor: Blocked")
 
 

@@ -103,7 +103,8 @@ class ModelAssessment:
         self._refuse_foreign_baseline()
         train, score, training = analyzer.train, analyzer.stored_score, self.training(runner)
         own = self._own_analysis
-        survey = FieldSurvey(self.inputs, [f.name for f in own.features] if own else train.names)
+        weighed = [feature.name for feature in own.features] if own else train.names
+        survey = FieldSurvey(self.inputs, weighed, train.groups)
         if own is None:
             analyzer = survey.inform(analyzer)
         found = self._own_analysis or analyzer.audit(self._baseline, runner)
@@ -111,7 +112,7 @@ class ModelAssessment:
         retired = tuple(dict.fromkeys(retired))
         columns = [*(feature.name for feature in found.features), *retired, *self.inputs.aside]
         inventory = survey.inventory(found, ignored_columns(self.as_stored.model, train))
-        columns += [field.column for field in inventory.fields if field.mark and not field.roles]
+        columns += [field.column for field in inventory.fields]
         contracts = self._contract_results(found)
         fairness = self._fairness(training, contracts)
         risks = attack_model(ModelTarget(analyzer.model, train, analyzer.test, SEED))

@@ -54,7 +54,7 @@ class Assessment:
         """A row for each field but the label: its `finding`, and whether to `keep` it.
 
         A field is a column of X, or a one-hot block of them. A finding is "needed", "removable",
-        "undetermined", or "unused" for a field that the model does not read. `loss` is the share
+        "undetermined", or "unused" for a field that plays no part in the model. `loss` is the share
         of the score that is lost without it, and `low` and `high` are the ends of its 95% interval.
         `role` says what it is used for, `mark` which identifier or special category it seems to
         be, and `features` which columns the model reads it through.
@@ -64,7 +64,7 @@ class Assessment:
             field, loss = each.field, each.loss
             if field.roles != ("label",):
                 rows[each.name] = (
-                    each.finding or ("undetermined" if "not traced" in field.roles else "unused"),
+                    each.finding or ("undetermined" if each.other_uses else "unused"),
                     each.kept or bool(each.other_uses),
                     *((loss.estimate, loss.low, loss.high) if loss else (None, None, None)),
                     ", ".join(field.roles) or "unused",

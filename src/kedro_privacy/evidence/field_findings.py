@@ -10,8 +10,8 @@ from kedro_privacy.evidence.record import Measurements
 from kedro_privacy.evidence.special_categories import special_category
 from kedro_privacy.minimization.results import Feature, Finding
 
-_SHAPING = ("label", "join key", "row filter", "weight", "not traced")
-"""Without a field in one of these roles, the model might be trained on other rows or labels."""
+_SHAPING = ("label", "join key", "row filter", "weight", "fairness mitigation", "not traced")
+"""Without a field in one of these roles, the model might be trained or decide otherwise."""
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,8 @@ class FieldFinding:
 
     @property
     def loss(self) -> Interval | None:
-        """None where its features were weighed one by one, since such losses do not add up."""
-        losses = {feature.loss for feature in self.features}
-        return losses.pop() if len(losses) == 1 else None
+        """None for several features, since their losses one by one do not add up."""
+        return self.features[0].loss if len(self.features) == 1 else None
 
 
 def field_findings(measured: Measurements, policy: ModelPolicy) -> list[FieldFinding]:

@@ -17,6 +17,7 @@ Role = Literal[
     "row filter",
     "blank filter",
     "fairness measurement",
+    "fairness mitigation",
     "person's id",
     "weight",
     "not traced",

@@ -20,6 +20,11 @@ _SAVING = re.compile(
     r"|execute(many)?|commit|upload\w*|put_object|insert_(one|many)"
 )
 """Calls that may write from compiled code or to a service, where Python cannot stop them."""
+_TRAINING = {
+    *("fit_predict", "cross_val_score", "cross_val_predict", "cross_validate"),
+    *("learning_curve", "validation_curve", "create_study"),
+}
+"""Calls that train a model, though the node's own code has no `fit`."""
 _READABLE = ("pandas.", "polars.", "pickle.", "json.", "yaml.", "text.", "PartitionedDataset")
 _MAX_BYTES = 100_000_000
 """Tracing holds a few copies of a table in memory, and a file may unpack to ten times its size."""
@@ -35,6 +40,8 @@ def steps_to(project: Project, loader: Loader, datasets: Iterable[str]) -> list[
 
 def as_given(project: Project, loader: Loader, name: str, at_any_cost: bool) -> Any:
     """Chunks and partitions are joined here, and a step gets them back as one."""
+    if is_parameter(name):
+        return None
     if name in loader or at_any_cost or (project.is_stored(name) and _is_cheap(project, name)):
         return loader.whole(name)
     return None
@@ -87,7 +94,9 @@ def _refusal(loader: Loader, node: Node) -> str | None:
     code = NodeCode.of(node.func)
     if str(getattr(node.func, "__module__", "")).startswith("kedro_privacy."):
         return "is one of kedro-privacy's own"
-    if loader.trainers.model_made_by(node) or code.fits_model:
+    predictors = any(isinstance(each, type) and hasattr(each, "predict") for each in code.objects)
+    selects = "fit_transform" in code.names and predictors
+    if loader.trainers.model_made_by(node) or code.fits_model or selects or code.names & _TRAINING:
         return "trains a model"
     if saving := sorted(filter(_SAVING.fullmatch, code.names)):
         return f"may save something, with `{saving[0]}`"

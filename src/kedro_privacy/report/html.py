@@ -32,7 +32,9 @@ def html(evidence: Evidence) -> str:
     inputs = _in_reading_order([each for each in fields if each.features])
     # Where not all can be listed, the marked ones must be.
     shown = sorted(fields, key=lambda each: len(fields) > MAX_ROWS and not each.field.mark)
-    unused = [each.field.column for each in fields if each.unused]
+    # The datasets are searched by name, so a name that any field still needs is not unwanted.
+    staying = {each.field.column for each in fields if each.kept or each.other_uses}
+    going = {each.field.column for each in fields if each.unused or each.features}
     return _page(
         "report.html",
         evidence=evidence,
@@ -48,7 +50,8 @@ def html(evidence: Evidence) -> str:
         unlisted=len(inputs[MAX_ROWS:]),
         fields=shown[:MAX_ROWS],
         unlisted_fields=len(shown[MAX_ROWS:]),
-        unwanted={*measured.study.result.dropped, *measured.retired, *unused},
+        read={*measured.used, *(each.field.column for each in fields if each.read)},
+        unwanted={*measured.study.result.dropped, *measured.retired, *going} - staying,
         section=partial(next, count(_FIRST_OPTIONAL_SECTION)),
         overview_plot=plots.before_and_after(measured),
         feature_plot=plots.features(measured),

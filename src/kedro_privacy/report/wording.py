@@ -55,6 +55,12 @@ def roles(found: FieldFinding) -> str:
     return "; ".join(words.get(role, role) for role in found.field.roles) or "unused"
 
 
+def is_block(found: FieldFinding, measured: Measurements) -> bool:
+    """Whether its features are dummies that stay or go together, and say little one by one."""
+    flags = all(measured.used.get(each.name, 3) <= 2 for each in found.features)
+    return flags and len({each.kept for each in found.features}) == 1
+
+
 def idle_fields(record: Predicate, most: int = 12) -> list[str]:
     """A sentence on each kind of field that is collected, and not shown to reach the model."""
     fields = field_findings(record.measured, record.policy)

@@ -24,10 +24,13 @@ from kedro_privacy.tables.labeled_data import column_names
 
 
 class FieldSurvey:
-    """`features` are the columns of X that are weighed."""
+    """`features` are the columns of X that are weighed. A mitigator is told the `groups` too."""
 
-    def __init__(self, inputs: Inputs, features: Sequence[str]) -> None:
+    def __init__(
+        self, inputs: Inputs, features: Sequence[str], groups: pd.DataFrame | None = None
+    ) -> None:
         self._inputs, self._features = inputs, features
+        self._mitigated = () if groups is None else tuple(groups.columns)
         self._scans: dict[Column, Mark | None] = {}
         # The sides of a described split are no datasets of the project.
         self._source, self._policy = inputs.source, inputs.policy
@@ -146,6 +149,8 @@ class FieldSurvey:
             in_X = values.dataset == self._inputs.policy.train.X
             for dataset in (policy.train.X, policy.test.X) if in_X else (values.dataset,):
                 yield dataset, name, Use("fairness measurement")
+                if name in self._mitigated:
+                    yield dataset, name, Use("fairness mitigation")
 
     def _table(self, dataset: str) -> pd.DataFrame:
         """One of the policy's datasets, under the names that the audit knows its columns by."""

@@ -26,7 +26,7 @@ def check_fields(case: Case) -> Iterator[Check]:
     faults, doubts = [], []
     if idle:
         faults.append(
-            f"Identifiers or special categories that the model does not use: "
+            f"Unused identifiers or special categories: "
             f"{listed(each.name for each in idle)}. Stop collecting them, or say under "
             "`fields.purposes` what each is for."
         )
