@@ -8,6 +8,7 @@ nav:
       - kedro.md
       - mlflow.md
       - assess.md
+      - fields.md
       - minimizer.md
       - serving.md
       - ldp.md

@@ -38,8 +38,11 @@ class FieldFinding:
             return None
         if "needed" in found:
             return "needed"
-        traced = "not traced" not in self.field.roles
-        return "removable" if found == {"removable"} and traced else "undetermined"
+        return "removable" if self.features_removable and not self.other_uses else "undetermined"
+
+    @property
+    def features_removable(self) -> bool:
+        return {feature.finding for feature in self.features} == {"removable"}
 
     @property
     def kept(self) -> bool:

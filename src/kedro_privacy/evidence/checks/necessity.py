@@ -15,7 +15,7 @@ def check_necessity(case: Case) -> Iterator[Check]:
     measured, policy = case.measured, case.policy
     used = [each for each in field_findings(measured, policy) if each.read]
     unjustified = [each for each in used if not each.justification]
-    removable = [each.name for each in unjustified if _all_removable(each)]
+    removable = dict.fromkeys(name for each in unjustified for name in _to_remove(each))
     undetermined = [each.name for each in unjustified if each.finding == "undetermined"]
     if measured.study.result.loss is None:
         status = Status.INCONCLUSIVE
@@ -38,6 +38,8 @@ def check_necessity(case: Case) -> Iterator[Check]:
     yield Check(id="necessity", status=status, reason=reason)
 
 
-def _all_removable(field: FieldFinding) -> bool:
-    """Its features must go even where it may have a use that could not be traced."""
-    return all(feature.finding == "removable" for feature in field.features)
+def _to_remove(field: FieldFinding) -> list[str]:
+    """Its features must go even where the field itself has, or may have, another use."""
+    if field.finding == "removable":
+        return [field.name]
+    return [feature.name for feature in field.features] if field.features_removable else []
