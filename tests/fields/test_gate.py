@@ -55,8 +55,9 @@ def test_a_justification_may_name_the_field_or_a_feature(name):
     assert judged(features, fields, justifications={name: "By law"}).predicate.verdict == "pass"
 
 
-def test_an_untraced_field_is_never_removable_and_its_feature_still_blocks():
-    fields = [field("age", "age"), field("crew", "crew", roles=["not traced"])]
+@pytest.mark.parametrize("role", ["not traced", "join key", "row filter"])
+def test_a_field_with_another_use_is_never_removable_and_its_feature_still_blocks(role):
+    fields = [field("age", "age"), field("crew", "crew", roles=[role])]
     found = judged({"age": "needed", "crew": "removable"}, fields)
     assert findings_of(found)["crew"] == "undetermined"
     assert check(found, "necessity").status.value == "fail"
@@ -110,9 +111,10 @@ def test_unused_fields_are_on_the_first_page_the_marked_ones_first():
     assert "(e-mail address)" in markdown(found) and HOSTILE not in html(found) + markdown(found)
 
 
-def test_the_losses_of_single_dummies_are_not_shown_as_their_fields():
+def test_a_field_has_its_features_loss_only_if_they_were_weighed_together():
     study = analysis({"plan_plus": "undetermined", "plan_pro": "undetermined"})
     study["features"] = [each | {"loss": around(0)} for each in study["features"]]
     fields = [field("plan", "plan_plus", "plan_pro")]
-    found = evidence({"study": study, "inventory": {"fields": fields}}).predicate
-    assert field_findings(found.measured, found.policy)[0].loss is None
+    for groups, loss in (([], None), ([["plan_pro", "plan_plus"]], around(0))):
+        found = evidence({"study": study, "inventory": {"fields": fields, "groups": groups}})
+        assert field_findings(found.predicate.measured, found.predicate.policy)[0].loss == loss

@@ -22,6 +22,7 @@ class FieldFinding:
     features: tuple[Feature, ...]
     read: bool
     """Whether the stored model reads any of those features."""
+    weighed_whole: bool
     sensitive: bool
     justification: str | None
     purpose: str | None
@@ -60,8 +61,9 @@ class FieldFinding:
 
     @property
     def loss(self) -> Interval | None:
-        """None for several features, since their losses one by one do not add up."""
-        return self.features[0].loss if len(self.features) == 1 else None
+        """None where its features were weighed one by one, since such losses do not add up."""
+        losses = {feature.loss for feature in self.features}
+        return losses.pop() if self.weighed_whole and len(losses) == 1 else None
 
 
 def field_findings(measured: Measurements, policy: ModelPolicy) -> list[FieldFinding]:
@@ -72,11 +74,13 @@ def field_findings(measured: Measurements, policy: ModelPolicy) -> list[FieldFin
     placed = {name for field in fields for name in field.features}
     placed.update(inventory.ignored if inventory else ())
     fields += [_as_field(name, policy) for name in features if name not in placed]
+    groups = set(map(frozenset, inventory.groups if inventory else ()))
     return [
         FieldFinding(
             field,
             tuple(features[name] for name in field.features if name in features),
             read=any(name in measured.used for name in field.features),
+            weighed_whole=len(field.features) == 1 or frozenset(field.features) in groups,
             sensitive=not {*field.names, *field.features}.isdisjoint(policy.sensitive),
             justification=_justification(field, measured, policy),
             purpose=_reason(policy.fields.purposes, field.names),

@@ -92,6 +92,8 @@ class Inventory(Frozen):
     fields: tuple[SourceField, ...]
     ignored: tuple[str, ...] = ()
     """Columns that the model's Pipeline is given, and leaves out."""
+    groups: tuple[tuple[str, ...], ...] = ()
+    """Features that were weighed together."""
     nodes: int = 0
     """How many nodes were traced."""
     unread: tuple[str, ...] = ()

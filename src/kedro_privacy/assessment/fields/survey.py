@@ -17,7 +17,6 @@ from kedro_privacy.assessment.fields.trial import Column
 from kedro_privacy.assessment.inputs import Inputs
 from kedro_privacy.evidence.field_findings import justified_features
 from kedro_privacy.evidence.fields import Inventory, Mark, Role, SourceField
-from kedro_privacy.evidence.policy import ModelPolicy
 from kedro_privacy.evidence.policy_sections import Weights
 from kedro_privacy.evidence.record import FeatureAnalysis
 from kedro_privacy.tables.labeled_data import column_names
@@ -50,7 +49,7 @@ class FieldSurvey:
         ]
         special = tuple(dict.fromkeys([*policy.declared.special_categories, *marked]))
         update = {
-            "feature_groups": self._groups(policy),
+            "feature_groups": self._groups,
             "justifications": policy.justifications | justified_features(fields, policy),
             "declared": policy.declared.model_copy(update={"special_categories": special}),
         }
@@ -71,6 +70,7 @@ class FieldSurvey:
         return Inventory(
             fields=fields,
             ignored=tuple(ignored),
+            groups=tuple(self._groups.values()),
             nodes=tracer.traced,
             unread=tuple(tracer.unread),
             gaps=(*tracer.gaps, *gaps),
@@ -89,13 +89,15 @@ class FieldSurvey:
         features = [name for name in self._features if name not in ignored]
         return list_fields(self._tracer, self._policy, features, names, self._scans)
 
-    def _groups(self, policy: ModelPolicy) -> dict[str, tuple[str, ...]]:
+    @cached_property
+    def _groups(self) -> dict[str, tuple[str, ...]]:
         """The team's groups, and each block of dummies that has the same fields behind it.
 
         Other features of one field stay apart: a few of a sensor's statistics identify less
         than all of them do.
         """
-        X, sources = self._table(self._policy.train.X), defaultdict(list)
+        policy = self._policy
+        X, sources = self._table(policy.train.X), defaultdict(list)
         for field in self._fields:
             for feature in field.features:
                 sources[feature].append(field.name)
