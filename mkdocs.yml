@@ -9,6 +9,7 @@ nav:
       - supported.md
       - mlflow.md
       - assess.md
+      - fields.md
       - minimizer.md
       - serving.md
       - ldp.md

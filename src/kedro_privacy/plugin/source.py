@@ -10,10 +10,10 @@ from kedro.io import DataCatalog
 
 from kedro_privacy.assessment.inputs import digest_data
 from kedro_privacy.assessment.model_assessment import ModelAssessment
-from kedro_privacy.assessment.source import ModelDigest, ModelSource
+from kedro_privacy.assessment.source import ModelDigest, ModelSource, Step
 from kedro_privacy.contracts.contract import DataContract
 from kedro_privacy.core.errors import ConfigError, PrivacyError, listed
-from kedro_privacy.plugin import compat, mlflow_pyfunc, mlflow_store
+from kedro_privacy.plugin import compat, lineage, mlflow_pyfunc, mlflow_store
 from kedro_privacy.plugin.layout import policy_path, report_folder
 from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.node_code import NodeCode
@@ -93,6 +93,12 @@ class KedroSource(ModelSource):
                 with suppress(PrivacyError):
                     given.append(self.load(name))
         return given
+
+    def lineage(self, datasets: Iterable[str]) -> list[Step]:
+        return lineage.steps_to(self._project, self._loader, datasets)
+
+    def as_given(self, dataset: str, at_any_cost: bool) -> Any:
+        return lineage.as_given(self._project, self._loader, dataset, at_any_cost)
 
     def trainer_inputs(self) -> list[str]:
         trainer = self._project.producer(self.name)
