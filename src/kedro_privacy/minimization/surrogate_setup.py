@@ -10,7 +10,8 @@ from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.space import Space
 from kedro_privacy.minimization.surrogates import FastSurrogate, Surrogate, Uniqueness
 from kedro_privacy.models.inspection import final_step, parts
-from kedro_privacy.risk.identification import among, sample_candidates
+from kedro_privacy.risk.identification import among, lookup_split, sample_candidates
+from kedro_privacy.risk.matching import Lookup
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import Split, at_most, blocks, has_repeats
 from kedro_privacy.tables.wide import rows_of
@@ -88,12 +89,28 @@ def for_risk(
     rows = np.unique(np.concatenate([np.concatenate(fold) for fold in folds]))
     if identifying and (usable := _identification_folds(data, rows, folds, seed)):
         assert data.people is not None
+        searched = rows
         rows, local = _renumbered(usable)
         people = np.unique(data.people[rows], return_inverse=True)[1]
         numbers = space.numbers(rows_of(data.X, rows), linear=False)
-        return FastSurrogate(numbers, people, np.ones(len(rows)), local, seed, trees=4)
+        trees = FastSurrogate(numbers, people, np.ones(len(rows)), local, seed, trees=4)
+        return _or_lookup(trees, data, space, searched, seed)
     part = data.take(at_most(rows, _UNIQUENESS_ROWS, seed))
     return Uniqueness(space.numbers(part.X, linear=False), part.people)
+
+
+def _or_lookup(
+    trees: FastSurrogate, data: LabeledData, space: Space, rows: np.ndarray, seed: int
+) -> Surrogate:
+    """Trees cannot learn a person from a row or two, and a lookup on their fixed columns can."""
+    assert data.people is not None
+    split = lookup_split(data, rows, seed)
+    if not len(split.test):
+        return trees
+    rows, [local] = _renumbered([split])
+    numbers = space.numbers(rows_of(data.X, rows), linear=False)
+    lookup = Lookup(numbers.matrix, numbers.spans, data.people[rows], local)
+    return lookup if lookup.calibrated_score() > max(trees.score(range(space.size)), 0) else trees
 
 
 def _identification_folds(

@@ -82,7 +82,7 @@ def metric_words(name: str) -> str:
 
 def alone_title(measured: Measurements) -> str:
     """The attack that each feature faces alone."""
-    return risk_title("identification" if "identification" in measured.risks else "singling_out")
+    return "Identification" if "identification" in measured.risks else "Singling out"
 
 
 def figures(measured: Measurements) -> list[tuple[str, ...]]:

@@ -3,7 +3,7 @@
 import inspect
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -26,7 +26,12 @@ from kedro_privacy.tables.splits import Split, last_block
 from kedro_privacy.tables.wide import WIDE, rows_of, stacked
 
 Attacker = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-"""From training rows, their targets and test rows, to a guess for each test row."""
+"""From training rows, their targets and test rows, to each test row's chance of each target.
+
+The columns are the training rows' targets, in sorted order.
+"""
+Judge = Callable[[np.ndarray, Split], float]
+"""From an attacker's chances, and the split that it was given, to how well it did."""
 
 # scikit-learn's default, so that the reported attack is the one that anybody would try first.
 _TREES = 100
@@ -67,7 +72,7 @@ def attack_models(
     return attackers
 
 
-def strongest_guesses(
+def strongest(
     data: LabeledData,
     view: pd.DataFrame,
     split: Split,
@@ -75,18 +80,36 @@ def strongest_guesses(
     estimator: Any,
     seed: int,
     runner: JobRunner,
-) -> tuple[str, np.ndarray]:
-    """The best attack model on a part of the training rows, and its guesses for the test rows."""
+    judges: Sequence[Judge],
+) -> list[str]:
+    """For each judge, the name of the best attack model on a part of the training rows."""
     validation, classes = last_block(data, split.train, seed), len(np.unique(target[split.train]))
-    name = "extra trees"
-    if min(map(len, validation)):
-        attackers = attack_models(estimator, classes, seed, _SELECTION_TREES)
-        inputs = (*attack_inputs(view, validation, target), target[validation.test])
-        hits = runner.map(_hits, ((attacker, *inputs) for attacker in attackers.values()))
-        name = list(attackers)[int(np.argmax(hits))]
-    return name, guess(
-        attack_models(estimator, classes, seed)[name], *attack_inputs(view, split, target)
-    )
+    if not min(map(len, validation)):
+        return ["extra trees"] * len(judges)
+    attackers = attack_models(estimator, classes, seed, _SELECTION_TREES)
+    inputs = attack_inputs(view, validation, target)
+    found = runner.map(_attempt, ((attacker, *inputs) for attacker in attackers.values()))
+    able = {name: each for name, each in zip(attackers, found, strict=True) if each is not None}
+    return [
+        max(able, key=lambda name: judge(able[name], validation), default="extra trees")
+        for judge in judges
+    ]
+
+
+def chances_of(
+    name: str, view: pd.DataFrame, split: Split, target: np.ndarray, estimator: Any, seed: int
+) -> np.ndarray:
+    """What the attack model of that name makes of the test rows."""
+    attacker = attack_models(estimator, len(np.unique(target[split.train])), seed)[name]
+    return run(attacker, *attack_inputs(view, split, target))
+
+
+def guesses(chances: np.ndarray, split: Split, target: np.ndarray) -> np.ndarray:
+    return np.unique(target[split.train])[chances.argmax(axis=1)]
+
+
+def accuracy(target: np.ndarray, chances: np.ndarray, split: Split) -> float:
+    return float(np.mean(guesses(chances, split, target) == target[split.test]))
 
 
 def attack_inputs(view: pd.DataFrame, split: Split, target: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -95,17 +118,17 @@ def attack_inputs(view: pd.DataFrame, split: Split, target: np.ndarray) -> tuple
     return numbers[: len(split.train)], target[split.train], numbers[len(split.train) :]
 
 
-def guess(attacker: Attacker, *inputs: np.ndarray) -> np.ndarray:
+def run(attacker: Attacker, *inputs: np.ndarray) -> np.ndarray:
     with redact_errors("The adversary"):
-        return attacker(*inputs)
+        return attacker(*inputs).astype(np.float32)
 
 
-def _hits(attacker: Attacker, *inputs: np.ndarray) -> int:
+def _attempt(attacker: Attacker, *inputs: np.ndarray) -> np.ndarray | None:
     try:
-        return int(np.sum(guess(attacker, *inputs[:-1]) == inputs[-1]))
+        return run(attacker, *inputs)
     except DataError:
         # The estimator's family may be unable to learn this many classes. Others then win.
-        return -1
+        return None
 
 
 def quick_attacker(seed: int, trees: int = 30) -> Attacker:
@@ -126,7 +149,10 @@ def _own_family(model: Any) -> Any:
 
 def _fitted(model: Any, X: np.ndarray, target: np.ndarray, test: np.ndarray) -> np.ndarray:
     classes, codes = np.unique(target, return_inverse=True)
-    return classes[np.ravel(unfitted(model).fit(X, codes).predict(test)).astype(int)]
+    fitted = unfitted(model).fit(X, codes)
+    if hasattr(fitted, "predict_proba"):
+        return fitted.predict_proba(test)
+    return np.eye(len(classes))[np.ravel(fitted.predict(test)).astype(int)]
 
 
 def _neighbours(X: np.ndarray, target: np.ndarray, test: np.ndarray) -> np.ndarray:
@@ -154,7 +180,7 @@ def _bagged(
         rows = rng.permutation(len(target))[: math.ceil(0.8 * len(target))]
         tree = _entropy_tree(X, int(rng.integers(2**30))).fit(X[rows], target[rows])
         votes[np.arange(test.shape[0]), np.searchsorted(classes, tree.predict(test))] += 1
-    return classes[votes.argmax(axis=1)]
+    return votes / trees
 
 
 def _best_columns(
@@ -172,4 +198,4 @@ def _forest(
         kind(_TREES_AT_ONCE, random_state=seed + part).fit(X, target).predict_proba(test)
         for part in range(trees // _TREES_AT_ONCE)
     )
-    return np.unique(target)[np.argmax(votes, axis=1)]
+    return np.asarray(votes) / (trees // _TREES_AT_ONCE)

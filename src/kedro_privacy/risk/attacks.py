@@ -70,12 +70,18 @@ _SEVERAL_ROWS = "enough rows, a `subject`, and several rows a person"
 ATTACKS = (
     Attack(
         "identification",
-        title="Identification",
+        title="Identification from one row",
         meaning="naming the person behind a new row",
         needs=_SEVERAL_ROWS,
         on_table=_identification,
     ),
-    # The attack above gives this risk too, from the same guesses.
+    # The attack above gives the next two risks too, from the same guesses.
+    Attack(
+        "identification_ten_rows",
+        title="Identification from ten rows",
+        meaning="naming the person behind ten new rows that belong together",
+        needs="a `subject`, and most rows to be of people with 15 or more",
+    ),
     Attack(
         "most_exposed",
         title="Most exposed people",

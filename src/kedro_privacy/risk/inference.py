@@ -1,27 +1,31 @@
 """Inference: telling a sensitive attribute from the columns that remain."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from kedro_privacy.core.intervals import clustered_share
 from kedro_privacy.core.jobs import JobRunner
-from kedro_privacy.core.results import Interval
-from kedro_privacy.risk.adversaries import strongest_guesses
+from kedro_privacy.risk import adversaries
 from kedro_privacy.risk.results import Risk
+from kedro_privacy.risk.statistics import balanced_accuracy
 from kedro_privacy.risk.targets import TableTarget
 from kedro_privacy.tables.encoding import as_numbers, is_ordered
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import Split, at_most
 
+BLANK = -1
+_POOLED = -2
 # Every class weighs the same in the balanced accuracy, so many small ones would make it noisy.
 MAX_CLASSES = 10
 # A number is inferred to its quartile: telling for a person, and with many rows in each class.
 _BANDS = 4
 # A rarer value leaves too few test rows for a recall, so it is pooled with the other rare ones.
 _MIN_ROWS = 50
+# A class is tiny where the largest has this many times its rows.
+_TINY = 10
 # Classes are undersampled to the rarest, but not so far that nothing is left to learn from.
 _MIN_TRAIN_ROWS_PER_CLASS = 20
 # Several models are fitted for each attribute. More rows make a stronger attack and a narrower
@@ -30,23 +34,43 @@ _MAX_TRAIN_ROWS = 20_000
 _MAX_TEST_ROWS = 10_000
 
 
+def sensitive_groups(values: Any) -> np.ndarray:
+    """A code for each row's value, or `BLANK`. Numbers become quarters."""
+    column = pd.Series(values).infer_objects()
+    if not is_ordered(column):
+        column = column.mask(column.astype(str).str.strip() == "")
+    numbers = pd.Series(as_numbers(column))
+    if is_ordered(column) and numbers.nunique() > MAX_CLASSES:
+        quarters = pd.qcut(numbers, _BANDS, labels=False, duplicates="drop")
+        # Where nearly all have one value, such as no debt, what tells is to have another.
+        usual = (numbers == numbers.median()).where(numbers.notna())
+        numbers = quarters if quarters.nunique() > 1 else usual
+    return pd.factorize(numbers)[0]
+
+
 @dataclass(frozen=True)
 class SensitiveAttribute:
     """A sensitive column, as classes. Numbers become quarters, and rare values one class."""
 
     classes: np.ndarray
+    minor: tuple[int, ...] = ()
+    """The classes of blanks and of tiny groups."""
 
     @classmethod
     def of(cls, values: Any) -> "SensitiveAttribute | None":
         """None where there are no two common values to tell apart."""
-        column = pd.Series(values).infer_objects()
-        numbers = pd.Series(as_numbers(column))
-        if is_ordered(column) and numbers.nunique() > MAX_CLASSES:
-            numbers = pd.qcut(numbers, _BANDS, labels=False, duplicates="drop")
-        counts = numbers.value_counts(dropna=False)
-        common = counts.index[counts >= min(_MIN_ROWS, len(numbers) / 10)][:MAX_CLASSES]
-        classes = pd.factorize(numbers.where(numbers.isin(common), -1), use_na_sentinel=False)[0]
-        return cls(classes) if classes.any() else None
+        groups = pd.Series(sensitive_groups(values))
+        counts = groups[groups != BLANK].value_counts()
+        common = counts.index[counts >= min(_MIN_ROWS, len(groups) / 10)][:MAX_CLASSES]
+        pooled = groups.where(groups.isin([*common, BLANK]), _POOLED)
+        classes, names = pd.factorize(pooled)
+        if not classes.any():
+            return None
+        sizes = pooled.value_counts()
+        main = [name for name in common if sizes[name] * _TINY >= sizes[common[0]]]
+        if len(main) < 2:
+            main = [name for name in (*common, _POOLED, BLANK) if name in sizes][:2]
+        return cls(classes, tuple(code for code, name in enumerate(names) if name not in main))
 
     def as_label(self, data: LabeledData) -> LabeledData:
         return replace(data, y=self.classes, classify=True)
@@ -71,31 +95,49 @@ def inference(
     seed: int,
     runner: JobRunner,
 ) -> Risk | None:
-    """The adversary's balanced accuracy, so that a minority counts as much as the majority."""
+    """The adversary's balanced accuracy, so that a minority counts as much as the majority.
+
+    A class that nothing predicts would pull that mean down, and one that is given away pushes it
+    up. So it is measured with and without the minor classes, and the higher figure counts.
+    """
+    splits = {"": split}
+    if attribute.minor:
+        main = Split(*(rows[~np.isin(attribute.classes[rows], attribute.minor)] for rows in split))
+        splits = {", without blanks and tiny groups": main, **splits}
+    data = attribute.as_label(data)
+    found = [
+        risk.model_copy(update={"attack": risk.attack + remark})
+        for remark, rows in splits.items()
+        if (risk := _attack(data, view, rows, estimator, seed, runner))
+    ]
+    return max(found, key=lambda risk: risk.reached.estimate, default=None)
+
+
+def _attack(
+    data: LabeledData,
+    view: pd.DataFrame,
+    split: Split,
+    estimator: Any,
+    seed: int,
+    runner: JobRunner,
+) -> Risk | None:
     train, test = split.capped(_MAX_TRAIN_ROWS, _MAX_TEST_ROWS, seed)
-    classes = attribute.classes
+    classes = data.y
     present = np.intersect1d(classes[train], classes[test])
     if len(present) < 2:
         return None
     # An adversary who knows that the classes are uneven would weigh them evenly too.
     per_class = max(int(np.bincount(classes[train])[present].min()), _MIN_TRAIN_ROWS_PER_CLASS)
-    train = np.sort(
-        np.concatenate([at_most(train[classes[train] == c], per_class, seed) for c in present])
-    )
-    name, guesses = strongest_guesses(
-        attribute.as_label(data), view, Split(train, test), classes, estimator, seed, runner
-    )
-    people = np.arange(len(data)) if data.people is None else data.people
-    recalls = [
-        clustered_share(guesses[classes[test] == c] == c, people[test][classes[test] == c])
-        for c in present
-    ]
-    estimate = float(np.mean([recall.estimate for recall in recalls]))
-    below = np.linalg.norm([recall.estimate - recall.low for recall in recalls]) / len(recalls)
-    above = np.linalg.norm([recall.high - recall.estimate for recall in recalls]) / len(recalls)
+    train = np.concatenate([at_most(train[classes[train] == c], per_class, seed) for c in present])
+    split = Split(np.sort(train), test[np.isin(classes[test], present)])
+    judge = partial(adversaries.accuracy, classes)
+    [name] = adversaries.strongest(data, view, split, classes, estimator, seed, runner, [judge])
+    chances = adversaries.chances_of(name, view, split, classes, estimator, seed)
+    people = split.test if data.people is None else data.people[split.test]
+    guesses = adversaries.guesses(chances, split, classes)
     return Risk(
-        reached=Interval(estimate=estimate, low=estimate - below, high=estimate + above),
+        reached=balanced_accuracy(guesses, classes[split.test], people),
         baseline=1 / len(present),
         attack=f"{name}, balanced accuracy over {len(present)} classes",
-        rows=len(test),
+        rows=len(split.test),
     )
