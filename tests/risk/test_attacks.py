@@ -15,7 +15,7 @@ from kedro_privacy.risk.adversaries import attack_models
 from kedro_privacy.risk.identification import MAX_PEOPLE, Identification
 from kedro_privacy.risk.inference import SensitiveAttribute, inference
 from kedro_privacy.risk.linking import linking
-from kedro_privacy.risk.membership import membership
+from kedro_privacy.risk.membership import loss_attack
 from kedro_privacy.risk.results import Risk
 from kedro_privacy.risk.singling_out import singling_out
 from kedro_privacy.tables.labeled_data import labeled_data
@@ -110,6 +110,16 @@ def test_inference_finds_a_proxy_for_a_small_minority_and_stays_at_chance_withou
     )
 
 
+@pytest.mark.parametrize("other", [None, " ", "rare"])
+def test_blanks_and_tiny_groups_do_not_dilute_inference(other):
+    rng, _, _, data, split = crowd(1500, 1)
+    woman = rng.random(1500) < 0.5
+    sex = pd.Series(np.where(woman, "F", "M"), dtype=object).mask(rng.random(1500) < 0.04, other)
+    view, attribute = pd.DataFrame({"title": woman}), SensitiveAttribute.of(sex)
+    risk = inference(data, attribute, view, split, GaussianNB(), 0, JobRunner())
+    assert (risk.reached.estimate, risk.baseline) == (1, 0.5)
+
+
 def test_inference_can_be_the_risk_to_minimise():
     X, y, _ = people_table()
     attribute = pd.Series(np.arange(len(X)) % 2, name="faith")
@@ -120,15 +130,15 @@ def test_inference_can_be_the_risk_to_minimise():
     assert (report.objective, report.kept) == ("inference.faith", ("fine",))
 
 
-def test_membership_is_the_auc_of_the_loss_and_exposes_only_a_model_that_memorises():
+def test_the_loss_attack_is_the_auc_of_the_loss_and_exposes_only_a_model_that_memorises():
     _, _, X, data, _ = crowd(1000, 1)
     train, test = data.take(np.arange(500)), data.take(np.arange(500, 1000))
     forest = RandomForestClassifier(20, random_state=0).fit(train.X, train.y)
     right = forest.predict_proba(X)[np.arange(1000), data.y]
-    exposed = membership(ModelAdapter(forest), train, test, 0).reached
+    exposed = loss_attack(ModelAdapter(forest), train, test, 0).reached
     assert exposed.estimate == pytest.approx(roc_auc_score(np.arange(1000) < 500, right))
     assert exposed.low > 0.8
-    plain = membership(ModelAdapter(GaussianNB().fit(train.X, train.y)), train, test, 0).reached
+    plain = loss_attack(ModelAdapter(GaussianNB().fit(train.X, train.y)), train, test, 0).reached
     assert plain.low < 0.52 and plain.high > 0.5
 
 

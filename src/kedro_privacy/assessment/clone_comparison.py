@@ -6,11 +6,10 @@ training rows no better. A model that is simply better than its clones is better
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-import pandas as pd
 
 from kedro_privacy.core.errors import DataError
 from kedro_privacy.core.intervals import HalfSamples
@@ -19,6 +18,7 @@ from kedro_privacy.evidence.training import CloneFinding
 from kedro_privacy.minimization.scoring import Metric, score_model
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.tables.labeled_data import LabeledData
+from kedro_privacy.tables.pooling import joined
 from kedro_privacy.tables.splits import at_most, clusters
 
 _MAX_ROWS = 10_000
@@ -161,21 +161,6 @@ class CloneComparison:
 
     def _sample(self, rows: LabeledData) -> LabeledData:
         return rows.take(at_most(np.arange(len(rows)), _MAX_ROWS, _SEED))
-
-
-def joined(train: LabeledData, test: LabeledData) -> LabeledData:
-    X = pd.concat([train.X, test.X], ignore_index=True)
-    # Two columns with different lists of categories are joined as text.
-    categorical = train.X.select_dtypes("category").columns
-    X = X.astype(dict.fromkeys(categorical, "category"))
-    weights, groups = None, None
-    if train.weights is not None:
-        usual = np.full(len(test), train.weights.mean())
-        weights = np.concatenate([train.weights, usual if test.weights is None else test.weights])
-    if train.groups is not None:
-        groups = pd.concat([train.groups, test.groups], ignore_index=True)
-    y = np.concatenate([train.y, test.y])
-    return replace(train, X=X, y=y, people=None, weights=weights, groups=groups)
 
 
 def _lead(stored: np.ndarray, clones: list[np.ndarray], rows: LabeledData) -> tuple[float, float]:

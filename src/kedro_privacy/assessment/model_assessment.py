@@ -17,6 +17,7 @@ from kedro_privacy.assessment.ldp_tables import budget_usage
 from kedro_privacy.assessment.provenance import provenance
 from kedro_privacy.assessment.source import ModelDigest, ModelSource
 from kedro_privacy.assessment.stored_model import StoredModel
+from kedro_privacy.assessment.stored_risks import StoredRisks
 from kedro_privacy.assessment.training import TrainingInquiry
 from kedro_privacy.assessment.training_settings import decision_threshold, import_function
 from kedro_privacy.contracts.contract import check
@@ -46,8 +47,6 @@ from kedro_privacy.evidence.verdict import judge, judge_again
 from kedro_privacy.evidence.waivers import today, waived
 from kedro_privacy.minimization.spec import CollectionSpec
 from kedro_privacy.models.inspection import classifies, digest_estimator
-from kedro_privacy.risk.attacks import attack_model
-from kedro_privacy.risk.targets import ModelTarget
 from kedro_privacy.tables.schema import described
 
 
@@ -105,7 +104,8 @@ class ModelAssessment:
         columns = [*(feature.name for feature in found.features), *retired, *self.inputs.aside]
         contracts = self._contract_results(found)
         fairness = self._fairness(training, contracts)
-        risks = attack_model(ModelTarget(analyzer.model, train, analyzer.test, SEED))
+        attacks = StoredRisks(analyzer, runner)
+        risks = dict(attacks.risks)
         measured = Measurements(
             fingerprint=fingerprint,
             folder_digest=digest.folder,
@@ -117,6 +117,7 @@ class ModelAssessment:
             test_score=score,
             membership=risks.pop("membership", None),
             model_risks=risks,
+            remedy=attacks.remedy(),
             training=training,
             forbidden_inputs=forbidden_inputs(self.as_stored.model, train, self.inputs),
             sensitive_columns=self._sensitive_columns(found),
@@ -127,7 +128,7 @@ class ModelAssessment:
             contracts=contracts,
             validation=fairness,
             flow=flow.trace(self.source, self.policy.datasets, dict.fromkeys(columns)),
-            notes=self._notes(retired),
+            notes=(*self._notes(retired), *attacks.notes()),
             spending=self._budget_usage(),
         )
         changes = changes_since(self._earlier, measured)

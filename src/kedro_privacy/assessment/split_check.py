@@ -10,10 +10,10 @@ from itertools import combinations
 
 import numpy as np
 
-from kedro_privacy.assessment.clone_comparison import joined
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.tables.labeled_data import LabeledData
+from kedro_privacy.tables.pooling import joined
 from kedro_privacy.tables.splits import at_most
 
 _CLONES = 4

@@ -149,6 +149,10 @@ class ModelPolicy(Document):
     subject: Subject | None = None
     sensitive: Names = ()
     """Columns, of X or of a table that feeds it, to audit fairness by and to try to infer."""
+    quasi_identifiers: Names = ()
+    """Columns of X that an outsider may know about a person, such as an age or a postcode."""
+    min_group_size: Annotated[int, Field(ge=2, strict=True)] = 5
+    """The k of k-anonymity: people in a smaller group count towards `small_groups`."""
     hide: Name | None = None
     """The sensitive column whose inference is the risk to minimise."""
     feature_groups: dict[Name, Names] = Field(default_factory=dict)

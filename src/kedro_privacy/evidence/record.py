@@ -14,7 +14,7 @@ from kedro_privacy.evidence.training import Training
 from kedro_privacy.ldp.results import Account, TableRelease
 from kedro_privacy.minimization.results import Feature, Minimization
 from kedro_privacy.risk.attacks import is_on_model
-from kedro_privacy.risk.results import Risk
+from kedro_privacy.risk.results import Remedy, Risk
 from kedro_privacy.tables.levels import Groups, Ranges
 
 EVIDENCE_VERSION: Final = 2
@@ -132,7 +132,9 @@ class Measurements(Frozen):
     test_score: Interval
     membership: Risk | None
     model_risks: dict[str, Risk] = Field(default_factory=dict)
-    """What any other attack on the stored model reached."""
+    """What any other attack on the stored model, or on its whole table, reached."""
+    remedy: Remedy | None = None
+    """Sought only where a limit on what the model has memorised is not met."""
     training: Training | None
     """This and the next two are None in evidence of version 1."""
     forbidden_inputs: dict[str, Literal["id", "label"]] | None

@@ -81,7 +81,7 @@ class Problem:
 
     def take(self, rows: np.ndarray) -> "Problem":
         attributes = {
-            name: SensitiveAttribute(attribute.classes[rows])
+            name: replace(attribute, classes=attribute.classes[rows])
             for name, attribute in self.attributes.items()
         }
         return replace(self, data=self.data.take(rows), attributes=attributes, cv=None)

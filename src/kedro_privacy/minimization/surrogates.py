@@ -3,6 +3,7 @@
 They only propose. Every figure, and the choice itself, comes from the user's estimator.
 """
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -142,7 +143,10 @@ class FastSurrogate:
         tried = max(round(X.shape[1] ** 0.5), min(round(X.shape[1] / 2), 10))
         X, rng = np.asfortranarray(X), np.random.RandomState(self.seed + salt)
         trees = []
-        with config_context(assume_finite=True, skip_parameter_validation=True):
+        unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
+        with unchecked, warnings.catch_warnings():
+            # With a class for each person, scikit-learn suspects a regression.
+            warnings.filterwarnings("ignore", "The number of unique classes")
             for _ in range(count):
                 model = kind(
                     max_features=tried, min_samples_split=self.min_samples_split, random_state=rng

@@ -24,6 +24,12 @@ _PERSON_WORDS = {
 }
 _ID_WORDS = {"id", "uid", "uuid", "key", "no", "number"}
 _SENSITIVE_WORDS = {"age", "birth", "dob", "gender", "marital", "nationality", "sex"}
+_PUBLIC_WORDS = _SENSITIVE_WORDS | {
+    *("birthdate", "birthday", "born", "children", "city", "country", "county", "district"),
+    *("education", "employer", "ethnicity", "job", "married", "municipality", "occupation"),
+    *("postal", "postcode", "profession", "province", "race", "region", "town", "zip", "zipcode"),
+}
+"""What a neighbour, a colleague or a public register may know."""
 _MAX_COLUMNS = 300
 """Matching compares every pair of columns. A wider array holds words or embeddings."""
 
@@ -37,7 +43,7 @@ def id_rank(name: str) -> int:
 
 
 def find_columns(project: Project, loader: Loader, found: Draft) -> None:
-    """Fill in `columns`, `unscaled`, `subject` and `sensitive`."""
+    """Fill in `columns`, `unscaled`, `subject`, `sensitive` and `quasi_identifiers`."""
     name = found.train_X.value or ""
     if (X := found.tables.get(name)) is None:
         return
@@ -62,6 +68,7 @@ def find_columns(project: Project, loader: Loader, found: Draft) -> None:
         for each in fields
         if each in known and (words(each) & _SENSITIVE_WORDS or special_category(each))
     ]
+    found.quasi_identifiers = [e for e in fields if e in known and words(e) & _PUBLIC_WORDS]
 
 
 def _tables_upstream(

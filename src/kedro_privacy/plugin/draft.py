@@ -46,6 +46,7 @@ class Draft:
     """The dataset, or None for X itself, and the column."""
     other_subjects: list[tuple[str | None, str]] = field(default_factory=list)
     sensitive: list[str] = field(default_factory=list)
+    quasi_identifiers: list[str] = field(default_factory=list)
     scoring: str | None = None
     problems: list[str] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)

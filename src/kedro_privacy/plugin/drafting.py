@@ -68,6 +68,8 @@ def _entry(draft: Draft, contracts: Mapping[str, str]) -> str:
     if not (draft.subject or draft.other_subjects):
         lines.append("    # subject: {dataset: a_table, column: its_id}")
     lines.append(f"    sensitive: [{', '.join(map(_text, draft.sensitive))}]")
+    lines.append("    # What might an outsider know about a person, and look them up by?")
+    lines.append(f"    quasi_identifiers: [{', '.join(map(_text, draft.quasi_identifiers))}]")
     lines.append(f"    scoring: {draft.scoring}" if draft.scoring else "    # scoring: r2")
     splits = dict.fromkeys([draft.train_X.value, draft.test_X.value])
     if own := [name for name in splits if name in contracts]:

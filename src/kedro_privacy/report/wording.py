@@ -11,6 +11,7 @@ from kedro_privacy.federated.results import PortraitReport
 from kedro_privacy.ldp.guarantee import meaning as meaning
 from kedro_privacy.minimization.results import Feature, Minimization
 from kedro_privacy.risk.attacks import attack_for, risk_title
+from kedro_privacy.risk.results import Risk
 
 _METRICS = {
     "accuracy_score": "Decisions that are right",
@@ -75,6 +76,24 @@ def risk_meaning(name: str) -> str:
     return attack.meaning if attack else ""
 
 
+def risk_sentence(name: str, risk: Risk, policy: ModelPolicy) -> str:
+    attack, share = attack_for(name), risk.reached.estimate
+    if attack is None:
+        return ""
+    # Rounding must not turn a few people into nobody, or most into everybody.
+    count = (
+        "under 1" if 0 < share < 0.01 else "over 99" if 0.99 < share < 1 else f"{100 * share:.0f}"
+    )
+    return attack.sentence.format(
+        reached=count, column=name.partition(".")[2], k=policy.min_group_size
+    )
+
+
+def risk_needs(name: str) -> str:
+    attack = attack_for(name)
+    return attack.needs.replace("`", "") if attack else ""
+
+
 def metric_words(name: str) -> str:
     metric, _, column = name.partition(".")
     return f"{_METRICS[metric]}, by {column}" if column else _METRICS[metric]
@@ -107,7 +126,9 @@ def figures(measured: Measurements) -> list[tuple[str, ...]]:
         reached = (
             f"{view.risks[name].reached:.2f}" if name in view.risks else "none" for view in views
         )
-        rows.append((risk_title(name), *reached, f"{risk.baseline:.2f}"))
+        # Shadow models are fitted for the stored model alone.
+        title = "Membership, by the simplest attack" if name == "membership" else risk_title(name)
+        rows.append((title, *reached, f"{risk.baseline:.2f}"))
     return rows
 
 

@@ -1,7 +1,7 @@
 """Attacks that measure how far a table exposes the people in it.
 
-Start at `ATTACKS`, which lists them. Each takes a `TableTarget` or a `ModelTarget`, and gives a
-`Risk`.
+Start at `ATTACKS`, which lists them. Each takes a `TableTarget`, a `ModelTarget` or a
+`StoredTarget`, and gives a `Risk`.
 """
 
 import lazy_loader

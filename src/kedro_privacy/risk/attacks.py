@@ -4,14 +4,14 @@
 attack only when it runs.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from kedro_privacy.risk.results import Risk
 
 if TYPE_CHECKING:
-    from kedro_privacy.risk.targets import ModelTarget, TableTarget
+    from kedro_privacy.risk.targets import ModelTarget, StoredTarget, TableTarget
 
 Risks = Mapping[str, Risk | None]
 """By name. None where the rows do not allow the attack."""
@@ -19,7 +19,7 @@ Risks = Mapping[str, Risk | None]
 
 @dataclass(frozen=True)
 class Attack:
-    """One risk. Its attack is on a table, or on a fitted model."""
+    """One risk. Its attack is on each view of a table, on each clone, or on the stored model."""
 
     name: str
     """Its key under `limits`, and in the evidence."""
@@ -30,6 +30,14 @@ class Attack:
     """What it takes to measure it, for the message that says why it was not."""
     on_table: Callable[["TableTarget"], Risks] | None = None
     on_model: Callable[["ModelTarget"], Risk | None] | None = None
+    on_stored: Callable[["StoredTarget"], Risks] | None = None
+    """For what is too dear to repeat on every clone. It takes the place of `on_model` there."""
+    sentence: str = "This attack succeeded {reached} times out of 100."
+    """The figure for a lawyer. It may name the `{column}`, and the policy's `{k}`."""
+    from_memorising: bool = False
+    """Whether a more restrained estimator lowers it."""
+    measured_by: str | None = None
+    """The attack that gives this risk too, if it has none of its own."""
     per_column: bool = False
     """Whether there is one risk for each sensitive column, called `<name>.<column>`."""
 
@@ -59,13 +67,50 @@ def _inference(target: "TableTarget") -> Risks:
     return inference_by_column(target)
 
 
-def _membership(target: "ModelTarget") -> Risk | None:
-    from kedro_privacy.risk.membership import membership
+def _loss_attack(target: "ModelTarget") -> Risk | None:
+    from kedro_privacy.risk.membership import loss_attack
 
-    return membership(target.model, target.train, target.test, target.seed)
+    return loss_attack(target.model, target.train, target.test, target.seed)
+
+
+def _membership(target: "StoredTarget") -> Risks:
+    from kedro_privacy.risk.membership import membership_risks
+
+    return membership_risks(target)
+
+
+def _small_groups(target: "StoredTarget") -> Risks:
+    from kedro_privacy.risk.quasi_identifiers import small_groups
+
+    return {"small_groups": small_groups(target)}
+
+
+def _three_fields(target: "StoredTarget") -> Risks:
+    from kedro_privacy.risk.quasi_identifiers import three_fields
+
+    return {"singling_out_three_fields": three_fields(target)}
+
+
+def _homogeneity(target: "StoredTarget") -> Risks:
+    from kedro_privacy.risk.quasi_identifiers import homogeneity
+
+    return {f"homogeneity.{name}": homogeneity(target, name) for name in target.sensitive}
+
+
+def _proxy(target: "StoredTarget") -> Risks:
+    from kedro_privacy.risk.proxy import proxy
+
+    return {f"proxy.{name}": proxy(target, name) for name in target.sensitive}
+
+
+def _model_inference(target: "StoredTarget") -> Risks:
+    from kedro_privacy.risk.model_inference import model_inference
+
+    return {f"model_inference.{name}": model_inference(target, name) for name in target.sensitive}
 
 
 _SEVERAL_ROWS = "enough rows, a `subject`, and several rows a person"
+_NAMED_FIELDS = "columns of X under `quasi_identifiers` in the policy"
 
 ATTACKS = (
     Attack(
@@ -74,19 +119,26 @@ ATTACKS = (
         meaning="naming the person behind a new row",
         needs=_SEVERAL_ROWS,
         on_table=_identification,
+        sentence="Someone who has seen people's earlier rows named the person behind {reached} "
+        "out of 100 new rows.",
     ),
-    # The attack above gives the next two risks too, from the same guesses.
     Attack(
         "identification_ten_rows",
         title="Identification from ten rows",
         meaning="naming the person behind ten new rows that belong together",
         needs="a `subject`, and most rows to be of people with 15 or more",
+        measured_by="identification",
+        sentence="Given ten new rows of one person, they named that person {reached} times out "
+        "of 100.",
     ),
     Attack(
         "most_exposed",
         title="Most exposed people",
-        meaning="identification of the most exposed tenth",
+        meaning="identification of the most exposed tenth, from one row",
         needs=_SEVERAL_ROWS,
+        measured_by="identification",
+        sentence="Of the most exposed tenth of people, {reached} out of 100 new rows were traced "
+        "to the right person.",
     ),
     Attack(
         "linking",
@@ -94,6 +146,8 @@ ATTACKS = (
         meaning="matching two rows of a person never seen",
         needs=_SEVERAL_ROWS,
         on_table=_linking,
+        sentence="Shown a stranger's row and two others, an attacker picked the one of the same "
+        "person {reached} times out of 100.",
     ),
     Attack(
         "singling_out",
@@ -101,6 +155,36 @@ ATTACKS = (
         meaning="finding a row that is like nobody else's",
         needs="enough rows",
         on_table=_singling_out,
+        sentence="To someone who knows every feature exactly, {reached} out of 100 rows are like "
+        "nobody else's in this table.",
+    ),
+    Attack(
+        "singling_out_three_fields",
+        title="Singling out by three fields",
+        meaning="finding a person by up to three things that an outsider may know",
+        needs=_NAMED_FIELDS,
+        on_stored=_three_fields,
+        sentence="For {reached} out of 100 people, three known facts or fewer pick out their row "
+        "in this table.",
+    ),
+    Attack(
+        "small_groups",
+        title="Small groups",
+        meaning="narrowing a person down to a few, by what an outsider may know",
+        needs=_NAMED_FIELDS,
+        on_stored=_small_groups,
+        sentence="What an outsider may know narrows {reached} out of 100 people down to a group "
+        "of under {k} in this table.",
+    ),
+    Attack(
+        "homogeneity",
+        title="Groups alike in",
+        meaning="reading it off a person's group, without finding their row",
+        needs=f"other {_NAMED_FIELDS}",
+        on_stored=_homogeneity,
+        sentence="For {reached} out of 100 people, everyone in this table who looks the same to "
+        "an outsider has the same {column}.",
+        per_column=True,
     ),
     Attack(
         "inference",
@@ -108,6 +192,18 @@ ATTACKS = (
         meaning="telling it from the model's features",
         needs="enough rows, and that column with two common values",
         on_table=_inference,
+        sentence="From the features, an attacker guessed {column} right for {reached} out of 100 "
+        "people, if each group were equally large.",
+        per_column=True,
+    ),
+    Attack(
+        "proxy",
+        title="Proxies for",
+        meaning="telling its most exposed group from the rest, by the other features",
+        needs="two groups in that column, each with 30 rows of several people",
+        on_stored=_proxy,
+        sentence="Shown one person from the most exposed group by {column} and one from the rest, "
+        "an attacker told which was which from the other features {reached} times out of 100.",
         per_column=True,
     ),
     Attack(
@@ -115,7 +211,32 @@ ATTACKS = (
         title="Membership",
         meaning="telling from the model who was trained on",
         needs="enough rows in both splits",
-        on_model=_membership,
+        on_model=_loss_attack,
+        on_stored=_membership,
+        sentence="Shown one row that the model was trained on and one that it was not, an attacker "
+        "told which was which {reached} times out of 100.",
+        from_memorising=True,
+    ),
+    Attack(
+        "membership_tpr",
+        title="Membership, with confidence",
+        meaning="the same, for an attacker who is seldom wrong",
+        needs="100 people or rows in the test split",
+        measured_by="membership",
+        sentence="An attacker recognised {reached} out of 100 training rows, while wrongly "
+        "claiming 1 out of 100 others.",
+        from_memorising=True,
+    ),
+    Attack(
+        "model_inference",
+        title="The model giving away",
+        meaning="telling it from the model better for those who were trained on",
+        needs="that column with two common values in both splits",
+        on_stored=_model_inference,
+        sentence="By querying the model, an attacker guessed {column} right for {reached} more out "
+        "of 100 people who were trained on than of others, if each group were equally large.",
+        from_memorising=True,
+        per_column=True,
     ),
 )
 
@@ -153,3 +274,19 @@ def attack_model(target: "ModelTarget") -> dict[str, Risk]:
     """What each attack on a fitted model reaches."""
     found = {attack.name: attack.on_model(target) for attack in ATTACKS if attack.on_model}
     return {name: risk for name, risk in found.items() if risk}
+
+
+def attack_stored(target: "StoredTarget", only: Collection[str] | None = None) -> dict[str, Risk]:
+    """What each attack on the stored model reaches: all of them, or those with these names."""
+    from kedro_privacy.risk.targets import ModelTarget
+
+    wanted = ATTACKS if only is None else filter(None, map(attack_for, only))
+    due = {attack.measured_by or attack.name for attack in wanted}
+    found: dict[str, Risk | None] = {}
+    for attack in (each for each in ATTACKS if each.name in due):
+        if attack.on_stored:
+            found |= attack.on_stored(target)
+        elif attack.on_model:
+            alone = ModelTarget(target.model, target.train, target.test, target.seed)
+            found[attack.name] = attack.on_model(alone)
+    return {name: risk for name, risk in found.items() if risk and (only is None or name in only)}

@@ -5,6 +5,7 @@ import pandas as pd
 
 from kedro_privacy.core.intervals import clustered_share
 from kedro_privacy.risk.results import Risk
+from kedro_privacy.tables.copies import row_codes, value_codes
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import clusters
 
@@ -25,11 +26,23 @@ def singled_out(codes: np.ndarray, people: np.ndarray | None) -> np.ndarray:
 
 
 def singling_out(data: LabeledData, view: pd.DataFrame, rows: np.ndarray) -> Risk:
-    """The share of `rows` that stand alone in the whole of `view`."""
-    alone = singled_out(equivalence_classes(view), data.people)[rows]
+    """The share of `rows` that stand alone in the whole of `view`.
+
+    A copy of a row is no second person to hide behind, and noise in the last decimal hides nobody.
+    """
+    people = data.originals if data.people is None else data.people
+    codes = row_codes((value_codes(column) for _, column in view.items()), len(view))
+    # A copy counts as its original, or a changed last digit would make it one more kind of row.
+    alone = singled_out(codes[data.originals], people)
+    units = people[rows] if data.people is None else clusters(data.take(rows))
+    once = np.unique(data.originals[rows], return_index=True)[1]
+    # Repeating the rows that are not alone must not thin out those that are.
+    shares = (clustered_share(alone[rows][at], units[at]) for at in (slice(None), once))
+    copies = len(data) - len(np.unique(data.originals))
     return Risk(
-        reached=clustered_share(alone, clusters(data.take(rows))),
-        baseline=float(singled_out(np.zeros(len(data), int), data.people).mean()),
-        attack=f"exact match among {len(data):,} rows",
+        reached=max(shares, key=lambda share: share.estimate),
+        baseline=float(singled_out(np.zeros(len(data), int), people).mean()),
+        attack=f"exact match among {len(data):,} rows"
+        + (f", of which {copies:,} are taken for copies" if copies else ""),
         rows=len(rows),
     )

@@ -1,15 +1,19 @@
 """What an attack is given."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.risk.identification import Identification
+from kedro_privacy.tables.copies import originals
 from kedro_privacy.tables.labeled_data import LabeledData
+from kedro_privacy.tables.pooling import joined
 from kedro_privacy.tables.splits import Split
 
 if TYPE_CHECKING:
@@ -44,3 +48,64 @@ class ModelTarget:
     """The rows that it was fitted on."""
     test: LabeledData
     seed: int
+
+
+@dataclass(frozen=True)
+class StoredTarget:
+    """What an attack on the stored model and its whole table is given. It runs once an audit."""
+
+    model: ModelAdapter
+    train: LabeledData
+    test: LabeledData
+    """A person has the same code here as in `train`."""
+    seed: int
+    runner: JobRunner
+    sensitive: Mapping[str, pd.Series] = field(default_factory=dict)
+    quasi_identifiers: Mapping[str, pd.Series] = field(default_factory=dict)
+    """Both hold a value for each row of `data`."""
+    min_group_size: int = 5
+
+    @cached_property
+    def data(self) -> LabeledData:
+        """The training rows, then the test rows."""
+        data = joined(self.train, self.test)
+        if self.train.people is None or self.test.people is None:
+            return data
+        return replace(data, people=np.concatenate([self.train.people, self.test.people]))
+
+    @property
+    def split(self) -> Split:
+        return Split(np.arange(len(self.train)), np.arange(len(self.train), len(self.data)))
+
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """For each row, the first that it is a copy of, or else itself."""
+        columns = {
+            name: each for name, (_, each) in zip(self.data.names, self.data.X.items(), strict=True)
+        }
+        columns = {**self.sensitive, **self.quasi_identifiers, **columns}
+        return originals([*columns.values(), pd.Series(self.data.y)], self.data.people)
+
+    @property
+    def people(self) -> np.ndarray:
+        """Without a subject, each row and its copies are one person."""
+        return self.originals if self.data.people is None else self.data.people
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        """What the team's split kept together: whole people, or else each row with its copies."""
+        train, test = (self.people[rows] for rows in self.split)
+        return self.people if np.isin(test, train).mean() < 0.5 else self.originals
+
+    def within(self, split: Split) -> "StoredTarget":
+        """With other rows of `data` as the two splits. The model is yet to be fitted on them."""
+        rows = np.concatenate(split)
+        return replace(
+            self,
+            train=self.data.take(split.train),
+            test=self.data.take(split.test),
+            sensitive={name: each.iloc[rows] for name, each in self.sensitive.items()},
+            quasi_identifiers={
+                name: each.iloc[rows] for name, each in self.quasi_identifiers.items()
+            },
+        )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy import sparse
 
 from kedro_privacy.core.errors import CellTypeError, ConfigError, DataError, did_you_mean, listed
 from kedro_privacy.tables.alignment import aligned
+from kedro_privacy.tables.copies import originals
 from kedro_privacy.tables.misreads import label_problem, number_problem, refuse_misread
 from kedro_privacy.tables.polars_tables import from_polars, is_polars, to_polars
 from kedro_privacy.tables.samplers import refuse_invented_people
@@ -49,6 +51,11 @@ class LabeledData:
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else self.groups.iloc[rows],
         )
+
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """For each row, the position of the first row that it is a copy of, or else its own."""
+        return originals([*(each for _, each in self.X.items()), pd.Series(self.y)], self.people)
 
     def weighted(self, weights: Any, index: pd.Index | None = None) -> "LabeledData":
         """With these sample weights, checked against the rows."""

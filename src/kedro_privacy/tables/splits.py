@@ -86,6 +86,14 @@ def blocks(data: LabeledData, seed: int, count: int = BLOCKS) -> np.ndarray:
     return (count * (rank + rng.random(len(sizes))[runs]) / sizes[runs]).astype(int)
 
 
+def dealt(units: np.ndarray, strata: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Each row's part. Rows of one unit stay together, and each stratum is spread evenly."""
+    _, first, unit = np.unique(units, return_index=True, return_inverse=True)
+    order = np.random.default_rng(seed).permutation(len(first))
+    order = order[np.argsort(strata[first][order], kind="stable")]
+    return (np.argsort(order) % count)[unit]
+
+
 def last_block(data: LabeledData, rows: np.ndarray, seed: int) -> Split:
     """`rows`, with their last quarter held out."""
     last = blocks(data.take(rows), seed, 4) == 3

@@ -22,10 +22,21 @@ def check_limits(case: Case) -> Iterator[Check]:
 def _risk(measured: Measurements, name: str, limit: float, needs: str) -> tuple[Status, str]:
     if name not in measured.risks:
         return Status.ERROR, f"It could not be measured. It needs {needs}."
-    reached = measured.risks[name].reached
-    status = status_against(reached, limit)
+    risk, remedy = measured.risks[name], measured.remedy
+    status = status_against(risk.reached, limit)
     relation = {Status.PASS: "within", Status.FAIL: "over"}.get(status, "which may be over")
-    return status, f"The attack reached {reached}, {relation} the limit of {limit:g}."
+    reason = [f"The attack reached {risk.reached}, {relation} the limit of {limit:g}."]
+    if status is not Status.PASS:
+        reason += risk.details
+        if remedy and name in remedy.risks:
+            reached = remedy.risks[name].reached
+            met = "meets" if status_against(reached, limit) is Status.PASS else "still misses"
+            reason.append(
+                f"The best of {remedy.tried} other settings, {remedy.setting}, {met} it on a "
+                f"clone: {reached}, with a score of {remedy.score.estimate:.3f} in place of "
+                f"{measured.test_score.estimate:.3f}."
+            )
+    return status, " ".join(reason)
 
 
 def _metric(fairness: FairnessResult, name: str) -> tuple[Status, str]:
