@@ -8,6 +8,7 @@ are kept there too: delete PEERS/results to measure them again.
 
 import argparse
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -15,7 +16,11 @@ import numpy as np
 import pandas as pd
 from risk_peers import forest
 
-from kedro_privacy import assess
+from kedro_privacy.core.jobs import JobRunner
+from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.risk.attacks import attack_stored
+from kedro_privacy.risk.inference import SensitiveAttribute, inference
+from kedro_privacy.risk.targets import StoredTarget
 from kedro_privacy.tables.labeled_data import labeled_data
 from kedro_privacy.tables.splits import partition
 
@@ -68,22 +73,20 @@ def theirs(peers: Path, name: str, rows: pd.DataFrame, case: dict) -> dict[str, 
 
 
 def ours(rows: pd.DataFrame, case: dict) -> dict[str, float]:
-    X, y, secret = rows.drop(columns="y"), rows["y"], case["sensitive"]
-
-    def risks(features: pd.DataFrame) -> dict[str, float]:
-        found = assess(
-            forest().fit(features[:TRAIN], y[:TRAIN]),
-            train=(X[:TRAIN], y[:TRAIN]),
-            test=(X[TRAIN:], y[TRAIN:]),
-            sensitive=[secret],
-            quasi_identifiers=case["quasi_identifiers"],
-            audit={"explain": False},
-            n_jobs=1,
-        ).risks["estimate"]
-        return {name.partition(".")[0]: figure for name, figure in found.items()}
-
-    # Inference is trivial while the model reads the column itself.
-    return risks(X) | {"inference": risks(X.drop(columns=secret))["inference"]}
+    """The attacks that an audit runs, without its search for features."""
+    X, secret, runner = rows.drop(columns="y"), case["sensitive"], JobRunner()
+    data = labeled_data(X, rows["y"], classify=True)
+    train, test = map(data.take, np.split(np.arange(ROWS), [TRAIN]))
+    model = ModelAdapter(forest().fit(train.X, train.y))
+    known = {name: X[name] for name in case["quasi_identifiers"]}
+    risks = attack_stored(StoredTarget(model, train, test, 0, runner, {secret: X[secret]}, known))
+    # Inference is trivial while the features hold the column itself.
+    view, split = train.X.drop(columns=secret), partition(train, None, 0).report
+    attribute = SensitiveAttribute.of(train.X[secret])
+    risks["inference"] = inference(train, attribute, view, split, forest(), 0, runner)
+    found = {name.partition(".")[0]: risk.reached.estimate for name, risk in risks.items()}
+    smallest = re.search(r"group has (\d+)", risks["small_groups"].details[0])
+    return found | {"k": int(smallest[1])}
 
 
 def main() -> None:
@@ -96,7 +99,7 @@ def main() -> None:
         rows, case = load(args.folder, name)
         others, own = theirs(args.peers, name, rows, case), ours(rows, case)
         for risk, (peer, figure) in others.items():
-            print(f"| `{name}` | `{risk}` | {own.get(risk, np.nan):.3f} | {peer} | {figure:.3f} |")
+            print(f"| `{name}` | `{risk}` | {own[risk]:.3f} | {peer} | {figure:.3f} |")
 
 
 if __name__ == "__main__":
