@@ -124,6 +124,7 @@ def test_init_drafts_what_the_data_confirms(drafted, model):
     entry = drafted.entries[model]
     assert {key: entry.get(key) for key in EXPECTED[model]} == EXPECTED[model]
     assert (entry["sensitive"], entry["subject"]["column"]) == (["age"], "person")
+    assert entry["quasi_identifiers"] == ["age"]
     assert f"{model}:\n    # The splits are confirmed." in drafted.policy_path.read_text()
 
 

@@ -68,6 +68,15 @@ def test_people_who_are_alike_by_chance_are_not_taken_for_copies():
     assert unique_share(X, list(X)) == pytest.approx((~X.duplicated(keep=False)).mean())
 
 
+def test_nor_are_those_whose_columns_go_together():
+    rng, X = census()
+    offline = rng.random(len(X)) < 0.3
+    services = {f"s{j}": np.where(offline, 2, rng.integers(0, 2, len(X))) for j in range(6)}
+    X = X[["age", "sex"]].assign(**services)
+    alone = (~X.duplicated(keep=False)).mean()
+    assert unique_share(X, list(X)) == pytest.approx(alone, abs=0.02)
+
+
 def test_small_groups_match_a_count_by_pandas_and_grow_in_a_smaller_table():
     _, X = census()
     sizes = X.groupby(["age", "job"])["age"].transform("size")
@@ -121,6 +130,7 @@ def test_without_a_proxy_the_column_itself_does_not_count():
     assert risk.low < 0.5 < risk.high < 0.57
 
 
+@pytest.mark.slow
 def test_limits_on_known_fields_block_and_a_misspelt_field_cannot_pass():
     _, X = census(240)
     X, y = X[KNOWN], X["debt"] + X["sex"] > 1

@@ -9,6 +9,7 @@ from kedro_privacy.risk.results import Risk
 
 MAX_LEVELS = 32
 """The most ranges or groups of a coarsened feature. More would be nearly its exact value."""
+_REMARKS = {"identification": ", from one row", "membership": ", by the loss attack alone"}
 
 
 def floor_of(baseline: float, threshold: float) -> float:
@@ -96,7 +97,7 @@ class Minimization(Frozen):
                 f"loss: {self.loss:.1%}, against a threshold of {self.threshold:.1%}",
                 *(
                     f"{name}: {before[name].reached} -> {after.reached}, "
-                    f"baseline {after.baseline:.3f}"
+                    f"baseline {after.baseline:.3f}{_REMARKS.get(name, '')}"
                     for name, after in self.after.risks.items()
                     if name in before
                 ),

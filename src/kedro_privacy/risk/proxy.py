@@ -55,6 +55,8 @@ def proxy(target: StoredTarget, name: str) -> Risk | None:
     details = [f"The most exposed group has {share:.0%} of the rows."]
     if found[attack, group].low > 0.5:
         details.append(_carriers(features, truth == group, folds))
+    if max(found, key=lambda key: found[key].high)[1] != group:
+        details.append("The upper end is that of another group, whose figure is less certain.")
     return Risk(
         reached=highest(found.values()),
         baseline=0.5,

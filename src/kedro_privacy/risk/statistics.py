@@ -22,7 +22,7 @@ def highest(figures: Iterable[Interval]) -> Interval:
 
 
 def auc(scores: np.ndarray, positive: np.ndarray, people: np.ndarray) -> Interval:
-    """How often a positive row scores over a negative one, with DeLong's interval."""
+    """How often a positive row scores over a negative one, with a cautious DeLong interval."""
     ranks, negative = rankdata(scores), ~positive
     # Each row's share of wins against the other side. Both sides average to the AUC.
     wins = (ranks[positive] - rankdata(scores[positive])) / negative.sum()

@@ -69,7 +69,8 @@ def originals(columns: list[pd.Series], people: np.ndarray | None = None) -> np.
 
 def _copied(codes: np.ndarray, columns: list[np.ndarray]) -> np.ndarray:
     counts, firsts = np.bincount(codes), _firsts(codes)
-    columns = _not_derived(columns, np.unique(firsts))
+    distinct = np.unique(firsts)
+    columns = _not_derived(columns, distinct)
     times = 1
     # A designed experiment has every combination equally often.
     if _MIN_DISTINCT <= len(counts) < math.prod(int(each.max()) + 1 for each in columns):
@@ -78,8 +79,25 @@ def _copied(codes: np.ndarray, columns: list[np.ndarray]) -> np.ndarray:
     found = _firsts(row_codes([codes, turn], len(codes)))
     if len(codes) > _MAX_REPEATS * times * len(counts):
         return found
-    log_chance = sum(np.log(np.bincount(each)[each] / len(codes)) for each in columns)
-    return np.where(log_chance < math.log(_BY_CHANCE * times / len(codes)), firsts, found)
+    equals = _equals_by_chance([each[distinct] for each in columns], len(codes) // times)
+    return np.where(equals[codes] < _BY_CHANCE, firsts, found)
+
+
+def _equals_by_chance(columns: list[np.ndarray], rows: int) -> np.ndarray:
+    """For each distinct row, how many equals it would have among that many different people.
+
+    Columns that go together make a row likelier than its values suggest. That shows in the rows
+    which miss it in one column alone, since each of them might have matched there too.
+    """
+    size = len(columns[0])
+    shares = [np.bincount(each)[each] / size for each in columns]
+    found = rows * np.prod(shares, axis=0)
+    hashes = [pd.util.hash_array(each * len(columns) + at) for at, each in enumerate(columns)]
+    whole = np.sum(hashes, axis=0)
+    for at, share in enumerate(shares):
+        rest = pd.factorize(whole - hashes[at])[0]
+        found = np.maximum(found, (np.bincount(rest)[rest] - 1) * share)
+    return found
 
 
 def _most_varied(columns: list[pd.Series], precision: float | None) -> list[np.ndarray]:
