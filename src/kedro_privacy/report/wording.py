@@ -77,16 +77,19 @@ def risk_meaning(name: str) -> str:
 
 
 def risk_sentence(name: str, risk: Risk, policy: ModelPolicy) -> str:
-    attack, share = attack_for(name), risk.reached.estimate
+    attack = attack_for(name)
     if attack is None:
         return ""
-    # Rounding must not turn a few people into nobody, or most into everybody.
-    count = (
-        "under 1" if 0 < share < 0.01 else "over 99" if 0.99 < share < 1 else f"{100 * share:.0f}"
-    )
-    return attack.sentence.format(
-        reached=count, column=name.partition(".")[2], k=policy.min_group_size
-    )
+    reached, column = _out_of_100(risk.reached.estimate), name.partition(".")[2]
+    sentence = attack.sentence.format(reached=reached, column=column, k=policy.min_group_size)
+    return f"{sentence} The baseline is {_out_of_100(risk.baseline)}."
+
+
+def _out_of_100(share: float) -> str:
+    """Rounding must not turn a few people into nobody, or most into everybody."""
+    if 0 < share < 0.01:
+        return "under 1"
+    return "over 99" if 0.99 < share < 1 else f"{100 * share:.0f}"
 
 
 def risk_needs(name: str) -> str:
@@ -126,9 +129,14 @@ def figures(measured: Measurements) -> list[tuple[str, ...]]:
         reached = (
             f"{view.risks[name].reached:.2f}" if name in view.risks else "none" for view in views
         )
-        # Shadow models are fitted for the stored model alone.
-        title = "Membership, by the simplest attack" if name == "membership" else risk_title(name)
-        rows.append((title, *reached, f"{risk.baseline:.2f}"))
+        if name == "membership" and measured.membership:
+            # The clones faced only the simplest attack, whose figure would flatter them.
+            risk, at = measured.membership, int(measured.minimized)
+            reached = (
+                f"{risk.reached:.2f}" if each == at else "not assessed"
+                for each in range(len(views))
+            )
+        rows.append((risk_title(name), *reached, f"{risk.baseline:.2f}"))
     return rows
 
 

@@ -115,7 +115,7 @@ _NAMED_FIELDS = "columns of X under `quasi_identifiers` in the policy"
 ATTACKS = (
     Attack(
         "identification",
-        title="Identification from one row",
+        title="Identification, one row",
         meaning="naming the person behind a new row",
         needs=_SEVERAL_ROWS,
         on_table=_identification,
@@ -124,7 +124,7 @@ ATTACKS = (
     ),
     Attack(
         "identification_ten_rows",
-        title="Identification from ten rows",
+        title="Identification, ten rows",
         meaning="naming the person behind ten new rows that belong together",
         needs="a `subject`, and most rows to be of people with 15 or more",
         measured_by="identification",
