@@ -19,6 +19,7 @@ from kedro_privacy.assessment.ldp_tables import budget_usage
 from kedro_privacy.assessment.provenance import provenance
 from kedro_privacy.assessment.source import ModelDigest, ModelSource
 from kedro_privacy.assessment.stored_model import StoredModel
+from kedro_privacy.assessment.stored_risks import StoredRisks
 from kedro_privacy.assessment.training import TrainingInquiry
 from kedro_privacy.assessment.training_settings import decision_threshold, import_function
 from kedro_privacy.assessment.unscaled import refuse_other_scale
@@ -51,8 +52,6 @@ from kedro_privacy.evidence.waivers import today, waived
 from kedro_privacy.minimization.results import MAX_LEVELS
 from kedro_privacy.minimization.spec import CollectionSpec
 from kedro_privacy.models.inspection import classifies, digest_estimator
-from kedro_privacy.risk.attacks import attack_model
-from kedro_privacy.risk.targets import ModelTarget
 from kedro_privacy.tables.schema import described
 
 
@@ -117,7 +116,8 @@ class ModelAssessment:
         columns += [field.column for field in inventory.fields]
         contracts = self._contract_results(found)
         fairness = self._fairness(training, contracts)
-        risks = attack_model(ModelTarget(analyzer.model, train, analyzer.test, SEED))
+        attacks = StoredRisks(analyzer, runner)
+        risks = dict(attacks.risks)
         measured = Measurements(
             fingerprint=fingerprint,
             folder_digest=digest.folder,
@@ -129,6 +129,7 @@ class ModelAssessment:
             test_score=score,
             membership=risks.pop("membership", None),
             model_risks=risks,
+            remedy=attacks.remedy(),
             training=training,
             forbidden_inputs=forbidden_inputs(self.as_stored.model, train, self.inputs),
             sensitive_columns=self._sensitive_columns(found),
@@ -140,7 +141,7 @@ class ModelAssessment:
             validation=fairness,
             inventory=inventory,
             flow=flow.trace(self.source, self.policy.datasets, dict.fromkeys(columns)),
-            notes=self._notes(retired, inventory),
+            notes=(*self._notes(retired, inventory), *attacks.notes()),
             spending=self._budget_usage(),
         )
         changes = changes_since(self._earlier, measured)

@@ -46,6 +46,7 @@ class Draft:
     """The dataset, or None for X itself, and the column."""
     other_subjects: list[tuple[str | None, str]] = field(default_factory=list)
     sensitive: list[str] = field(default_factory=list)
+    quasi_identifiers: list[str] = field(default_factory=list)
     scoring: str | None = None
     thresholds: list[Any] = field(default_factory=list)
     """What the project suggests for `decision_threshold`."""

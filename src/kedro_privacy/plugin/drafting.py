@@ -71,6 +71,8 @@ def _entry(draft: Draft, contracts: Mapping[str, str]) -> str:
     if not (draft.subject or draft.other_subjects):
         lines.append("    # subject: {dataset: a_table, column: its_id}")
     lines.append(f"    sensitive: [{', '.join(map(_text, draft.sensitive))}]")
+    lines.append("    # What might an outsider know about a person, and look them up by?")
+    lines.append(f"    quasi_identifiers: [{', '.join(map(_text, draft.quasi_identifiers))}]")
     if draft.scoring:
         lines += [f"    # {REASONS[draft.scoring]}", f"    scoring: {draft.scoring}"]
     else:

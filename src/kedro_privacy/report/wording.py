@@ -11,6 +11,7 @@ from kedro_privacy.federated.results import PortraitReport
 from kedro_privacy.ldp.guarantee import meaning as meaning
 from kedro_privacy.minimization.results import Minimization
 from kedro_privacy.risk.attacks import attack_for, risk_title
+from kedro_privacy.risk.results import Risk
 
 _METRICS = {
     "accuracy_score": "Decisions that are right",
@@ -109,6 +110,27 @@ def risk_meaning(name: str) -> str:
     return attack.meaning if attack else ""
 
 
+def risk_sentence(name: str, risk: Risk, policy: ModelPolicy) -> str:
+    attack = attack_for(name)
+    if attack is None:
+        return ""
+    reached, column = _out_of_100(risk.reached.estimate), name.partition(".")[2]
+    sentence = attack.sentence.format(reached=reached, column=column, k=policy.min_group_size)
+    return f"{sentence} The baseline is {_out_of_100(risk.baseline)}."
+
+
+def _out_of_100(share: float) -> str:
+    """Rounding must not turn a few people into nobody, or most into everybody."""
+    if 0 < share < 0.01:
+        return "under 1"
+    return "over 99" if 0.99 < share < 1 else f"{100 * share:.0f}"
+
+
+def risk_needs(name: str) -> str:
+    attack = attack_for(name)
+    return attack.needs.replace("`", "") if attack else ""
+
+
 def metric_words(name: str) -> str:
     metric, _, column = name.partition(".")
     return f"{_METRICS[metric]}, by {column}" if column else _METRICS[metric]
@@ -116,7 +138,7 @@ def metric_words(name: str) -> str:
 
 def alone_title(measured: Measurements) -> str:
     """The attack that each feature faces alone."""
-    return risk_title("identification" if "identification" in measured.risks else "singling_out")
+    return "Identification" if "identification" in measured.risks else "Singling out"
 
 
 def figures(measured: Measurements) -> list[tuple[str, ...]]:
@@ -141,6 +163,13 @@ def figures(measured: Measurements) -> list[tuple[str, ...]]:
         reached = (
             f"{view.risks[name].reached:.2f}" if name in view.risks else "none" for view in views
         )
+        if name == "membership" and measured.membership:
+            # The clones faced only the simplest attack, whose figure would flatter them.
+            risk, at = measured.membership, int(measured.minimized)
+            reached = (
+                f"{risk.reached:.2f}" if each == at else "not assessed"
+                for each in range(len(views))
+            )
         rows.append((risk_title(name), *reached, f"{risk.baseline:.2f}"))
     return rows
 
