@@ -15,7 +15,6 @@ from kedro_privacy.core.intervals import HalfSamples
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.core.results import Interval
 from kedro_privacy.evidence.record import FeatureAnalysis
-from kedro_privacy.evidence.special_categories import special_category
 from kedro_privacy.minimization.advice import allowance, as_written
 from kedro_privacy.minimization.choice import Choice
 from kedro_privacy.minimization.measuring import Measurer
@@ -232,7 +231,6 @@ class FeatureAnalyzer:
                 j
                 for j, name in enumerate(names)
                 if name in (*policy.sensitive, *policy.declared.special_categories)
-                or special_category(name)
             ),
         )
 

@@ -97,7 +97,9 @@ class StoredRisks:
 
     def _score(self, model: ModelAdapter, rows: LabeledData) -> Interval:
         halves = HalfSamples.draw(clusters(rows), SEED)
-        return halves.interval(score_model(model, rows, self.analyzer.metric, halves))
+        metric = self.analyzer.metric
+        values = score_model(model, rows, metric, halves).metric
+        return halves.interval(values, long_tail=not metric.is_bounded)
 
 
 def _stacked(*parts: pd.Series | np.ndarray) -> pd.Series:

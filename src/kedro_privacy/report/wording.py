@@ -4,6 +4,7 @@ import re
 
 from kedro_privacy.core.errors import listed
 from kedro_privacy.evidence.field_findings import FieldFinding, field_findings
+from kedro_privacy.evidence.policy import ModelPolicy
 from kedro_privacy.evidence.record import Measurements, Predicate
 from kedro_privacy.evidence.special_categories import legal_class
 from kedro_privacy.evidence.statement import Check, Statement
