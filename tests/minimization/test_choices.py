@@ -13,6 +13,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from kedro_privacy import FeatureMinimizer, PrivacyWarning, feature_minimize
 from kedro_privacy.minimization.candidate_validation import CandidateValidator
+from kedro_privacy.minimization.search import Search
 from samples import mixed_table, people_table
 
 
@@ -100,23 +101,27 @@ def test_a_callable_scorer_sees_the_rows_that_it_scores():
     assert fitted(*people_table(), scoring=scorer).report_.kept == ("signal",)
 
 
-def test_the_reported_rows_play_no_part_in_the_choice():
+def test_a_fold_plays_no_part_in_the_search_that_it_measures(monkeypatch):
+    chains, descend = [], Search.descend
+    monkeypatch.setattr(Search, "descend", lambda *a: chains.append(descend(*a)) or chains[-1])
     X, y = regression(useful=3, useless=5)
     folds = list(KFold(5).split(X))
     changed = y.copy()
-    changed.iloc[folds[-1][1]] = X["c7"].iloc[folds[-1][1]]
-    first = fitted(X, y, estimator=LinearRegression(), cv=folds).report_
-    with pytest.warns(PrivacyWarning):
-        second = fitted(X, changed, estimator=LinearRegression(), cv=folds).report_
-    assert first.kept == second.kept
-    assert first.after.score.estimate > 0.9 > second.after.score.estimate
+    changed.iloc[folds[-1][1]] += 2 * X["c7"].iloc[folds[-1][1]]
+    for each in (y, changed):
+        fitted(X, each, estimator=LinearRegression(), cv=folds)
+    before, after = chains[:5], chains[5:]
+    assert before[-1] == after[-1]
+    assert before[:-1] != after[:-1]
 
 
 def test_a_proposal_that_fails_on_unused_rows_is_backed_off(monkeypatch):
     """With the selection broken so that it accepts anything, confirmation alone must hold."""
     X, y = regression()
-    monkeypatch.setattr(CandidateValidator, "_score", lambda self, plan: 1.0)
-    assert {"c0", "c1", "c2"} <= set(fitted(X, y, estimator=LinearRegression()).report_.kept)
+    asked = []
+    monkeypatch.setattr(CandidateValidator, "_score", lambda self, plan: asked.append(plan) or 1.0)
+    report = fitted(X, y, np.arange(len(X)) % 20, estimator=LinearRegression()).report_
+    assert asked and {"c0", "c1", "c2"} <= set(report.kept)
 
 
 def test_the_result_depends_on_neither_workers_nor_column_order():

@@ -13,8 +13,9 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
 
 from kedro_privacy import CollectionSpec, FeatureMinimizer, PrivacyError, PrivacyWarning
+from kedro_privacy.minimization.choice import Choice
+from kedro_privacy.minimization.crossfit import CrossFit
 from kedro_privacy.minimization.scales import roundest
-from kedro_privacy.minimization.search import Search
 from samples import people_table
 
 TREE = make_pipeline(
@@ -129,7 +130,7 @@ def test_coarsening_hides_people_where_dropping_cannot():
 @pytest.mark.parametrize("broken", [False, True])
 def test_the_threshold_holds_on_fresh_rows_and_would_not_without_confirming(broken, monkeypatch):
     if broken:
-        monkeypatch.setattr("kedro_privacy.minimization.crossfit.within", lambda *_: True)
+        monkeypatch.setattr(Choice, "holds", lambda *_: True)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(22_000, 4))
     y = X @ (3, 2, 1, 0) + rng.normal(size=len(X))
@@ -154,8 +155,8 @@ def test_kept_columns_stay_exact_and_groups_stay_together():
 
 
 def test_the_curve_comes_from_one_search_and_plots(monkeypatch):
-    searches, explore = [], Search.explore
-    monkeypatch.setattr(Search, "explore", lambda self: searches.append(explore(self)))
+    searches, search = [], CrossFit.__init__
+    monkeypatch.setattr(CrossFit, "__init__", lambda *given: searches.append(search(*given)))
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.integers(0, 8, (1500, 5))).add_prefix("<b>")
     y = X @ (8, 4, 2, 1.2, 0.5) + rng.normal(size=len(X))
@@ -163,7 +164,7 @@ def test_the_curve_comes_from_one_search_and_plots(monkeypatch):
     curve = minimizer.report_.curve
     assert len(searches) == 1
     assert [point.threshold for point in curve] == [0, 0.01, 0.03, 0.1, 0.3, 1]
-    assert [point.features for point in curve] == [5, 4, 3, 2, 2, 1]
+    assert [point.features for point in curve] == [5, 4, 3, 2, 1, 1]
     given_up = [
         curve[0].risk.estimate - curve[3].risk.estimate,
         curve[0].score.estimate - curve[3].score.estimate,

@@ -3,6 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, get_scorer
 
+from kedro_privacy.minimization.choice import Choice
 from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.scoring import Holdout, Metric
 from kedro_privacy.models.adapter import ModelAdapter
@@ -16,7 +17,12 @@ def holdout(metric, rows=400, seed=0, strength=(1.5, 0.8), cut=None):
     data = labeled_data(X, X @ strength + rng.normal(size=rows) > 0.5, classify=True)
     split = Split(np.arange(rows // 2), np.arange(rows // 2, rows))
     model = ModelAdapter(LogisticRegression(), "array", decision_threshold=cut)
-    return Holdout.of(model, data, split, metric, seed, intervals=True)
+    return Holdout.of(model, data, split, metric, seed)
+
+
+def loss_without_second_column(holdout):
+    full = Choice.fixed(CollectionPlan((0, 1)), [holdout])
+    return full.instead(CollectionPlan((0,))).loss(full)
 
 
 @pytest.mark.parametrize("scoring", ["f1", "roc_auc", "neg_log_loss", "average_precision"])
@@ -25,7 +31,10 @@ def test_replayed_predictions_score_as_scikit_learn_does(scoring):
     model = LogisticRegression().fit(h.train.load().X, h.train.load().y)
     half = h.test.load().take(h.halves.halves[3])
     expected = [get_scorer(scoring)(model, part.X, part.y) for part in (h.test.load(), half)]
-    assert h.scores(CollectionPlan((0, 1)))[[0, 4]] == pytest.approx(expected)
+    found = h.scores(CollectionPlan((0, 1)), intervals=True).metric
+    assert found[0] == pytest.approx(expected[0])
+    # The AUC of a half is a first-order approximation.
+    assert found[4] == pytest.approx(expected[1], abs=0.005 if scoring == "roc_auc" else 1e-9)
 
 
 def test_the_decision_threshold_moves_the_cut():
@@ -35,7 +44,7 @@ def test_the_decision_threshold_moves_the_cut():
         .fit(h.train.load().X, h.train.load().y)
         .predict_proba(h.test.load().X)[:, 1]
     )
-    assert h.scores(CollectionPlan((0, 1)))[0] == pytest.approx(
+    assert h.estimate(CollectionPlan((0, 1))) == pytest.approx(
         f1_score(h.test.load().y, chances >= 0.2)
     )
 
@@ -53,7 +62,7 @@ def test_the_loss_interval_covers_the_loss_on_endless_rows():
         full, less = (
             accuracy(h.fit(CollectionPlan(c)).estimator, X[:, c], y) for c in ((0, 1), (0,))
         )
-        loss = h.loss(CollectionPlan((0, 1)), CollectionPlan((0,)))
+        loss = loss_without_second_column(h)
         error, half = abs(1 - less / full - loss.estimate), loss.high - loss.estimate
         covered.append(error <= half)
         covered_if_halved.append(error <= half / 2)
@@ -63,4 +72,4 @@ def test_the_loss_interval_covers_the_loss_on_endless_rows():
 
 def test_agreement_on_a_few_rows_is_no_proof_of_no_loss():
     h = holdout(Metric.of("accuracy", classify=True), rows=60, strength=(1000, 0))
-    assert h.loss(CollectionPlan((0, 1)), CollectionPlan((0,))).high >= 3 / 30
+    assert loss_without_second_column(h).high >= 3 / 30

@@ -9,7 +9,7 @@ import numpy as np
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.minimization import surrogate_setup
 from kedro_privacy.minimization.candidate_validation import CandidateValidator
-from kedro_privacy.minimization.choice import Choice
+from kedro_privacy.minimization.choice import Choice, prefetch_choices
 from kedro_privacy.minimization.crossfit import CrossFit, Units
 from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.problem import Problem
@@ -132,12 +132,30 @@ class Optimizer:
         # By name, so that the order of the columns does not change the answer.
         names = problem.data.names
         units = sorted(read or units, key=lambda unit: min(names[j] for j in unit))
-        space = ColumnSpace(units, set(problem.keep))
         if problem.strategy or problem.objective != "singling_out":
-            choice = self._searched_once(space, threshold)
+            choice = self._searched_once(ColumnSpace(units, set(problem.keep)), threshold)
         else:
-            choice = self._cross_fitted(space, threshold)
+            units = self._without_exact_numbers(units, threshold) or units
+            choice = self._cross_fitted(ColumnSpace(units, set(problem.keep)), threshold)
         return choice or Choice.fixed(self._full, problem.folds)
+
+    def _without_exact_numbers(
+        self, units: list[tuple[int, ...]], threshold: float
+    ) -> list[tuple[int, ...]]:
+        """The units that do not single people out alone, if they hold the threshold. Else none.
+
+        The search orders whole columns by their score, and would keep an exact number where a
+        band serves almost as well.
+        """
+        problem = self._problem
+        exact = {j for j, count in enumerate(self._distinct) if count > len(self._sample) / 2}
+        rest = [unit for unit in units if not set(unit) & exact or set(unit) & problem.keep]
+        if not 0 < len(rest) < len(units):
+            return []
+        plan = CollectionPlan(tuple(sorted(j for unit in rest for j in unit)))
+        choice, full = (Choice.fixed(each, problem.folds) for each in (plan, self._full))
+        prefetch_choices([choice, full], self._runner, intervals=False)
+        return rest if choice.holds(full, threshold) and self._accepts(plan) else []
 
     def _cross_fitted(self, units: Units, threshold: float) -> Choice | None:
         with self._runner.stage("Searching each fold", 0.0, 0.8):
@@ -237,10 +255,15 @@ class Optimizer:
         return None
 
     @cached_property
+    def _distinct(self) -> list[int]:
+        """How many values each column has in the sample."""
+        return [column.nunique(dropna=False) for _, column in self._sample.X.items()]
+
+    @cached_property
     def _unread(self) -> set[int]:
         """Columns that are constant, or that the user's own ColumnTransformer leaves out."""
         fitted, columns = self._fitted, self._full.columns
-        unread = {j for j in columns if self._sample.X.iloc[:, j].nunique(dropna=False) == 1}
+        unread = {j for j in columns if self._distinct[j] == 1}
         selects = any(hasattr(part, "transformers_") for part in parts(fitted.estimator))
         if not selects or len(columns) > _MAX_COLUMNS_PROBED:
             return unread
