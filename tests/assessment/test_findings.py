@@ -49,11 +49,11 @@ def test_the_rows_that_are_said_to_settle_a_feature_do():
     def noise_feature(rows):
         rng = np.random.default_rng(0)
         X = pd.DataFrame(rng.normal(size=(rows, 2)), columns=["signal", "noise"])
-        y = X["signal"] + rng.normal(0, 1, rows) > 0
+        y = X["signal"] + rng.normal(0, 0.3, rows) > 0
         return analysed(LogisticRegression(), X, y).features[1]
 
-    few = noise_feature(140)
-    assert few.finding == "undetermined" and 105 < few.rows_to_tell < 10_000
+    few = noise_feature(120)
+    assert few.finding == "undetermined" and 90 < few.rows_to_tell < 10_000
     enough = noise_feature(2 * few.rows_to_tell)
     assert (enough.finding, enough.rows_to_tell) == ("removable", None)
 
