@@ -120,6 +120,22 @@ def test_blanks_and_tiny_groups_do_not_dilute_inference(other):
     assert (risk.reached.estimate, risk.baseline) == (1, 0.5)
 
 
+def test_spellings_and_words_for_a_blank_do_not_dilute_inference():
+    rng, _, _, data, split = crowd(600, 1)
+    woman = rng.random(600) < 0.5
+    sex = pd.Series(np.where(woman, "F", "M")).mask(rng.random(600) < 0.2, "Unknown")
+    sex = sex.mask(rng.random(600) < 0.4, sex.str.lower() + " ")
+    view, attribute = pd.DataFrame({"title": woman}), SensitiveAttribute.of(sex)
+    risk = inference(data, attribute, view, split, GaussianNB(), 0, JobRunner())
+    assert (risk.reached.estimate, risk.baseline) == (1, 0.5)
+
+
+def test_a_number_that_most_people_have_is_a_class_of_its_own():
+    country = np.concatenate([np.full(850, 38), np.arange(150) % 41])
+    classes = SensitiveAttribute.of(country).classes
+    assert ((classes == classes[0]) == (country == 38)).all()
+
+
 def test_inference_can_be_the_risk_to_minimise():
     X, y, _ = people_table()
     attribute = pd.Series(np.arange(len(X)) % 2, name="faith")

@@ -5,16 +5,19 @@ import pandas as pd
 import pytest
 from scipy.stats import norm
 from sklearn.dummy import DummyClassifier
+from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
 
 from kedro_privacy import assess
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.risk.attacks import attack_stored
 from kedro_privacy.risk.proxy import proxy
 from kedro_privacy.risk.quasi_identifiers import homogeneity, small_groups, three_fields
 from kedro_privacy.risk.singling_out import singling_out
 from kedro_privacy.risk.targets import StoredTarget
 from kedro_privacy.tables.labeled_data import labeled_data
+from stored import stored_risks
 
 KNOWN = ["age", "town", "sex", "job"]
 
@@ -93,6 +96,8 @@ def test_a_persons_own_rows_do_not_fill_their_group():
     X = pd.DataFrame({"town": ["a"] * 6 + ["b"] * 6, "visit": range(12)})
     found = target(X, ["town"], subjects=[0] * 6 + [1, 2, 3, 4, 5, 5])
     assert small_groups(found).reached.estimate == pytest.approx(1 / 6)
+    assert "subject" not in small_groups(found).details[-1]
+    assert "names no `subject`" in small_groups(target(X, ["town"])).details[-1]
 
 
 def test_three_fields_match_a_search_by_pandas():
@@ -130,6 +135,52 @@ def test_without_a_proxy_the_column_itself_does_not_count():
     assert risk.low < 0.5 < risk.high < 0.57
 
 
+@pytest.mark.parametrize("kind", [str, int])
+def test_a_postcode_is_found_to_be_a_proxy_only_where_it_is_one(kind):
+    rng, X = census()
+    postcode = rng.integers(0, 200, len(X))
+    chance = rng.choice([0.1, 0.9], 200)[postcode]
+    race, X = rng.random(len(X)) < chance, X.assign(postcode=postcode.astype(kind))
+    risk = proxy(target(X, race=race), "race")
+    assert risk.reached.estimate == pytest.approx(roc_auc_score(race, chance), abs=0.03)
+    assert "AUC: postcode (0." in risk.details[1]
+    assert proxy(target(X, race=rng.permutation(race)), "race").reached.low < 0.5
+
+
+def test_groups_that_are_stored_as_numbers_are_not_lost_in_quarters():
+    rng, X = census(600)
+    origin = rng.integers(0, 12, len(X))
+    X = X[["debt"]].assign(language=origin == 5)
+    assert proxy(target(X, origin=origin), "origin").reached.estimate == 1
+
+
+def test_a_word_for_a_blank_hides_no_proxy_and_no_alike_group():
+    rng, X = census(400)
+    sex = X["sex"].map({0: "F", 1: "M"}).mask(rng.random(len(X)) < 0.2, "?")
+    found = target(X[["job"]].assign(title=X["sex"]), ["title"], sex=sex)
+    assert proxy(found, "sex").reached.estimate == homogeneity(found, "sex").reached.estimate == 1
+
+
+@pytest.mark.parametrize("by_field", [True, False])
+def test_one_hot_columns_count_as_the_field_that_they_were_made_from(by_field):
+    _, X = census(600)
+    encoded = pd.get_dummies(X[KNOWN], columns=["town", "job"], drop_first=True)
+    attacks = stored_risks(
+        GaussianNB(),
+        encoded,
+        X["debt"] > 0.5,
+        quasi_identifiers=KNOWN if by_field else list(encoded),
+        sensitive=["job_1"],
+    )
+    found = attack_stored(attacks._target, ["singling_out_three_fields", "homogeneity.job_1"])
+    plain = target(X, KNOWN)
+    assert found["singling_out_three_fields"].reached == three_fields(plain).reached
+    assert found["singling_out_three_fields"].details == three_fields(plain).details
+    assert found["homogeneity.job_1"].attack == "groups by age, " + (
+        "town, sex" if by_field else "sex, town"
+    )
+
+
 @pytest.mark.slow
 def test_limits_on_known_fields_block_and_a_misspelt_field_cannot_pass():
     _, X = census(240)
@@ -142,3 +193,4 @@ def test_limits_on_known_fields_block_and_a_misspelt_field_cannot_pass():
     found = assess(model, **splits, quasi_identifiers=["town", "agee"], limits=limits)
     assert found.checks.loc["limit.small_groups", "status"] == "error"
     assert "'agee', which X does not have" in repr(found)
+    assert "Did you mean 'age'?" in repr(found)

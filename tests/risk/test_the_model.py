@@ -16,6 +16,8 @@ from kedro_privacy.risk.model_inference import model_inference
 from kedro_privacy.risk.statistics import auc, true_positive_rate
 from kedro_privacy.risk.targets import StoredTarget
 from kedro_privacy.tables.labeled_data import labeled_data
+from kedro_privacy.tables.splits import Split
+from stored import stored_risks
 
 
 def table(rows=1600):
@@ -115,6 +117,81 @@ def test_what_a_model_tells_of_everybody_alike_is_no_leak_of_its_rows(reads_it):
     risk = model_inference(target(LogisticRegression(), X, y, ill=ill), "ill")
     assert risk.reached.low == risk.baseline == 0 and risk.reached.high < 0.08
     assert "right for 8" in risk.details[0] or "right for 9" in risk.details[0]
+
+
+def test_a_few_training_rows_among_the_test_rows_hide_no_leak():
+    rng, X, _ = table(600)
+    rows = np.r_[:300, :12, 312:600]
+    X, y = X.iloc[rows].reset_index(drop=True), rng.normal(size=600)[rows]
+    risks = membership_risks(target(DecisionTreeRegressor(), X, y))
+    assert risks["membership_tpr"].reached.estimate == 1
+
+
+class Demanding(DecisionTreeClassifier):
+    def fit(self, X, y):
+        if len(y) < 200 or len(set(y)) < 3:
+            raise ValueError("Too few rows or classes.")
+        return super().fit(X, y)
+
+
+def test_a_class_of_one_row_does_not_stop_the_shadow_models():
+    _, X, y = table(600)
+    y[0] = 2
+    risk = membership_risks(target(Demanding(min_samples_leaf=5), X, y))["membership"]
+    assert "LiRA" in risk.attack and risk.reached.high < 0.9
+
+
+def test_without_shadow_models_no_limit_can_pass():
+    _, X, y = table(600)
+    y[0] = 2
+    whole = target(Demanding(min_samples_leaf=5), X, y)
+    small = whole.within(Split(np.arange(300), np.arange(300, 350)))
+    risk = membership_risks(small)["membership"]
+    assert risk.reached.estimate < 0.8 and risk.reached.high == 1
+    assert "only the simplest attack" in risk.details[0]
+
+
+def visits():
+    """Four alike rows of each person, of which each split has two."""
+    rng, X, _ = table(400)
+    ids = np.tile(np.arange(400), 4)
+    X = X.iloc[ids].reset_index(drop=True).assign(ill=rng.integers(0, 2, 400)[ids])
+    y = pd.Series(rng.integers(0, 2, 400)[ids])
+    return X.assign(x0=X["x0"] + rng.normal(0, 0.01, len(ids))), y, ids
+
+
+def test_people_in_both_splits_do_not_stand_for_others():
+    X, y, ids = visits()
+    leaky, plain = (
+        model_inference(target(model, X, y, subjects=ids, ill=X["ill"]), "ill")
+        for model in (forest(), LogisticRegression())
+    )
+    assert leaky.reached.low > 0.05 and "left out whole people" in leaky.attack
+    assert plain.reached.low == 0
+
+
+def test_a_note_says_where_people_are_easier_to_recognise_than_rows():
+    X, y, ids = visits()
+    X = X.assign(person=ids)
+    [note] = stored_risks(DecisionTreeClassifier(), X, y, subject="person").notes()
+    assert "`membership` is about single rows" in note
+    assert stored_risks(LogisticRegression(), X, y, subject="person").notes() == ()
+
+
+def test_a_number_is_tried_in_the_feature_that_was_made_from_it():
+    rng, X, _ = table(800)
+    income, y = pd.Series(rng.lognormal(size=len(X))), rng.normal(size=len(X))
+    X["log_income"] = np.log(income)
+    found = target(DecisionTreeRegressor(random_state=0), X, y, income=income)
+    assert model_inference(found, "income").reached.low > 0.15
+
+
+def test_a_model_gives_away_a_column_that_it_does_not_read_by_whom_it_memorised():
+    rng, X, _ = table(800)
+    ill = pd.Series(rng.integers(0, 2, len(X)))
+    X, y = X.mul(ill, axis=0), rng.normal(size=len(X))
+    risk = model_inference(target(DecisionTreeRegressor(), X, y, ill=ill), "ill")
+    assert risk.reached.low > 0.3 and "the model's error" in risk.attack
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
 """The risks that are measured once, on the stored model and the table that it was made from."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,16 +9,19 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.assessment.feature_analysis import SEED, FeatureAnalyzer
-from kedro_privacy.core.errors import listed
+from kedro_privacy.assessment.fields.one_hot import encoded_fields
+from kedro_privacy.core.errors import did_you_mean, listed
 from kedro_privacy.core.intervals import HalfSamples
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.core.results import Interval
 from kedro_privacy.minimization.scoring import score_model
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.risk.attacks import attack_for, attack_stored
+from kedro_privacy.risk.membership import loss_attack
 from kedro_privacy.risk.remedies import best_remedy
 from kedro_privacy.risk.results import Remedy, Risk
 from kedro_privacy.risk.targets import StoredTarget
+from kedro_privacy.tables.copies import row_codes, value_codes
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import clusters
 
@@ -44,12 +49,27 @@ class StoredRisks:
         return best_remedy(self._target, limits, self.risks, self._score)
 
     def notes(self) -> tuple[str, ...]:
-        if not self._missing:
-            return ()
-        return (
-            f"`quasi_identifiers` names {listed(self._missing)}, which X does not have, so nothing "
-            "was measured on them. Correct the list.",
-        )
+        return (*self._note_on_missing(), *self._note_on_people())
+
+    def _note_on_missing(self) -> Iterator[str]:
+        if self._missing:
+            yield (
+                f"`quasi_identifiers` names {listed(self._missing)}, which X does not have, so "
+                "nothing was measured on them. Correct the list."
+                + did_you_mean(self._missing[0], self._columns)
+            )
+
+    def _note_on_people(self) -> Iterator[str]:
+        target, of_rows = self._target, self.risks.get("membership")
+        if not (of_rows and target.shares_people and (apart := target.by_people)):
+            return
+        of_people = loss_attack(apart.model, apart.train, apart.test, SEED)
+        if of_people and of_people.reached.low > of_rows.reached.estimate:
+            yield (
+                "The same people are in both splits, so `membership` is about single rows. Whether "
+                f"a person was trained on at all is easier to tell: {of_people.reached:.2f} on a "
+                "clone. To limit that, hold out whole people."
+            )
 
     @cached_property
     def _target(self) -> StoredTarget:
@@ -67,6 +87,7 @@ class StoredRisks:
             sensitive=self._sensitive,
             quasi_identifiers=known,
             min_group_size=inputs.policy.min_group_size,
+            field_of=self._field_of,
         )
 
     @cached_property
@@ -75,25 +96,48 @@ class StoredRisks:
         return {name: _stacked(each.train, each.test) for name, each in values.items()}
 
     @cached_property
-    def _quasi_identifiers(self) -> dict[str, pd.Series]:
-        """Each as the model reads it, or else as it stands in X."""
+    def _columns(self) -> dict[str, tuple[pd.Series, pd.Series]]:
+        """In each split: as the model reads it, or else as it stands in X."""
         inputs, policy = self.analyzer.inputs, self.analyzer.inputs.policy
-        train, test, found = self.analyzer.train, self.analyzer.test, {}
-        tables = [inputs.unscaled[rows.X] for rows in (policy.train, policy.test)]
-        for name in policy.quasi_identifiers:
-            if name in train.names:
-                at = train.names.index(name)
-                found[name] = _stacked(train.X.iloc[:, at], test.X.iloc[:, at])
-            elif all(name in table.columns for table in tables):
-                found[name] = _stacked(*(table[name] for table in tables))
+        if not policy.quasi_identifiers:
+            return {}
+        train, test = (inputs.unscaled[rows.X] for rows in (policy.train, policy.test))
+        found = {str(label): (train[label], test[label]) for label in train if label in test}
+        read = (self.analyzer.train.X.items(), self.analyzer.test.X.items())
+        for name, (_, in_train), (_, in_test) in zip(self.analyzer.train.names, *read, strict=True):
+            found[name] = (in_train, in_test)
+        return found
+
+    @cached_property
+    def _field_of(self) -> dict[str, str]:
+        """For one-hot columns near the named ones, their field. Who knows one knows them all."""
+        named = self.analyzer.inputs.policy.quasi_identifiers
+        stems = tuple(re.split("[_=]", name)[0] for name in named)
+        near = {n: _stacked(*each) for n, each in self._columns.items() if n.startswith(stems)}
+        return {name: field for name, field in encoded_fields(near).items() if field not in near}
+
+    @cached_property
+    def _quasi_identifiers(self) -> dict[str, pd.Series]:
+        found = {}
+        for name in self._fields:
+            dummies = [each for each, field in self._field_of.items() if field == name]
+            if name in self._columns:
+                found[name] = _stacked(*self._columns[name])
+            elif dummies:
+                codes = [value_codes(_stacked(*self._columns[each])) for each in dummies]
+                found[name] = pd.Series(row_codes(codes, len(codes[0])))
             elif name in self._sensitive:
                 found[name] = self._sensitive[name]
         return found
 
     @property
-    def _missing(self) -> list[str]:
+    def _fields(self) -> list[str]:
         named = self.analyzer.inputs.policy.quasi_identifiers
-        return [name for name in named if name not in self._quasi_identifiers]
+        return list(dict.fromkeys(self._field_of.get(name, name) for name in named))
+
+    @property
+    def _missing(self) -> list[str]:
+        return [name for name in self._fields if name not in self._quasi_identifiers]
 
     def _score(self, model: ModelAdapter, rows: LabeledData) -> Interval:
         halves = HalfSamples.draw(clusters(rows), SEED)

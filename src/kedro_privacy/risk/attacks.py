@@ -231,7 +231,7 @@ ATTACKS = (
         "model_inference",
         title="The model giving away",
         meaning="telling it from the model better for those who were trained on",
-        needs="that column with two common values in both splits",
+        needs="that column with two common values, among people who were trained on and others",
         on_stored=_model_inference,
         sentence="By querying the model, an attacker guessed {column} right for {reached} more out "
         "of 100 people who were trained on than of others, if each group were equally large.",

@@ -10,18 +10,13 @@ import pandas as pd
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.risk import adversaries
 from kedro_privacy.risk.results import Risk
+from kedro_privacy.risk.sensitive_groups import BLANK, MAX_CLASSES, is_placeholder, sensitive_groups
 from kedro_privacy.risk.statistics import balanced_accuracy
 from kedro_privacy.risk.targets import TableTarget
-from kedro_privacy.tables.encoding import as_numbers, is_ordered
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import Split, at_most
 
-BLANK = -1
 _POOLED = -2
-# Every class weighs the same in the balanced accuracy, so many small ones would make it noisy.
-MAX_CLASSES = 10
-# A number is inferred to its quartile: telling for a person, and with many rows in each class.
-_BANDS = 4
 # A rarer value leaves too few test rows for a recall, so it is pooled with the other rare ones.
 _MIN_ROWS = 50
 # A class is tiny where the largest has this many times its rows.
@@ -34,27 +29,13 @@ _MAX_TRAIN_ROWS = 20_000
 _MAX_TEST_ROWS = 10_000
 
 
-def sensitive_groups(values: Any) -> np.ndarray:
-    """A code for each row's value, or `BLANK`. Numbers become quarters."""
-    column = pd.Series(values).infer_objects()
-    if not is_ordered(column):
-        column = column.mask(column.astype(str).str.strip() == "")
-    numbers = pd.Series(as_numbers(column))
-    if is_ordered(column) and numbers.nunique() > MAX_CLASSES:
-        quarters = pd.qcut(numbers, _BANDS, labels=False, duplicates="drop")
-        # Where nearly all have one value, such as no debt, what tells is to have another.
-        usual = (numbers == numbers.median()).where(numbers.notna())
-        numbers = quarters if quarters.nunique() > 1 else usual
-    return pd.factorize(numbers)[0]
-
-
 @dataclass(frozen=True)
 class SensitiveAttribute:
     """A sensitive column, as classes. Numbers become quarters, and rare values one class."""
 
     classes: np.ndarray
     minor: tuple[int, ...] = ()
-    """The classes of blanks and of tiny groups."""
+    """The classes of blanks, of words that may stand for one, and of tiny groups."""
 
     @classmethod
     def of(cls, values: Any) -> "SensitiveAttribute | None":
@@ -66,10 +47,12 @@ class SensitiveAttribute:
         classes, names = pd.factorize(pooled)
         if not classes.any():
             return None
-        sizes = pooled.value_counts()
-        main = [name for name in common if sizes[name] * _TINY >= sizes[common[0]]]
+        sizes, unstated = pooled.value_counts(), set(groups[is_placeholder(values)])
+        stated = [name for name in common if name not in unstated]
+        main = [name for name in stated if sizes[name] * _TINY >= sizes[stated[0]]]
         if len(main) < 2:
-            main = [name for name in (*common, _POOLED, BLANK) if name in sizes][:2]
+            in_order = dict.fromkeys((*stated, *common, _POOLED, BLANK))
+            main = [name for name in in_order if name in sizes][:2]
         return cls(classes, tuple(code for code, name in enumerate(names) if name not in main))
 
     def as_label(self, data: LabeledData) -> LabeledData:

@@ -32,7 +32,7 @@ _SHIFT_SHOWN = 1.5
 _LOSS = "a threshold on the model's error"
 _NO_SHADOWS = (
     "The model could not be fitted on halves of the rows, so only the simplest attack was tried. "
-    "A calibrated one may reach more."
+    "A calibrated one may reach far more, so no limit can be shown to hold."
 )
 
 Figure = Callable[[np.ndarray, np.ndarray, np.ndarray], Interval]
@@ -66,13 +66,13 @@ def membership(
 
 def membership_risks(target: StoredTarget) -> dict[str, Risk]:
     """The strongest attack's AUC, and the share that it finds at 1% of false positives."""
-    if min(len(target.train), len(target.test)) < _MIN_ROWS:
+    if min(map(len, target.in_and_out)) < _MIN_ROWS:
         return {}
-    scored = np.concatenate([at_most(rows, _MAX_ROWS, target.seed) for rows in target.split])
+    scored = np.concatenate([at_most(rows, _MAX_ROWS, target.seed) for rows in target.in_and_out])
     member, rows = scored < len(target.train), target.data.take(scored)
     people = clusters(rows) if rows.people is not None else target.people[scored]
     attacks: dict[str, Callable[[np.ndarray], np.ndarray]] = {_LOSS: np.asarray}
-    # Half of the rows may lack a class, without which some estimators refuse to train.
+    # Half of the rows may be too few for the estimator, or lack a category that it needs.
     with suppress(DataError):
         shadows = Shadows.fit(
             target.model, target.data, target.units, scored, target.seed, target.runner
@@ -93,10 +93,10 @@ def membership_risks(target: StoredTarget) -> dict[str, Risk]:
     found = {}
     for name, (figure, chance) in figures.items():
         attack, reached = stored.strongest(figure, member, ~member)
-        details = () if len(attacks) > 1 else (_NO_SHADOWS,)
-        risk = Risk(
-            reached=reached, baseline=chance, attack=attack, rows=len(scored), details=details
-        )
+        risk = Risk(reached=reached, baseline=chance, attack=attack, rows=len(scored))
+        if len(attacks) == 1:
+            unbounded = Interval(estimate=reached.estimate, low=reached.low, high=1.0)
+            risk = risk.model_copy(update={"reached": unbounded, "details": (_NO_SHADOWS,)})
         found[name] = control.accounted_for(risk, figure) if control else risk
     return found
 

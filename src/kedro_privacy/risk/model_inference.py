@@ -10,9 +10,10 @@ from kedro_privacy.core.results import Interval
 from kedro_privacy.risk.inference import SensitiveAttribute
 from kedro_privacy.risk.results import Risk
 from kedro_privacy.risk.shadows import fit_of
-from kedro_privacy.risk.statistics import balanced_accuracy, excess
+from kedro_privacy.risk.statistics import balanced_accuracy, excess, worst
 from kedro_privacy.risk.targets import StoredTarget
 from kedro_privacy.tables.copies import row_codes, value_codes
+from kedro_privacy.tables.encoding import as_numbers, is_ordered
 from kedro_privacy.tables.splits import at_most, dealt
 
 # The model predicts each side's rows once for each value tried.
@@ -26,6 +27,17 @@ _SAMPLE_ROWS = 2_000
 
 def model_inference(target: StoredTarget, name: str) -> Risk | None:
     """The attacker knows a person's other features and label, and can query the model."""
+    tries = {"": _attack(target, name)}
+    if target.shares_people:
+        # The test rows are then of people who were trained on, and show nothing about others.
+        apart = target.by_people and _attack(target.by_people, name)
+        if apart is None:
+            return None
+        tries[", on a clone that left out whole people"] = apart
+    return worst(tries)
+
+
+def _attack(target: StoredTarget, name: str) -> Risk | None:
     values = target.sensitive[name]
     attribute = SensitiveAttribute.of(values)
     if attribute is None:
@@ -33,7 +45,8 @@ def model_inference(target: StoredTarget, name: str) -> Risk | None:
     groups = attribute.classes
     main = np.setdiff1d(groups, attribute.minor)
     sides = [
-        at_most(rows[np.isin(groups[rows], main)], _MAX_ROWS, target.seed) for rows in target.split
+        at_most(rows[np.isin(groups[rows], main)], _MAX_ROWS, target.seed)
+        for rows in target.in_and_out
     ]
     main = main[[all((groups[rows] == each).sum() >= _MIN_ROWS for rows in sides) for each in main]]
     if len(main) < 2:
@@ -66,16 +79,28 @@ def model_inference(target: StoredTarget, name: str) -> Risk | None:
 def _made_from(target: StoredTarget, name: str) -> list[int]:
     """The feature of that name, and any that the column settles, such as its one-hot columns."""
     rows = at_most(np.arange(len(target.data)), _SAMPLE_ROWS, target.seed)
-    sample, values = target.data.take(rows), value_codes(target.sensitive[name].iloc[rows])
+    sample, secret = target.data.take(rows), target.sensitive[name].iloc[rows]
+    values = value_codes(secret)
     # Anything follows from a column whose values hardly repeat.
     repeats = values.max() < len(np.unique(target.people[rows])) / 2
 
     def follows(column: pd.Series) -> bool:
+        if not repeats:
+            return _in_step(secret, column)
         codes = value_codes(column)
         return bool(codes.any() and row_codes([values, codes], len(rows)).max() == values.max())
 
     named = zip(sample.names, sample.X.items(), strict=True)
-    return [j for j, (n, (_, each)) in enumerate(named) if n == name or (repeats and follows(each))]
+    return [j for j, (n, (_, each)) in enumerate(named) if n == name or follows(each)]
+
+
+def _in_step(secret: pd.Series, column: pd.Series) -> bool:
+    """Whether it only rises or only falls with a number, as its logarithm or its band does."""
+    if not is_ordered(secret):
+        return False
+    pairs = pd.DataFrame({"secret": as_numbers(secret), "made": as_numbers(column)}).dropna()
+    steps = np.diff(pairs.sort_values("secret")["made"].to_numpy())
+    return bool((steps > 0).any() != (steps < 0).any())
 
 
 def _donors(values: pd.Series, groups: np.ndarray, rows: np.ndarray, seed: int) -> np.ndarray:

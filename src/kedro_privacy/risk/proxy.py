@@ -1,18 +1,22 @@
 """Proxies: how well the other features reveal the most exposed group of a sensitive column."""
 
+from heapq import nlargest
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import OneHotEncoder
 
 from kedro_privacy.models.redaction import redact_errors
-from kedro_privacy.risk.inference import BLANK, MAX_CLASSES, sensitive_groups
 from kedro_privacy.risk.results import Risk
-from kedro_privacy.risk.statistics import auc, highest
+from kedro_privacy.risk.sensitive_groups import BLANK, MAX_CLASSES, readings
+from kedro_privacy.risk.statistics import auc, highest, worst
 from kedro_privacy.risk.targets import StoredTarget
+from kedro_privacy.tables.copies import value_codes
 from kedro_privacy.tables.encoding import as_numbers, is_ordered, standardised
 from kedro_privacy.tables.splits import at_most, dealt
 from kedro_privacy.tables.wide import WIDE, stacked
@@ -25,13 +29,19 @@ _MAX_ROWS = 4_000
 _MIN_ROWS = 30
 # A single number is cut into this many bands, to see what it reveals alone.
 _BANDS = 10
+# Columns that get an indicator for each value. Each adds as many weights to learn.
+_MAX_CODED = 30
 # Features that are named, and the least AUC alone for which one is.
 _NAMED, _MIN_AUC = 3, 0.55
 
 
 def proxy(target: StoredTarget, name: str) -> Risk | None:
     """The highest AUC of one group against the rest. Rows with a blank are left out."""
-    groups = _groups(target.sensitive[name])
+    ways = readings(target.sensitive[name])
+    return worst({way: _attack(target, name, _pooled(groups)) for way, groups in ways.items()})
+
+
+def _attack(target: StoredTarget, name: str, groups: np.ndarray) -> Risk | None:
     present = np.setdiff1d(groups, [BLANK])
     if len(present) < 2:
         return None
@@ -66,9 +76,8 @@ def proxy(target: StoredTarget, name: str) -> Risk | None:
     )
 
 
-def _groups(values: pd.Series) -> np.ndarray:
+def _pooled(groups: np.ndarray) -> np.ndarray:
     """Codes from 0, the largest group first, and the rare values last as one group."""
-    groups = sensitive_groups(values)
     counts = pd.Series(groups[groups != BLANK]).value_counts()
     common = counts.index[counts >= _MIN_ROWS][: 2 * MAX_CLASSES]
     codes = common.get_indexer(groups)
@@ -104,6 +113,14 @@ def _cross_fitted(
             random_state=seed,
         )
         attacks["boosted trees"] = (booster, X)
+    general = list(attacks)
+    if coded := _many_valued(columns):
+        indicators = OneHotEncoder().fit_transform(np.column_stack(coded))
+        by_value = sparse.hstack([sparse.csr_matrix(X), indicators], format="csr")
+        attacks["logistic regression with a weight for each value"] = (
+            LogisticRegression(),
+            by_value,
+        )
     found = {name: np.zeros(shape) for name in attacks}
     for test in (folds == fold for fold in np.unique(folds)):
         for name, (model, numbers) in attacks.items():
@@ -111,7 +128,14 @@ def _cross_fitted(
                 with redact_errors("The adversary"):
                     model.fit(numbers[~test], truth[~test])
                     found[name][np.ix_(test, known)] = model.predict_proba(numbers[test])
-    return found | {"the mean of two models": np.mean(list(found.values()), axis=0)}
+    return found | {"the mean of two models": np.mean([found[name] for name in general], axis=0)}
+
+
+def _many_valued(columns: list[pd.Series]) -> list[np.ndarray]:
+    """The codes of columns such as a postcode, whose values repeat and whose order says little."""
+    codes = (value_codes(column) for column in columns)
+    repeating = (each for each in codes if _BANDS <= each.max() < len(each) / 2)
+    return nlargest(_MAX_CODED, repeating, key=np.max)
 
 
 def _carriers(features: dict[str, pd.Series], group: np.ndarray, folds: np.ndarray) -> str:
@@ -123,10 +147,16 @@ def _carriers(features: dict[str, pd.Series], group: np.ndarray, folds: np.ndarr
 
 
 def _auc_alone(column: pd.Series, group: np.ndarray, folds: np.ndarray) -> float:
-    """That of the group's share among the other folds' rows with the same value."""
+    """By its exact values or, for a number, by bands if they say more."""
     values = pd.Series(as_numbers(column))
+    ways = [values]
     if is_ordered(column) and values.nunique() > _BANDS:
-        values = (values.rank(pct=True) * _BANDS).round()
+        ways.append((values.rank(pct=True) * _BANDS).round())
+    return max(_auc_of_lookup(each, group, folds) for each in ways)
+
+
+def _auc_of_lookup(values: pd.Series, group: np.ndarray, folds: np.ndarray) -> float:
+    """That of the group's share among the other folds' rows with the same value."""
     codes, scores = pd.factorize(values, use_na_sentinel=False)[0], np.zeros(len(group))
     for test in (folds == fold for fold in np.unique(folds)):
         size, usual = codes.max() + 1, group[~test].mean()

@@ -10,18 +10,23 @@ import numpy as np
 import pandas as pd
 from scipy.stats import entropy
 
-from kedro_privacy.risk.inference import BLANK, sensitive_groups
 from kedro_privacy.risk.results import Risk
+from kedro_privacy.risk.sensitive_groups import BLANK, readings
 from kedro_privacy.risk.singling_out import singled_out
-from kedro_privacy.risk.statistics import exactly
+from kedro_privacy.risk.statistics import exactly, worst
 from kedro_privacy.risk.targets import StoredTarget
 from kedro_privacy.tables.copies import row_codes, value_codes
+from kedro_privacy.tables.encoding import is_ordered
 
 # The most varied fields are combined. Fifteen make 575 sets of up to three.
 _MAX_FIELDS = 15
 _MAX_KNOWN = 3
 # Sets of each size that are named.
 _NAMED = {1: 1, 2: 1, 3: 3}
+_NO_SUBJECT = (
+    "The policy names no `subject`, so different rows count as different people. If a person has "
+    "several, the true share is higher."
+)
 
 
 def small_groups(target: StoredTarget) -> Risk | None:
@@ -47,6 +52,7 @@ def small_groups(target: StoredTarget) -> Risk | None:
             f"The smallest group has {smallest:,} of the {count:,} people.",
             f"A larger table hides people better: the share is {quarter:.0%} in a quarter of this "
             f"one, {half:.0%} in half, and {whole:.0%} in all.",
+            *([_NO_SUBJECT] if target.data.people is None else []),
         ),
     )
 
@@ -79,8 +85,13 @@ def three_fields(target: StoredTarget) -> Risk | None:
 
 def homogeneity(target: StoredTarget, name: str) -> Risk | None:
     """The share of people whose group all have one value of a sensitive column, blanks apart."""
-    known = [each for each in target.quasi_identifiers if each != name]
-    values = sensitive_groups(target.sensitive[name])
+    own = (name, target.field_of.get(name))
+    known = [each for each in target.quasi_identifiers if each not in own]
+    ways = readings(target.sensitive[name])
+    return worst({way: _alike(target, name, known, values) for way, values in ways.items()})
+
+
+def _alike(target: StoredTarget, name: str, known: list[str], values: np.ndarray) -> Risk | None:
     rows = np.flatnonzero(values != BLANK)
     if not (known and len(rows)):
         return None
@@ -89,7 +100,8 @@ def homogeneity(target: StoredTarget, name: str) -> Risk | None:
     def share(values: np.ndarray) -> float:
         return _share_of_people(singled_out(codes, values), people)
 
-    banded = target.sensitive[name].iloc[rows].nunique() > len(np.unique(values[rows]))
+    column = target.sensitive[name].iloc[rows]
+    banded = is_ordered(column) and column.nunique() > len(np.unique(values[rows]))
     return Risk(
         reached=exactly(share(values[rows])),
         # Small groups agree by chance, and a person who is alone always does.

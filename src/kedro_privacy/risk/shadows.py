@@ -79,6 +79,11 @@ class Shadows:
 def fit_of_clone(
     model: ModelAdapter, data: LabeledData, rows: np.ndarray, scored: np.ndarray, seed: int
 ) -> np.ndarray:
+    if data.classify:
+        # Some estimators refuse to train unless every class is present.
+        labels = data.labels()
+        classes, firsts = np.unique(labels, return_index=True)
+        rows = np.union1d(rows, firsts[~np.isin(classes, labels[rows])])
     return fit_of(model.refit(data.take(rows), seed, reseed=True), data.take(scored))
 
 

@@ -1,13 +1,14 @@
 """The figures that attacks report, each with an interval in which a person's rows count once."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from scipy.stats import rankdata
 
 from kedro_privacy.core.intervals import clustered_share, wilson
 from kedro_privacy.core.results import Interval
+from kedro_privacy.risk.results import Risk
 
 
 def exactly(share: float) -> Interval:
@@ -19,6 +20,18 @@ def highest(figures: Iterable[Interval]) -> Interval:
     """The largest of several figures. Whichever is truly largest, the upper end covers it."""
     estimate, low, high = np.max([(each.estimate, each.low, each.high) for each in figures], axis=0)
     return Interval(estimate=estimate, low=low, high=high)
+
+
+def worst(risks: Mapping[str, Risk | None]) -> Risk | None:
+    """The highest of several tries at one risk. Its key is added to the name of its attack."""
+    found = {remark: risk for remark, risk in risks.items() if risk}
+    if not found:
+        return None
+    remark = max(found, key=lambda each: found[each].reached.estimate)
+    reached = highest(risk.reached for risk in found.values())
+    return found[remark].model_copy(
+        update={"reached": reached, "attack": found[remark].attack + remark}
+    )
 
 
 def auc(scores: np.ndarray, positive: np.ndarray, people: np.ndarray) -> Interval:

@@ -8,16 +8,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from kedro_privacy.core.errors import DataError
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.models.adapter import ModelAdapter
 from kedro_privacy.risk.identification import Identification
 from kedro_privacy.tables.copies import originals
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.pooling import joined
-from kedro_privacy.tables.splits import Split
+from kedro_privacy.tables.splits import Split, dealt
 
 if TYPE_CHECKING:
     from kedro_privacy.risk.inference import SensitiveAttribute
+
+# A clone leaves out one of this many parts of the people: enough to compare the others with.
+_PARTS = 3
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,8 @@ class StoredTarget:
     quasi_identifiers: Mapping[str, pd.Series] = field(default_factory=dict)
     """Both hold a value for each row of `data`."""
     min_group_size: int = 5
+    field_of: Mapping[str, str] = field(default_factory=dict)
+    """For a one-hot column, the field by whose name `quasi_identifiers` may hold it."""
 
     @cached_property
     def data(self) -> LabeledData:
@@ -92,10 +98,38 @@ class StoredTarget:
         return self.originals if self.data.people is None else self.data.people
 
     @cached_property
+    def _is_known(self) -> np.ndarray:
+        """For each test row, whether its person is in the training rows."""
+        train, test = (self.people[rows] for rows in self.split)
+        return np.isin(test, train)
+
+    @property
+    def shares_people(self) -> bool:
+        """Whether the team split each person's rows, and did not hold out whole people."""
+        return bool(self._is_known.mean() >= 0.5)
+
+    @property
     def units(self) -> np.ndarray:
         """What the team's split kept together: whole people, or else each row with its copies."""
-        train, test = (self.people[rows] for rows in self.split)
-        return self.people if np.isin(test, train).mean() < 0.5 else self.originals
+        return self.originals if self.shares_people else self.people
+
+    @property
+    def in_and_out(self) -> Split:
+        """`split`, less the odd test row of someone trained on, which would hide a leak."""
+        train, test = self.split
+        return Split(train, test if self.shares_people else test[~self._is_known])
+
+    @cached_property
+    def by_people(self) -> "StoredTarget | None":
+        """A clone that left out whole people. None if it cannot be fitted without them."""
+        out = dealt(self.people, np.zeros(len(self.data), int), _PARTS, self.seed) == 0
+        if out.all():
+            return None
+        apart = self.within(Split(np.flatnonzero(~out), np.flatnonzero(out)))
+        try:
+            return replace(apart, model=self.model.refit(apart.train, self.seed))
+        except DataError:
+            return None
 
     def within(self, split: Split) -> "StoredTarget":
         """With other rows of `data` as the two splits. The model is yet to be fitted on them."""

@@ -1,0 +1,13 @@
+"""The attacks on a stored model under a policy, without the rest of an audit."""
+
+from kedro_privacy.assessment.api import in_memory, pickled
+from kedro_privacy.assessment.stored_risks import StoredRisks
+from kedro_privacy.core.jobs import JobRunner
+
+
+def stored_risks(model, X, y, **policy):
+    """The model is fitted on the first half of the rows, without the subject's column."""
+    half = len(X) // 2
+    model.fit(X[:half].drop(columns=policy.get("subject", [])), y[:half])
+    splits = {"train": (X[:half], y[:half]), "test": (X[half:], y[half:])}
+    return StoredRisks(in_memory("model", pickled(model), policy | splits).as_stored, JobRunner())
