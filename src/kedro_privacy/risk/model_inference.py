@@ -30,7 +30,7 @@ def model_inference(target: StoredTarget, name: str) -> Risk | None:
     tries = {"": _attack(target, name)}
     if target.shares_people:
         # The test rows are then of people who were trained on, and show nothing about others.
-        apart = target.by_people and _attack(target.by_people, name)
+        apart = _attack(target.by_people, name) if target.by_people else None
         if apart is None:
             return None
         tries[", on a clone that left out whole people"] = apart
