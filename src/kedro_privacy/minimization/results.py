@@ -58,10 +58,12 @@ class Minimization(Frozen):
         were too few rows to measure.
     loss : Interval or None
         The share of the full score that the kept columns lose.
+    ranking_loss : Interval or None
+        The same for the AUC, of a classifier that gives scores.
     trivial_score : Interval or None
         The score of a model that always gives the same answer.
     report_rows : int
-        How many rows the figures come from. The search never used them.
+        How many rows the figures come from. Each is scored by a search that did not see it.
     curve : tuple of TradeOff
         The choice at each of several thresholds.
     cut_short : bool
