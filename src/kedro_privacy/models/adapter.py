@@ -17,7 +17,7 @@ from kedro_privacy.models.cloning import repeatable_clone, without_ledger
 from kedro_privacy.models.fitting import fit_clone
 from kedro_privacy.models.inspection import classifies, describe, reads_text
 from kedro_privacy.models.mitigators import is_mitigator, requires_groups
-from kedro_privacy.models.pruning import prune_columns
+from kedro_privacy.models.pruning import may_count_columns, prune_columns
 from kedro_privacy.models.redaction import redact_errors
 from kedro_privacy.tables.encoding import is_ordered
 from kedro_privacy.tables.labeled_data import Form, LabeledData, in_form
@@ -147,9 +147,10 @@ class ModelAdapter:
     ) -> "ModelAdapter":
         """A clone, fitted on `data`, whose columns are some or all of those of `full`.
 
-        Column lists in a leading ColumnTransformer are pruned. Where that cannot work, the dropped
-        columns are held constant, which tells the estimator just as little. A part with no seed
-        gets `seed`; with `reseed` every part does.
+        Column lists in a leading ColumnTransformer are pruned. Where that cannot work, or the
+        team's own code may find columns by position, the dropped columns are held constant, which
+        tells the estimator just as little. A part with no seed gets `seed`; with `reseed` every
+        part does.
         """
         fresh = replace(self, fitted_on=data.X, constants=None)
         if full is None or data.X.shape[1] == full.shape[1]:
@@ -157,11 +158,16 @@ class ModelAdapter:
         if self.fit_function is None:
             pruned = fresh._clone(seed, reseed)
             if prune_columns(pruned.estimator, full, data.X.columns, self.form):
+                if may_count_columns(pruned.estimator):
+                    with suppress(DataError):
+                        return fresh._holding_constant(full)._fitted(data, seed, reseed)
                 with suppress(DataError):
                     return pruned._fit(data)
+        return fresh._holding_constant(full)._fitted(data, seed, reseed)
+
+    def _holding_constant(self, full: pd.DataFrame) -> "ModelAdapter":
         first = {label: each.iloc[[each.notna().argmax()]].array for label, each in full.items()}
-        constants = pd.DataFrame(first).astype(full.dtypes)
-        return replace(fresh, constants=constants)._fitted(data, seed, reseed)
+        return replace(self, constants=pd.DataFrame(first).astype(full.dtypes))
 
     def _fitted(self, data: LabeledData, seed: int, reseed: bool) -> "ModelAdapter":
         if self.fit_function is None:

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import PredefinedSplit
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 
 from kedro_privacy.models.boosters import clone_settings, library_of
@@ -78,6 +79,9 @@ def repeatable_clone(estimator: Any, seed: int, reseed: bool = False) -> Any:
             part.set_params(random_seed=seed)
         if own.get("verbose") and library_of(part) is None:
             part.set_params(verbose=False)
+        if isinstance(part, Pipeline):
+            # Each fit would leave a copy of its rows in the team's cache.
+            part.set_params(memory=None)
         if own.get("handle_unknown") == "error":
             if isinstance(part, OneHotEncoder):
                 part.set_params(handle_unknown="ignore")

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
+from sklearn.preprocessing import FunctionTransformer
 
 from kedro_privacy.models.inspection import first_step, parts
 from kedro_privacy.tables.labeled_data import Form
@@ -16,14 +17,33 @@ _COLUMN_PARAMETERS = {
     "categorical_feature",
     "categorical_features",
     "categories",
+    "embedding_features",
+    "feature_contri",
     "feature_types",
     "feature_weights",
+    "ignored_features",
     "interaction_constraints",
     "interaction_cst",
     "monotone_constraints",
     "monotonic_cst",
+    "sensitive_feature_ids",
     "text_features",
 }
+# The steps of these libraries point at columns through those parameters alone.
+_KNOWN_LIBRARIES = {
+    *("sklearn", "imblearn", "fairlearn", "xgboost", "lightgbm", "catboost", "kedro_privacy"),
+}
+
+
+def may_count_columns(model: Any) -> bool:
+    """Whether it runs code that may say `X[:, 3]`, which on fewer columns reads another."""
+    code = [type(part) for part in parts(model)]
+    code += [part.func for part in parts(model) if isinstance(part, FunctionTransformer)]
+    return any(
+        str(getattr(each, "__module__", "")).partition(".")[0] not in _KNOWN_LIBRARIES
+        for each in code
+        if each is not None and not isinstance(each, np.ufunc)
+    )
 
 
 def prune_columns(model: Any, full: pd.DataFrame, kept: pd.Index, form: Form) -> bool:
