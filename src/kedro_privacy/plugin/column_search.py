@@ -1,4 +1,4 @@
-"""Finding the names of a split's columns, its subject's id and its sensitive columns."""
+"""Finding the names of a split's columns, and its sensitive columns."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,21 +8,16 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.assessment import unscaled
-from kedro_privacy.core.errors import PrivacyError
+from kedro_privacy.core.errors import PrivacyError, listed
 from kedro_privacy.evidence.special_categories import special_category, words
+from kedro_privacy.minimization.results import MAX_LEVELS
 from kedro_privacy.plugin.draft import Draft
 from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.project import Project
-from kedro_privacy.tables.joining import ids_by_index
+from kedro_privacy.plugin.subject_search import find_subject, matches_rows
 from kedro_privacy.tables.labeled_data import as_table
 from kedro_privacy.tables.polars_tables import is_polars
 
-_PERSON_WORDS = {
-    *("account", "applicant", "client", "company", "customer", "driver", "employee", "household"),
-    *("member", "owner", "participant", "patient", "person", "speaker", "student", "subject"),
-    "user",
-}
-_ID_WORDS = {"id", "uid", "uuid", "key", "no", "number"}
 _SENSITIVE_WORDS = {"age", "birth", "dob", "gender", "marital", "nationality", "sex"}
 _PUBLIC_WORDS = _SENSITIVE_WORDS | {
     *("birthdate", "birthday", "born", "children", "city", "country", "county", "district"),
@@ -30,17 +25,10 @@ _PUBLIC_WORDS = _SENSITIVE_WORDS | {
     *("postal", "postcode", "profession", "province", "race", "region", "town", "zip", "zipcode"),
 }
 """What a neighbour, a colleague or a public register may know."""
+_LIKELY_LABELS = ("health", "criminal record")
 _MAX_COLUMNS = 300
 """Matching compares every pair of columns. A wider array holds words or embeddings."""
 _Splits = tuple[pd.DataFrame, pd.DataFrame]
-
-
-def id_rank(name: str) -> int:
-    """3 for a name like user_id, 2 for one like user, 1 for any other id, and otherwise 0."""
-    parts = words(name) or {name}
-    if parts & _PERSON_WORDS and parts <= _PERSON_WORDS | _ID_WORDS:
-        return 2 + bool(parts & _ID_WORDS)
-    return int(bool(parts & {"id", "uid", "uuid"}))
 
 
 def find_columns(project: Project, loader: Loader, found: Draft) -> None:
@@ -62,14 +50,11 @@ def find_columns(project: Project, loader: Loader, found: Draft) -> None:
             )
     test = found.tables.get(found.test_X.value or "", X)
     splits = _unscaled(project, loader, found, X, upstream) or (X, test)
-    _find_subject(found, splits, upstream)
+    find_subject(found, splits, upstream)
     label = found.target.value if found.target else None
     known = {str(each) for each in splits[0].columns} - {label}
-    found.sensitive = [
-        each
-        for each in fields
-        if each in known and (words(each) & _SENSITIVE_WORDS or special_category(each))
-    ]
+    found.sensitive = [each for each in fields if each in known and _is_sensitive(each)]
+    _add_collected(found, splits, upstream)
     found.quasi_identifiers = [e for e in fields if e in known and words(e) & _PUBLIC_WORDS]
 
 
@@ -149,24 +134,43 @@ def _is_rescaled(X: pd.DataFrame, rows: pd.DataFrame) -> bool:
     return bool((differs.mean(axis=0) > 0.5).any())
 
 
-def _find_subject(found: Draft, splits: _Splits, upstream: dict[str, pd.DataFrame]) -> None:
-    X = splits[0]
-    ids: dict[str, tuple[int, str | None]] = {}
-    for column in (*X.columns, *X.index.names):
-        if isinstance(column, str) and (rank := id_rank(column)):
-            ids[column] = (rank, None)
-    for dataset, table in upstream.items():
-        for column in table.columns:
-            if not isinstance(column, str) or not (rank := id_rank(column)):
+def _add_collected(found: Draft, splits: _Splits, upstream: dict[str, pd.DataFrame]) -> None:
+    """Name the sensitive columns that were dropped or one-hot encoded on the way to X.
+
+    A model can be unfair by a column that it never reads. And a flag compares one group with all
+    the rest, which hides a gap between two of those.
+    """
+    known, unmatched = {str(name).casefold() for name in splits[0].columns}, []
+    for table in upstream.values():
+        for name, column in table.items():
+            if not isinstance(name, str) or name.casefold() in known:
                 continue
-            try:
-                usable = not any(pd.isna(ids_by_index(s, table, column)).any() for s in splits)
-            except PrivacyError:
-                usable = False
-            rank = rank if usable else 0
-            if column not in ids or rank > ids[column][0]:
-                ids[column] = (rank, dataset)
-    best = max((rank for rank, _ in ids.values()), default=0)
-    leaders = [(dataset, column) for column, (rank, dataset) in ids.items() if rank == best > 0]
-    found.subject = leaders[0] if len(leaders) == 1 else None
-    found.other_subjects = [(d, c) for c, (_, d) in ids.items() if (d, c) != found.subject]
+            flags = [each for each in found.sensitive if _is_flag_of(name, each, splits[0])]
+            if not (_is_protected(name, column) or (flags and _is_sensitive(name))):
+                continue
+            if matches_rows(splits, table, name, gaps=True):
+                known.add(name.casefold())
+                found.sensitive = [*(each for each in found.sensitive if each not in flags), name]
+            else:
+                unmatched.append(name)
+    if lost := [name for name in dict.fromkeys(unmatched) if name.casefold() not in known]:
+        found.note(
+            f"Fairness is not measured by {listed(lost)} as collected, whose rows cannot be "
+            "matched to the splits. Keep the index on the way to them (in a CSV, with `save_args: "
+            "{index: true}` and `load_args: {index_col: 0}`), and add each to `sensitive`."
+        )
+
+
+def _is_sensitive(name: str) -> bool:
+    return bool(words(name) & _SENSITIVE_WORDS or special_category(name))
+
+
+def _is_protected(name: str, column: pd.Series) -> bool:
+    """Whether it sorts people into groups. One about health may well be the label."""
+    if not _is_sensitive(name) or special_category(name) in _LIKELY_LABELS:
+        return False
+    return column.dtype.kind in "iuf" or column.astype(str).nunique() <= MAX_LEVELS
+
+
+def _is_flag_of(name: str, feature: str, X: pd.DataFrame) -> bool:
+    return feature.startswith(f"{name}_") and feature in X and X[feature].nunique() <= 2

@@ -14,11 +14,12 @@ from kedro_privacy.core.files import write_atomically
 from kedro_privacy.core.names import report_folders, safe_name
 from kedro_privacy.evidence.policy import schema
 from kedro_privacy.plugin import discovery, mlflow_tags, portraits
+from kedro_privacy.plugin.cautions import say_cautions
 from kedro_privacy.plugin.draft import Draft
 from kedro_privacy.plugin.drafting import certainty, policy_text
 from kedro_privacy.plugin.layout import policy_path, project_root, reports_folder
 from kedro_privacy.plugin.loader import Loader
-from kedro_privacy.plugin.model_search import find_models, omitted_models
+from kedro_privacy.plugin.model_search import find_models
 from kedro_privacy.plugin.project import Project, opened
 from kedro_privacy.plugin.source import assessment_of
 from kedro_privacy.report import text
@@ -33,7 +34,7 @@ def init(environment: str | None, force: bool, contracts: bool) -> int:
 def audit(environment: str | None, models: Sequence[str], n_jobs: int | None) -> int:
     with _project(environment) as project:
         folders = _chosen(project, models)
-        name_omitted_models(project)
+        say_cautions(project, folders)
 
         def run(model: str) -> int:
             if model in project.policy.portraits:
@@ -68,7 +69,7 @@ def _gate_each(project: Project, folders: dict[str, Path], mlflow: bool) -> int:
         return code
 
     code = gating.for_each(folders, run, gating=True)
-    if caution := name_omitted_models(project):
+    for caution in say_cautions(project, folders):
         gating.append_step_summary(text.markdown_caution(caution))
     return code
 
@@ -90,17 +91,6 @@ def _chosen(project: Project, models: Sequence[str]) -> dict[str, Path]:
         policy.of(model)
     chosen = models or [*policy.models, *policy.portraits]
     return report_folders(reports_folder(project.root), chosen)
-
-
-def name_omitted_models(project: Project) -> str | None:
-    if not (omitted := omitted_models(project)):
-        return None
-    caution = (
-        f"Note: the project also stores the model {listed(omitted)}, which the policy omits. "
-        "Nothing here is about that one: add it under `models` if it ships."
-    )
-    say(caution, "yellow")
-    return caution
 
 
 def _draft_policy(project: Project, force: bool, contracts: bool) -> int:

@@ -12,12 +12,13 @@ from kedro_privacy.assessment.trials import Entry, Outcome, Trials
 from kedro_privacy.core.errors import PrivacyError, listed
 from kedro_privacy.evidence.special_categories import words
 from kedro_privacy.models.inspection import classifies, is_model
-from kedro_privacy.plugin.column_search import find_columns, id_rank
+from kedro_privacy.plugin.column_search import find_columns
 from kedro_privacy.plugin.draft import Draft, Guess, name_words
 from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.node_code import NodeCode
 from kedro_privacy.plugin.project import Project, is_parameter
 from kedro_privacy.plugin.scores import suited_score
+from kedro_privacy.plugin.subject_search import id_rank
 from kedro_privacy.plugin.threshold_search import find_thresholds
 from kedro_privacy.plugin.trainers import consumers, data_inputs
 from kedro_privacy.tables.labeled_data import as_table
@@ -45,8 +46,6 @@ def draft(project: Project, loader: Loader, name: str, stored: Any) -> Draft:
     search.guess_by_names()
     if stored is not None:
         search.confirm()
-    if search.found.scoring == "balanced_accuracy":
-        search.found.thresholds = find_thresholds(project, name, stored)
     if search.packed and search.found.certainty == "not confirmed":
         search.found.note(
             f"{listed(search.packed)} holds several tables, and a policy names only whole "
@@ -115,7 +114,9 @@ class _Search:
         if not keys:
             return
         self._model = StoredModel.unwrap(found.model, model_at(found.model, self._stored, keys[0]))
-        found.scoring = suited_score(self._model.estimator)
+        estimator = self._model.estimator
+        found.scoring = suited_score(estimator)
+        found.thresholds = find_thresholds(self._project, found.model, self._stored, estimator)
         trained = [
             entry
             for names in (self._fed, self._returned)

@@ -61,7 +61,7 @@ def _entry(draft: Draft, contracts: Mapping[str, str]) -> str:
         lines.append(f"    label:{_guess(draft.target)}")
     for key, value in draft.settings.items():
         lines.append(
-            f"    {key}:" + (_guess(value) if isinstance(value, Guess) else f" {_flow(value)}")
+            f"    {key}:" + (_guess(value) if isinstance(value, Guess) else f" {one_line(value)}")
         )
     lines.append("    # Whose row is it? Without a subject, each row counts as one person.")
     subjects = [("", draft.subject)] if draft.subject else []
@@ -79,7 +79,7 @@ def _entry(draft: Draft, contracts: Mapping[str, str]) -> str:
         lines.append("    # scoring: r2")
     if draft.thresholds:
         lines.append("    # Does it decide at another probability than 0.5? The project has these:")
-        lines += [f"    # decision_threshold: {_flow(each)}" for each in draft.thresholds[:12]]
+        lines += [f"    # decision_threshold: {one_line(each)}" for each in draft.thresholds[:12]]
     else:
         lines.append("    # decision_threshold: 0.3  # for a classifier that does not cut at 0.5")
     splits = dict.fromkeys([draft.train_X.value, draft.test_X.value])
@@ -96,12 +96,12 @@ def _guess(guess: Guess) -> str:
     return f"  # choose one of: {others}" if others else "  # not found: fill this in"
 
 
-def _flow(value: Any) -> str:
+def one_line(value: Any) -> str:
     """A value on one line. A list of one name may be written as that name."""
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_flow(each)}" for key, each in value.items()) + "}"
+        return "{" + ", ".join(f"{key}: {one_line(each)}" for key, each in value.items()) + "}"
     if isinstance(value, list):
-        return _flow(value[0]) if len(value) == 1 else f"[{', '.join(map(_flow, value))}]"
+        return one_line(value[0]) if len(value) == 1 else f"[{', '.join(map(one_line, value))}]"
     return _text(value) if isinstance(value, str) else json.dumps(value)
 
 

@@ -16,7 +16,7 @@ from kedro_privacy.core.errors import ConfigError, ReleaseBlockedError
 from kedro_privacy.core.files import require_writable
 from kedro_privacy.evidence.record import Evidence, FeatureAnalysis
 from kedro_privacy.plugin import mlflow_tags
-from kedro_privacy.plugin.commands import name_omitted_models
+from kedro_privacy.plugin.cautions import say_cautions
 from kedro_privacy.plugin.datasets import ReleasedModelDataset, is_declared
 from kedro_privacy.plugin.layout import dataset_name, report_folder
 from kedro_privacy.plugin.project import Project
@@ -69,7 +69,7 @@ def release(
     judged = job.judge(evidence)
     if judged != evidence:
         write_reports(judged, folder)
-    name_omitted_models(project)
+    say_cautions(project, [model])
     terminal.show_findings(judged, folder)
     if mlflow:
         mlflow_tags.publish(project, model, judged.exit_code)

@@ -7,17 +7,20 @@ from typing import Any
 from kedro_privacy.assessment.bundles import numbers_in
 from kedro_privacy.core.errors import PrivacyError
 from kedro_privacy.evidence.special_categories import words
+from kedro_privacy.models.inspection import final_step
 from kedro_privacy.plugin.node_code import NodeCode
 from kedro_privacy.plugin.project import Project, is_parameter
 from kedro_privacy.plugin.trainers import consumers
 
 _THRESHOLD_WORDS = {"threshold", "thresh", "cutoff"}
+_THRESHOLD_CLASSIFIERS = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
 
 
-def find_thresholds(project: Project, model: str, stored: Any) -> list[Any]:
-    """The values that the policy's `decision_threshold` may need."""
-    own = {} if hasattr(stored, "best_threshold_") else numbers_in(stored)
-    options: list[Any] = [{"key": key} for key in _keys(own)]
+def find_thresholds(project: Project, model: str, stored: Any, estimator: Any) -> list[Any]:
+    """The values that `decision_threshold` may need. `stored` is, or holds, the `estimator`."""
+    if not _cuts_at_half(estimator):
+        return []
+    options: list[Any] = [{"key": key} for key in _keys(numbers_in(stored))]
     users = consumers(project, model)
     later = [node for user in users for name in user.outputs for node in consumers(project, name)]
     # A trainer may tune the threshold, or pick the model by it.
@@ -29,6 +32,12 @@ def find_thresholds(project: Project, model: str, stored: Any) -> list[Any]:
             with suppress(PrivacyError):
                 options += _in_dataset(project, name)
     return [each for at, each in enumerate(options) if each not in options[:at]]
+
+
+def _cuts_at_half(estimator: Any) -> bool:
+    is_binary = len(getattr(estimator, "classes_", ())) == 2
+    cuts_itself = type(final_step(estimator)).__name__ in _THRESHOLD_CLASSIFIERS
+    return is_binary and hasattr(estimator, "predict_proba") and not cuts_itself
 
 
 def _in_dataset(project: Project, name: str) -> Iterator[Any]:

@@ -1,0 +1,63 @@
+"""What `audit` and `gate` say of things that the evidence does not cover."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.neural_network import MLPClassifier
+
+from kedro_privacy.plugin.cautions import say_cautions
+from kedro_privacy.plugin.project import opened
+from projects import one_line
+from shop import people, shop
+
+X, Y = people()[["a", "b"]], people()["y"]
+MODEL = LogisticRegression().fit(X, Y)
+
+
+def storing(folder, stored, **policy):
+    project = shop(folder, policy=policy, cutoff=0.3)
+    project.write("data/model.pkl", "")
+    (project.root / "data/model.pkl").write_bytes(pickle.dumps(stored))
+    return project
+
+
+def cautions(project):
+    with project._entered(), opened(project.root, None) as opened_project:
+        return " ".join(say_cautions(opened_project, ["model"]))
+
+
+@pytest.mark.parametrize(
+    ("beside", "expected"),
+    [
+        (X, "holds a table of 400 rows"),
+        ({"background": X.to_numpy()[:150]}, "holds a table of 150 rows"),
+        (LogisticRegression(C=9).fit(X, Y), "holds 2 models"),
+    ],
+)
+def test_what_ships_in_the_models_file_is_named(tmp_path, beside, expected):
+    assert expected in cautions(storing(tmp_path, {"best": MODEL, "more": beside}, key="best"))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_weights_and_metrics_are_not_taken_for_people(tmp_path):
+    network = MLPClassifier(200, max_iter=1).fit(X, Y)
+    stored = {"best": network, "all": [network], "confusion": np.eye(2)}
+    assert cautions(storing(tmp_path, stored, key="best")) == ""
+
+
+@pytest.mark.parametrize(
+    ("model", "policy", "asked"),
+    [
+        (MODEL, {}, True),
+        (MODEL, {"decision_threshold": "params:cutoff"}, False),
+        (FixedThresholdClassifier(LogisticRegression(), threshold=0.3).fit(X, Y), {}, False),
+    ],
+)
+def test_a_threshold_that_the_policy_leaves_out_is_named(tmp_path, model, policy, asked):
+    project = storing(tmp_path, model, **policy)
+    project.edit_code("(nodes)", '([*nodes, Node(print, ["model", "params:cutoff"], None)])')
+    said = one_line(project.privacy("gate").output)
+    assert ('The project has "params:cutoff"' in said) == asked
