@@ -45,11 +45,12 @@ def encoded(folder):
     return project
 
 
-def test_groups_are_drafted_as_collected_though_encoded_or_dropped(tmp_path):
+def test_groups_are_drafted_as_collected_though_encoded_combined_or_dropped(tmp_path):
     project = encoded(tmp_path)
+    project.edit_code("True)", 'True).assign(a_by_sex=people["a"], sex_by_age=people["b"])')
     project.run()
     project.privacy("init", "--force")
-    assert project.policy["sensitive"] == ["race", "sex"]
+    assert project.policy["sensitive"] == ["sex_by_age", "race", "sex"]
 
 
 def test_groups_that_cannot_be_matched_are_named_with_the_fix(tmp_path):

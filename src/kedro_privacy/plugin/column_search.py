@@ -55,6 +55,8 @@ def find_columns(project: Project, loader: Loader, found: Draft) -> None:
     known = {str(each) for each in splits[0].columns} - {label}
     found.sensitive = [each for each in fields if each in known and _is_sensitive(each)]
     _add_collected(found, splits, upstream)
+    raw = [table for dataset, table in upstream.items() if project.producer(dataset) is None]
+    found.sensitive = _without_derived(found.sensitive, raw) if raw else found.sensitive
     found.quasi_identifiers = [e for e in fields if e in known and words(e) & _PUBLIC_WORDS]
 
 
@@ -159,6 +161,23 @@ def _add_collected(found: Draft, splits: _Splits, upstream: dict[str, pd.DataFra
             "matched to the splits. Keep the index on the way to them (in a CSV, with `save_args: "
             "{index: true}` and `load_args: {index_col: 0}`), and add each to `sensitive`."
         )
+
+
+def _without_derived(names: list[str], raw: list[pd.DataFrame]) -> list[str]:
+    """`age_by_income` is no further trait where `age` is listed, and each one costs attacks."""
+    collected = {str(name).casefold() for table in raw for name in table.columns}
+    traits = [words(name) for name in names if name.casefold() in collected]
+    return [
+        name
+        for name in names
+        if name.casefold() in collected or not _is_made_of(words(name), traits)
+    ]
+
+
+def _is_made_of(parts: set[str], traits: list[set[str]]) -> bool:
+    """Whether these traits account for every sensitive word of a name."""
+    rest = parts.difference(*(trait for trait in traits if trait <= parts))
+    return not any(map(_is_sensitive, rest))
 
 
 def _is_sensitive(name: str) -> bool:
