@@ -18,7 +18,17 @@ from kedro_privacy.plugin.subject_search import find_subject, matches_rows
 from kedro_privacy.tables.labeled_data import as_table
 from kedro_privacy.tables.polars_tables import is_polars
 
-_SENSITIVE_WORDS = {"age", "birth", "dob", "gender", "marital", "nationality", "sex"}
+_SENSITIVE_WORDS = {
+    "age",
+    "birth",
+    "dob",
+    "female",
+    "gender",
+    "male",
+    "marital",
+    "nationality",
+    "sex",
+}
 _PUBLIC_WORDS = _SENSITIVE_WORDS | {
     *("birthdate", "birthday", "born", "children", "city", "country", "county", "district"),
     *("education", "employer", "ethnicity", "job", "married", "municipality", "occupation"),
@@ -54,9 +64,16 @@ def find_columns(project: Project, loader: Loader, found: Draft) -> None:
     label = found.target.value if found.target else None
     known = {str(each) for each in splits[0].columns} - {label}
     found.sensitive = [each for each in fields if each in known and _is_sensitive(each)]
-    _add_collected(found, splits, upstream)
+    lost = _add_collected(found, splits, upstream)
     raw = [table for dataset, table in upstream.items() if project.producer(dataset) is None]
-    found.sensitive = _without_derived(found.sensitive, raw) if raw else found.sensitive
+    traits = _without_derived([*found.sensitive, *lost], raw)
+    found.sensitive = [each for each in found.sensitive if each in traits]
+    if lost := [each for each in lost if each in traits]:
+        found.note(
+            f"Fairness is not measured by {listed(lost)} as collected, whose rows cannot be "
+            "matched to the splits. Keep the index on the way to them (in a CSV, with `save_args: "
+            "{index: true}` and `load_args: {index_col: 0}`), and add each to `sensitive`."
+        )
     found.quasi_identifiers = [e for e in fields if e in known and words(e) & _PUBLIC_WORDS]
 
 
@@ -136,11 +153,11 @@ def _is_rescaled(X: pd.DataFrame, rows: pd.DataFrame) -> bool:
     return bool((differs.mean(axis=0) > 0.5).any())
 
 
-def _add_collected(found: Draft, splits: _Splits, upstream: dict[str, pd.DataFrame]) -> None:
+def _add_collected(found: Draft, splits: _Splits, upstream: dict[str, pd.DataFrame]) -> list[str]:
     """Name the sensitive columns that were dropped or one-hot encoded on the way to X.
 
     A model can be unfair by a column that it never reads. And a flag compares one group with all
-    the rest, which hides a gap between two of those.
+    the rest, which hides a gap between two of those. Returns those that cannot be matched.
     """
     known, unmatched = {str(name).casefold() for name in splits[0].columns}, []
     for table in upstream.values():
@@ -148,19 +165,14 @@ def _add_collected(found: Draft, splits: _Splits, upstream: dict[str, pd.DataFra
             if not isinstance(name, str) or name.casefold() in known:
                 continue
             flags = [each for each in found.sensitive if _is_flag_of(name, each, splits[0])]
-            if not (_is_protected(name, column) or (flags and _is_sensitive(name))):
+            if not (_is_protected(name, column) or (flags and _has_few_values(column))):
                 continue
             if matches_rows(splits, table, name, gaps=True):
                 known.add(name.casefold())
                 found.sensitive = [*(each for each in found.sensitive if each not in flags), name]
             else:
                 unmatched.append(name)
-    if lost := [name for name in dict.fromkeys(unmatched) if name.casefold() not in known]:
-        found.note(
-            f"Fairness is not measured by {listed(lost)} as collected, whose rows cannot be "
-            "matched to the splits. Keep the index on the way to them (in a CSV, with `save_args: "
-            "{index: true}` and `load_args: {index_col: 0}`), and add each to `sensitive`."
-        )
+    return [name for name in dict.fromkeys(unmatched) if name.casefold() not in known]
 
 
 def _without_derived(names: list[str], raw: list[pd.DataFrame]) -> list[str]:
@@ -188,7 +200,11 @@ def _is_protected(name: str, column: pd.Series) -> bool:
     """Whether it sorts people into groups. One about health may well be the label."""
     if not _is_sensitive(name) or special_category(name) in _LIKELY_LABELS:
         return False
-    return column.dtype.kind in "iuf" or column.astype(str).nunique() <= MAX_LEVELS
+    return column.dtype.kind in "iuf" or _has_few_values(column)
+
+
+def _has_few_values(column: pd.Series) -> bool:
+    return bool(column.astype(str).nunique() <= MAX_LEVELS)
 
 
 def _is_flag_of(name: str, feature: str, X: pd.DataFrame) -> bool:
