@@ -18,6 +18,7 @@ from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.scoring import Holdout, Metric
 from kedro_privacy.models.adapter import ModelAdapter
+from kedro_privacy.models.cloning import unfitted
 from kedro_privacy.tables.labeled_data import labeled_data
 from kedro_privacy.tables.levels import Ranges
 from kedro_privacy.tables.splits import Split
@@ -126,6 +127,12 @@ def test_a_native_booster_that_stopped_early_answers_as_its_own_predict_does():
     assert booster.best_iteration + 1 < booster.num_boosted_rounds()
     ours = ModelAdapter.of(booster).scores(X[NUMBERS][400:])[:, 1]
     np.testing.assert_allclose(ours, booster.predict(new), rtol=1e-6)
+
+
+def test_a_lightgbm_clone_leaves_the_number_of_threads_to_its_worker():
+    booster = pytest.importorskip("lightgbm").LGBMClassifier
+    threads = [unfitted(booster(n_jobs=n)).n_jobs for n in (None, -1, 3)]
+    assert threads == [0, 0, 3]
 
 
 def test_a_booster_that_was_never_fitted_gets_an_evaluation_set():

@@ -204,6 +204,15 @@ def test_init_asks_about_a_threshold_that_it_sees(drafted):
         assert option in offered
 
 
+def test_a_trainer_that_fits_on_some_of_its_rows_is_questioned(drafted, tmp_path):
+    nodes = """[(cut, "people", SPLITS), (lambda X, y: fit(*train_test_split(
+        X, y, random_state=0)[::2]), ["X_train", "y_train"], "the_model")]"""
+    project = created(tmp_path, nodes)
+    project.run()
+    assert "membership is understated" in one_line(project.privacy("init").output)
+    assert "membership is understated" not in drafted.said
+
+
 def test_a_model_that_cannot_be_read_is_still_named_as_omitted(tmp_path):
     project = created(tmp_path, '[(fit, ["X", "y"], "the_model"), (fit, ["X", "y"], "b_model")]')
     project.write("conf/base/privacy.yml", "models: {the_model: {}}")

@@ -61,6 +61,9 @@ def clone_settings(model: Any) -> dict[str, Any]:
     library = library_of(model)
     assert library is not None
     settings = _without(model.get_params(deep=False), _LOGGING_KEYS) | _QUIET[library]
+    if library == "lightgbm" and settings.get("n_jobs") in (None, -1):
+        # Only with 0 does it heed OMP_NUM_THREADS, by which workers share the cores.
+        settings["n_jobs"] = 0
     if library == "catboost":
         settings["allow_writing_files"] = False
         if not model.is_fitted():

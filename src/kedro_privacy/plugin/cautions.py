@@ -10,12 +10,14 @@ import pandas as pd
 from kedro_privacy.assessment.bundles import model_at, models_in, transformers_in
 from kedro_privacy.assessment.stored_model import StoredModel
 from kedro_privacy.core.errors import PrivacyError, listed
+from kedro_privacy.evidence.formats import load_evidence
 from kedro_privacy.models.inspection import objects_in
 from kedro_privacy.plugin.drafting import one_line
+from kedro_privacy.plugin.layout import report_folder
 from kedro_privacy.plugin.model_search import omitted_models
 from kedro_privacy.plugin.project import Project
 from kedro_privacy.plugin.threshold_search import find_thresholds
-from kedro_privacy.plugin.trainers import peek_model
+from kedro_privacy.plugin.trainers import SKIPPED_ROWS, Trainers, peek_model
 from kedro_privacy.report.terminal import say
 from kedro_privacy.tables.polars_tables import is_polars
 
@@ -36,6 +38,8 @@ def say_cautions(project: Project, models: Iterable[str]) -> list[str]:
             if (stored := peek_model(project, name)) is not None:
                 cautions += _about_file(name, stored)
                 cautions += _about_threshold(project, name, stored)
+        with suppress(PrivacyError):
+            cautions += _about_rows(project, name)
     for caution in cautions:
         say(caution, "yellow")
     return cautions
@@ -69,6 +73,19 @@ def _longest_table(stored: Any) -> int:
     )
     shapes = (getattr(each, "shape", ()) for each in tables)
     return max((shape[0] for shape in shapes if len(shape) == 2), default=0)
+
+
+def _about_rows(project: Project, name: str) -> Iterator[str]:
+    """A clone that gives the model's very answers shows that no row was skipped."""
+    policy = project.policy.of(name)
+    if policy.split or policy.fit:
+        return
+    if not Trainers(project, project.policy.models, ()).may_skip_rows(name):
+        return
+    evidence = load_evidence(report_folder(project.root, name) / "evidence.json")
+    training = evidence.predicate.measured.training
+    if training is None or training.clones != "identical":
+        yield f"Note: the code that trains {name!r} {SKIPPED_ROWS}"
 
 
 def _about_threshold(project: Project, name: str, stored: Any) -> Iterator[str]:

@@ -20,7 +20,7 @@ from kedro_privacy.plugin.project import Project, is_parameter
 from kedro_privacy.plugin.scores import suited_score
 from kedro_privacy.plugin.subject_search import id_rank
 from kedro_privacy.plugin.threshold_search import find_thresholds
-from kedro_privacy.plugin.trainers import consumers, data_inputs
+from kedro_privacy.plugin.trainers import SKIPPED_ROWS, consumers, data_inputs
 from kedro_privacy.tables.labeled_data import as_table
 
 _LABEL_WORDS = {"y", "label", "labels", "target", "targets"}
@@ -177,6 +177,11 @@ class _Search:
         found.settings = {key: value for key, value in entry.items() if value and key != "subject"}
         if outcome.fault:
             found.note(f"The `training` check would block. {outcome.fault}")
+        if outcome.certainty != "confirmed" and "sample_weight" in found.settings:
+            found.note("`sample_weight` is a guess. Remove it if the training code gives none.")
+        is_exact = outcome.certainty == "confirmed" or train == test
+        if not is_exact and self._loader.trainers.may_skip_rows(found.model):
+            found.note(f"Its training code {SKIPPED_ROWS}")
         if train != test or "split" in entry:
             others = [] if "split" in entry else [each for each in tests if each != test["X"]]
             found.test_X, found.test_y = Guess(test["X"], others), Guess(test["y"])

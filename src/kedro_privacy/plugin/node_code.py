@@ -14,6 +14,7 @@ _SEARCHING = {"cross_val_score", "cross_val_predict", "cross_validate", "learnin
 """These fit models, though the code that calls them never says `fit`."""
 _FITTING = {"fit", "partial_fit", "fit_predict", "train", *_SEARCHING}
 _TRANSFORMING = {"transform", "fit_transform", "fit_resample"}
+_PICKING = {"train_test_split", "sample", "resample", "fit_resample"}
 _BOOSTER_LIBRARIES = ("xgboost", "lightgbm", "catboost")
 
 
@@ -50,6 +51,10 @@ class NodeCode:
     @property
     def resamples(self) -> bool:
         return "fit_resample" in self.names
+
+    @property
+    def picks_rows(self) -> bool:
+        return bool(self.names & _PICKING)
 
     @property
     def fits_model(self) -> bool:

@@ -24,6 +24,13 @@ _DATA_WORDS = {
 }
 _TABLE_TYPES = r"pandas|polars|spark|matplotlib|plotly|yaml|text\.|json\.|metric|partitions\."
 
+SKIPPED_ROWS = (
+    "splits or samples the rows that it is given. If it fits on only some, membership is "
+    "understated, since all are counted as members. Choose the rows in a node of their own, and "
+    "name those as `train`."
+)
+"""Finishes a sentence about the code that trains a model."""
+
 
 def may_hold_model(project: Project, name: str) -> bool:
     kind = str(project.entry(name).get("type")).lower()
@@ -70,6 +77,10 @@ class Trainers:
             each for name in node.inputs if self.is_model(name) for each in self.lineage(name)
         ]
         return list(dict.fromkeys([*earlier, node]))
+
+    def may_skip_rows(self, model: str) -> bool:
+        """Whether the code that trains the model splits or samples the rows that it is given."""
+        return any(NodeCode.of(node.func).picks_rows for node in self.lineage(model))
 
     def is_model(self, name: str) -> bool:
         if name not in self._is_model:
