@@ -43,7 +43,7 @@ def job_for(model, arguments):
 def holdout(model, columns=NUMBERS, y=LABEL, weights=None):
     data = labeled_data(X[columns], y, classify=True).weighted(weights)
     split = Split(np.arange(300), np.arange(300, 500))
-    return Holdout.of(ModelAdapter.of(model), data, split, Metric.of(None, True), 0, False)
+    return Holdout.of(ModelAdapter.of(model), data, split, Metric.of(None, True), 0)
 
 
 @pytest.mark.parametrize("name", KINDS)
@@ -53,19 +53,19 @@ def test_clones_stand_for_the_model_on_any_rows_and_columns(name, capsys):
     job = job_for(model, arguments)
     analyzer, exact = job._analyzer, KINDS[name][3]
     rows = Split(np.arange(50, 290), np.r_[:50, 290:400])
-    held = Holdout.of(analyzer.model, analyzer.train, rows, analyzer.metric, 0, intervals=False)
+    held = Holdout.of(analyzer.model, analyzer.train, rows, analyzer.metric, 0)
     everything = CollectionPlan.everything(analyzer.train.X)
     clone = analyzer.model.refit(analyzer.train, 0)
     stored, cloned = (
         m.scores(analyzer.test.X, analyzer.test.groups) for m in (analyzer.model, clone)
     )
     assert np.abs(stored - cloned).mean() < (1e-5 if exact else 0.1)
-    full = held.scores(everything)[0]
+    full = held.estimate(everything)
     assert full > (0.55 if analyzer.train.classify else 0.3)
     if "income" in analyzer.train.names or "x0" in analyzer.train.names:
-        assert held.scores(everything.without({0}))[0] < full
+        assert held.estimate(everything.without({0})) < full
         halved = CollectionPlan(everything.columns, ((0, Ranges(cuts=[50], values=[40, 60])),))
-        assert held.scores(halved)[0] > (0.5 if analyzer.train.classify else 0.1)
+        assert held.estimate(halved) > (0.5 if analyzer.train.classify else 0.1)
     assert capsys.readouterr().out == ""
 
 
@@ -146,7 +146,7 @@ def test_a_sampler_survives_a_class_that_our_rows_make_tiny(members):
     pytest.importorskip("imblearn")
     y = np.isin(np.arange(500), [*range(members), *range(400, 410)])
     model = Pipeline([("smote", SMOTE()), ("model", LogisticRegression())])
-    assert 0 <= holdout(model, y=y).scores(CollectionPlan((0, 1, 2)))[0] <= 1
+    assert 0 <= holdout(model, y=y).estimate(CollectionPlan((0, 1, 2))) <= 1
 
 
 class Fussy(TransformerMixin, BaseEstimator):
@@ -191,4 +191,4 @@ def test_progress_reaches_a_log_and_a_time_budget_cuts_the_search_short(monkeypa
     monkeypatch.setattr(jobs, "_LOG_SECONDS", 0)
     model, arguments = trained("balanced_weights")
     assert "max_time cut the search short" in repr(assess(model, max_time=0.001, **arguments))
-    assert "%: Dropping. About" in capsys.readouterr().err
+    assert "%: Searching each fold. About" in capsys.readouterr().err

@@ -61,3 +61,11 @@ def test_a_threshold_that_the_policy_leaves_out_is_named(tmp_path, model, policy
     project.edit_code("(nodes)", '([*nodes, Node(print, ["model", "params:cutoff"], None)])')
     said = one_line(project.privacy("gate").output)
     assert ('The project has "params:cutoff"' in said) == asked
+
+
+def test_a_node_that_refits_the_model_and_saves_it_by_itself_is_named(tmp_path):
+    project = storing(tmp_path, MODEL)
+    refit = 'lambda m, t: joblib.dump(m.fit(t[["a", "b"]], t["y"]), "served.pkl")'
+    project.edit_code("(nodes)", f'([*nodes, Node({refit}, ["model", "people"], None, name="up")])')
+    project.edit_code("import pandas", "import joblib, pandas")
+    assert "the node 'up' trains a model, and saves it" in cautions(project)

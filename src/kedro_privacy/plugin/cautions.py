@@ -15,6 +15,7 @@ from kedro_privacy.models.inspection import objects_in
 from kedro_privacy.plugin.drafting import one_line
 from kedro_privacy.plugin.layout import report_folder
 from kedro_privacy.plugin.model_search import omitted_models
+from kedro_privacy.plugin.node_code import NodeCode
 from kedro_privacy.plugin.project import Project
 from kedro_privacy.plugin.threshold_search import find_thresholds
 from kedro_privacy.plugin.trainers import SKIPPED_ROWS, Trainers, peek_model
@@ -26,12 +27,8 @@ _MIN_ROWS = 100
 
 
 def say_cautions(project: Project, models: Iterable[str]) -> list[str]:
-    cautions = []
-    if omitted := omitted_models(project):
-        cautions.append(
-            f"Note: the project also stores the model {listed(omitted)}, which the policy omits. "
-            "Nothing here is about that one: add it under `models` if it ships."
-        )
+    trainers = Trainers(project, project.policy.models, ())
+    cautions = list(_about_other_models(project, trainers))
     for name in filter(project.policy.models.__contains__, models):
         # What cannot be read is for the audit or the gate to report.
         with suppress(PrivacyError):
@@ -39,10 +36,24 @@ def say_cautions(project: Project, models: Iterable[str]) -> list[str]:
                 cautions += _about_file(name, stored)
                 cautions += _about_threshold(project, name, stored)
         with suppress(PrivacyError):
-            cautions += _about_rows(project, name)
+            cautions += _about_rows(project, trainers, name)
     for caution in cautions:
         say(caution, "yellow")
     return cautions
+
+
+def _about_other_models(project: Project, trainers: Trainers) -> Iterator[str]:
+    if omitted := omitted_models(project):
+        yield (
+            f"Note: the project also stores the model {listed(omitted)}, which the policy omits. "
+            "Nothing here is about that one: add it under `models` if it ships."
+        )
+    savers = (node for node in project.nodes if NodeCode.of(node.func).saves)
+    if names := [node.name for node in savers if trainers.trains_aside(node)]:
+        yield (
+            f"Note: the node {listed(names)} trains a model, and saves it outside the catalog. "
+            "Nothing here is about that one: if it ships, return it, and add it under `models`."
+        )
 
 
 def _about_file(name: str, stored: Any) -> Iterator[str]:
@@ -75,12 +86,10 @@ def _longest_table(stored: Any) -> int:
     return max((shape[0] for shape in shapes if len(shape) == 2), default=0)
 
 
-def _about_rows(project: Project, name: str) -> Iterator[str]:
+def _about_rows(project: Project, trainers: Trainers, name: str) -> Iterator[str]:
     """A clone that gives the model's very answers shows that no row was skipped."""
     policy = project.policy.of(name)
-    if policy.split or policy.fit:
-        return
-    if not Trainers(project, project.policy.models, ()).may_skip_rows(name):
+    if policy.split or policy.fit or not trainers.may_skip_rows(name):
         return
     evidence = load_evidence(report_folder(project.root, name) / "evidence.json")
     training = evidence.predicate.measured.training

@@ -15,6 +15,7 @@ _SEARCHING = {"cross_val_score", "cross_val_predict", "cross_validate", "learnin
 _FITTING = {"fit", "partial_fit", "fit_predict", "train", *_SEARCHING}
 _TRANSFORMING = {"transform", "fit_transform", "fit_resample"}
 _PICKING = {"train_test_split", "sample", "resample", "fit_resample"}
+_SAVING = {"log_model", "save_model", "register_model", "pickle", "joblib"}
 _BOOSTER_LIBRARIES = ("xgboost", "lightgbm", "catboost")
 
 
@@ -55,6 +56,10 @@ class NodeCode:
     @property
     def picks_rows(self) -> bool:
         return bool(self.names & _PICKING)
+
+    @property
+    def saves(self) -> bool:
+        return bool(self.names & _SAVING)
 
     @property
     def fits_model(self) -> bool:
