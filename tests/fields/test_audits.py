@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from kedro.io import DataCatalog
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -11,6 +12,8 @@ from kedro_privacy import assess
 from kedro_privacy.assessment.api import in_memory, pickled
 from kedro_privacy.assessment.fields.survey import FieldSurvey
 from kedro_privacy.core.errors import ConfigError
+from kedro_privacy.plugin.lineage import with_all_columns
+from kedro_privacy.plugin.project import Project
 from starter import ROLES, starter
 
 
@@ -75,6 +78,14 @@ def test_a_kedro_audit_lists_the_raw_tables_fields(audited):
     assert (roles["shuttle_id"], roles["owner"], roles["price"]) == ((), (), ("label",))
     assert "join key" in roles["companies.company_id"] and found.gaps == ()
     assert "unused by this model: 'shuttle_id', 'owner'" in audited.first_audit.output
+
+
+def test_a_column_that_the_catalog_does_not_load_is_still_seen(tmp_path):
+    (path := tmp_path / "people.csv").write_text("mail,id,age\np@example.org,1,30\n")
+    options = {"usecols": ["id", "age"], "index_col": 0}
+    entry = {"type": "pandas.CSVDataset", "filepath": str(path), "load_args": options}
+    project = Project(tmp_path, DataCatalog.from_config({"people": entry}))
+    assert list(with_all_columns(project, "people")) == ["mail", "id", "age"]
 
 
 @pytest.mark.slow

@@ -74,6 +74,7 @@ def test_a_feature_that_no_field_claims_is_still_judged():
     [
         ([], "fail"),
         (["blank filter"], "fail"),
+        (["inactive filter"], "fail"),
         (["not traced"], "inconclusive"),
         (["join key"], "pass"),
         (["fairness measurement"], "pass"),
@@ -118,3 +119,24 @@ def test_a_field_has_its_features_loss_only_if_they_were_weighed_together():
     for groups, loss in (([], None), ([["plan_pro", "plan_plus"]], around(0))):
         found = evidence({"study": study, "inventory": {"fields": fields, "groups": groups}})
         assert field_findings(found.predicate.measured, found.predicate.policy)[0].loss == loss
+
+
+def test_a_sensitive_field_is_not_needed_because_it_helps_to_impute_one_that_is():
+    case = ({"age": "needed"}, [field("age", "age", mark=EMAIL), field("sex", "age")])
+    found = judged(*case, fields=REASONS, sensitive=["sex"])
+    assert "shown to be needed: 'sex'." in check(found, "fields").reason
+    assert html(found).count("only as part of a feature") == 1
+
+
+@pytest.mark.parametrize(("role", "status"), [("join key", "fail"), ("not traced", "inconclusive")])
+def test_a_sensitive_field_that_may_reach_the_model_indirectly_needs_a_reason(role, status):
+    case = ({"rate": "needed"}, [field("rate", "rate"), field("sex", roles=[role])])
+    policy = {"fields": REASONS, "sensitive": ["sex"]}
+    assert check(judged(*case, **policy), "fields").status.value == status
+    assert not judged(*case, **policy, justifications={"sex": "Life tables"}).blockers
+
+
+def test_advice_says_when_it_could_not_spend_the_whole_threshold():
+    for allowance, said in ((0.01, False), (0.001, True)):
+        found = evidence({"study": analysis() | {"allowance": allowance}})
+        assert ("spend only 0.10%" in wording.advice(found.predicate)) == said

@@ -83,7 +83,12 @@ def test_one_address_inside_a_note_is_found():
         ("last_name", "name"),
         ("Date of Birth", "birth date"),
         ("billing_address_line_1", "postal address"),
+        ("street_address", "postal address"),
+        ("pilot_dob", "birth date"),
+        ("emergency_contact_phone", "phone number"),
         ("priors_count", "criminal record"),
+        ("hiv_status", "health"),
+        ("party_affiliation", "political opinions"),
     ],
 )
 def test_a_name_suggests_what_values_cannot(name, kind):
@@ -100,3 +105,9 @@ def test_dummies_are_one_field_and_unrelated_flags_are_not(drop_first):
     dummies = pd.get_dummies(raw, drop_first=drop_first)
     found = encoded_fields(dict(dummies.assign(**flags).items()))
     assert found == dict.fromkeys(dummies, "pay_method")
+
+
+def test_anyones_name_is_marked_and_a_things_is_not():
+    names = pd.Series([f"{a}na O'{b}ell" for a in "ABDEI" for b in "BDKN"])
+    assert scan("pilot_name", names).kind == "name"
+    assert scan("company_name", names) is None and scan("shuttle_name", names + " 2") is None

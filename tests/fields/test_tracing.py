@@ -15,6 +15,8 @@ from kedro_privacy.assessment.source import Step
 from kedro_privacy.core.errors import ConfigError
 from kedro_privacy.evidence.policy import ModelPolicy
 from kedro_privacy.evidence.record import FeatureAnalysis
+from kedro_privacy.plugin.lineage import picked_names
+from kedro_privacy.plugin.node_code import NodeCode
 from records import SPLITS, analysis
 
 SIDES = ("X_train", "X_test", "y_train", "y_test")
@@ -50,7 +52,8 @@ class Graph(MemorySource):
                 made = function(*(given[name] for name in inputs))
                 return dict(zip(outputs, made if len(outputs) > 1 else [made], strict=True))
 
-            self._steps.append(Step(outputs[0], tuple(inputs), tuple(outputs), run))
+            texts = tuple(NodeCode.of(function).texts)
+            self._steps.append(Step(outputs[0], tuple(inputs), tuple(outputs), run, None, texts))
             data |= run({name: tracing._copied(data[name]) for name in inputs})
         super().__init__("model", b"", data)
 
@@ -167,7 +170,7 @@ def test_a_field_that_counts_only_by_its_blanks_its_mean_or_one_value_is_in_use(
 
     found = uses(through(prepare, people().assign(consent=True)))
     assert found.keys() == {"note", "height", "weight", "consent", "y"}
-    assert "row filter" in found["consent"]
+    assert "inactive filter" in found["consent"]
 
 
 def rarely(t):
@@ -307,3 +310,89 @@ def test_a_header_that_holds_peoples_values_is_not_repeated():
     wide = people().assign(**{f"C{7700 + i}": 0 for i in range(20)}, **{"zq@example.org": 1})
     text = through(engineered, wide).model_dump_json()
     assert "C# (20 columns)" in text and "7700" not in text and "zq@" not in text
+
+
+def test_nor_is_one_whose_column_could_not_be_traced():
+    wide = people().assign(**{"zq@example.org": 1})
+    found = through(engineered, wide, fields={"skip_nodes": "table"})
+    assert "zq@" not in found.model_dump_json()
+
+
+def test_a_filter_that_keeps_the_blank_rows_is_a_row_filter():
+    table = people().assign(opted_out=lambda t: t["height"].where(t["age"] < 20))
+    found = through(lambda t: t[t["opted_out"].isna()][["weight", "y"]], table)
+    assert uses(found)["opted_out"] == {"row filter"}
+
+
+def test_a_filter_that_no_row_meets_yet_is_neither_unused_nor_in_use():
+    def prepare(t):
+        adult = pd.to_datetime(t["born"]).dt.year < 2005
+        return t[adult & (t["plan"] != "closed") & (t["weight"] < 500)][["height", "y"]]
+
+    table = people().assign(born=lambda t: [f"{1920 + age}-03-01" for age in t["age"]])
+    assert uses(through(prepare, table)) == {
+        **{name: {"inactive filter"} for name in ("born", "plan", "weight")},
+        "height": {"height"},
+        "y": {"label"},
+    }
+
+
+def test_dropping_duplicates_is_no_use_of_an_identifier():
+    table = people()[["age", "plan", "y"]].assign(mail=[f"p{i}@example.org" for i in range(400)])
+    found = through(lambda t: t.drop_duplicates()[["age", "plan", "y"]], table)
+    assert uses(found)["mail"] == {"inactive filter"}
+
+
+def test_a_node_that_was_edited_and_not_run_again_calls_nothing_unused():
+    share = [1]
+
+    def prepare(t):
+        return t[["age", "y"]].assign(size=t["height"] + share[0] * t["weight"])
+
+    source = Graph({"raw": people()}, [(prepare, ["raw"], ["table"]), (split, ["table"], SIDES)])
+    share[0] = 0
+    assert_nothing_is_called_unused(inventory(source), "Run the pipeline again")
+
+
+@pytest.mark.parametrize(
+    ("other", "unread"),
+    [
+        (people().to_dict("records"), ("other",)),
+        ({"sheet": people()}, ("other",)),
+        ({"basic": 1, "plus": 2}, ()),
+    ],
+)
+def test_rows_that_are_not_one_table_count_as_unread_and_settings_do_not(other, unread):
+    nodes = [(lambda t, _: split(t[["age", "y"]]), ["raw", "other"], SIDES)]
+    assert inventory(Graph({"raw": people(), "other": other}, nodes)).unread == unread
+
+
+def test_a_joined_table_with_the_same_columns_has_its_own_fields_and_a_stacked_one_has_not():
+    def join(t, agents):
+        return split(t.merge(agents[["id", "height"]], on="id")[["age", "height_y", "y"]])
+
+    def stack(t, more):
+        return split(pd.concat([t, more], ignore_index=True)[["age", "y"]])
+
+    raw = {"raw": people(), "more": people(seed=1)}
+    joined = inventory(Graph(raw, [(join, ["raw", "more"], SIDES)]))
+    assert "more.age" in {field.name for field in joined.fields if not field.roles}
+    stacked = inventory(Graph(raw, [(stack, ["raw", "more"], SIDES)]))
+    assert [field.name for field in stacked.fields] == list(people())
+
+
+def test_dummies_keep_the_mark_of_their_own_names():
+    table = people().assign(has_cancer=lambda t: t["age"] < 30, has_asthma=lambda t: t["age"] > 60)
+    assert through(engineered, table).fields[-1].mark.kind == "health"
+
+
+def test_what_the_trainer_picks_out_is_not_called_unused_and_what_it_drops_is():
+    def train(X, y, model):
+        weights = X.pop("weight") * X["height"] * (X.plan == "pro")
+        return model.fit(X.drop(columns=["id", "note"]), y, sample_weight=weights)
+
+    source = Graph({"raw": people()}, [(split, ["raw"], SIDES)], ["X_train", "y_train"])
+    source.trainer_picks = lambda: picked_names(train)
+    survey = FieldSurvey(Inputs(source, ModelPolicy.model_validate(SPLITS)), ["age"])
+    found = survey.inventory(FeatureAnalysis.model_validate(analysis({"age": "needed"})), ())
+    assert [field.name for field in found.fields if not field.roles] == ["id", "note"]

@@ -24,6 +24,8 @@ class Step(NamedTuple):
     """From the inputs to the outputs, both by name. It stores none of them."""
     refusal: str | None = None
     """Why it must not be run, in words that follow its name."""
+    texts: tuple[str, ...] = ()
+    """The strings in its code, among which are those that it filters rows by."""
 
 
 class ModelSource(Protocol):
@@ -76,6 +78,10 @@ class ModelSource(Protocol):
         """The datasets that the model is trained from, where that is known."""
         return []
 
+    def trainer_picks(self) -> Collection[str]:
+        """The names by which the training code picks something out, as in `X["weight"]`."""
+        return ()
+
     def other_tables(self) -> list[str]:
         """Stored datasets that may hold copies of the model's features."""
         return []
@@ -89,7 +95,7 @@ class ModelSource(Protocol):
         return self.load(dataset)
 
     def peek_stored(self, dataset: str) -> Any:
-        """Like `peek`, but with the stored columns that a collection spec hides on loading."""
+        """Like `peek`, but with the stored columns that are left out on loading."""
         return self.peek(dataset)
 
     def merged_columns(self, dataset: str) -> Collection[str]:

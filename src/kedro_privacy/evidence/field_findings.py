@@ -1,5 +1,6 @@
 """From the findings on features to those on the fields that they are made from."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from kedro_privacy.core.results import Interval
@@ -10,7 +11,10 @@ from kedro_privacy.evidence.record import Measurements
 from kedro_privacy.evidence.special_categories import special_category
 from kedro_privacy.minimization.results import Feature, Finding
 
-_SHAPING = ("label", "join key", "row filter", "weight", "fairness mitigation", "not traced")
+_SHAPING = (
+    *("label", "join key", "row filter", "inactive filter"),
+    *("weight", "fairness mitigation", "not traced"),
+)
 """Without a field in one of these roles, the model might be trained or decide otherwise."""
 
 
@@ -23,6 +27,8 @@ class FieldFinding:
     read: bool
     """Whether the stored model reads any of those features."""
     weighed_whole: bool
+    shared: frozenset[str]
+    """Those of its features that other fields feed too, and that do not bear its name."""
     sensitive: bool
     justification: str | None
     purpose: str | None
@@ -40,6 +46,11 @@ class FieldFinding:
         if "needed" in found:
             return "needed"
         return "removable" if self.features_removable and not self.other_uses else "undetermined"
+
+    @property
+    def needed_itself(self) -> bool:
+        """That a blend of fields is needed does not show that each of them adds to it."""
+        return any(f.finding == "needed" and f.name not in self.shared for f in self.features)
 
     @property
     def features_removable(self) -> bool:
@@ -75,12 +86,17 @@ def field_findings(measured: Measurements, policy: ModelPolicy) -> list[FieldFin
     placed.update(inventory.ignored if inventory else ())
     fields += [_as_field(name, policy) for name in features if name not in placed]
     groups = set(map(frozenset, inventory.groups if inventory else ()))
+    sources = defaultdict(set)
+    for field in fields:
+        for name in field.features:
+            sources[name].add(field.column)
     return [
         FieldFinding(
             field,
             tuple(features[name] for name in field.features if name in features),
             read=any(name in measured.used for name in field.features),
             weighed_whole=len(field.features) == 1 or frozenset(field.features) in groups,
+            shared=frozenset(n for n in field.features if len(sources[n]) > 1) - {field.column},
             sensitive=not {*field.names, *field.features}.isdisjoint(policy.sensitive),
             justification=_justification(field, measured, policy),
             purpose=_reason(policy.fields.purposes, field.names),

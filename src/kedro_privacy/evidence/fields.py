@@ -16,13 +16,15 @@ Role = Literal[
     "join key",
     "row filter",
     "blank filter",
+    "inactive filter",
     "fairness measurement",
     "fairness mitigation",
     "person's id",
     "weight",
     "not traced",
 ]
-"""A blank filter drops rows only by being blank, as under `dropna`. With no role, it is unused."""
+"""A blank filter drops rows only by being blank, as under `dropna`. An inactive one would drop or
+move rows only if it had other values than today's. With no role, a field is unused."""
 
 
 def _known_kind(value: Any) -> Any:

@@ -1,18 +1,24 @@
 """A project's nodes as steps that can be run again on other rows, and which of them must not be."""
 
 import copy
+import dis
 import inspect
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from itertools import pairwise
+from types import FunctionType
 from typing import Any
 
 import pandas as pd
+from kedro.io import AbstractDataset, DatasetError
 from kedro.pipeline.node import Node
 
 from kedro_privacy.assessment.source import Step
+from kedro_privacy.core.errors import DataError, PrivacyError
 from kedro_privacy.plugin.loader import Loader
-from kedro_privacy.plugin.node_code import NodeCode
-from kedro_privacy.plugin.project import Project, is_parameter
+from kedro_privacy.plugin.node_code import NodeCode, nested_code
+from kedro_privacy.plugin.project import Project, is_parameter, no_logs
 
 _SAVING = re.compile(
     r"to_(sql|gbq|parquet|feather|hdf|orc|excel|pickle)|(write|sink)_\w+|save(_\w+|AsTable)?"
@@ -28,6 +34,8 @@ _TRAINING = {
 _READABLE = ("pandas.", "polars.", "pickle.", "json.", "yaml.", "text.", "PartitionedDataset")
 _MAX_BYTES = 100_000_000
 """Tracing holds a few copies of a table in memory, and a file may unpack to ten times its size."""
+_CHOOSING = {"usecols", "columns"}
+"""The `load_args` that leave some of a file's columns out."""
 
 
 def steps_to(project: Project, loader: Loader, datasets: Iterable[str]) -> list[Step]:
@@ -45,6 +53,49 @@ def as_given(project: Project, loader: Loader, name: str, at_any_cost: bool) -> 
     if name in loader or at_any_cost or (project.is_stored(name) and _is_cheap(project, name)):
         return loader.whole(name)
     return None
+
+
+def with_all_columns(project: Project, name: str) -> Any:
+    """A local file of which the catalog loads only some columns. None for any other dataset."""
+    entry = project.entry(name)
+    options = entry.get("load_args") or {}
+    if _CHOOSING.isdisjoint(options) or "filepath" not in entry or not _is_cheap(project, name):
+        return None
+    # A position means another column once all are read.
+    left_out = {*_CHOOSING, "index_col", "chunksize"}
+    config = {
+        key: entry[key] for key in ("type", "filepath", "fs_args", "versioned") if key in entry
+    }
+    config["load_args"] = {key: value for key, value in options.items() if key not in left_out}
+    try:
+        with no_logs():
+            return AbstractDataset.from_config(name, config).load()
+    except DatasetError:
+        raise DataError(f"{name} cannot be loaded with all its columns.") from None
+
+
+def picked_names(function: Any) -> set[str]:
+    """Those in `table["name"]`, `table.name` and `table.pop("name")`, in the team's own code."""
+    found = set()
+    functions = [each for each in NodeCode.of(function).objects if isinstance(each, FunctionType)]
+    packages = [each.__module__.partition(".")[0] for each in functions]
+    own = (
+        each for each, package in zip(functions, packages, strict=True) if package == packages[0]
+    )
+    for code in (code for each in own for code in nested_code(each.__code__)):
+        for first, second in pairwise(dis.get_instructions(code)):
+            if first.opname == "LOAD_CONST" and _is_subscript(second):
+                found.add(first.argval)
+            popped = first.argval == "pop" and second.opname == "LOAD_CONST"
+            if popped or (first.opname.startswith("LOAD_FAST") and second.opname == "LOAD_ATTR"):
+                found.add(second.argval)
+    return {name for name in found if isinstance(name, str)}
+
+
+def _is_subscript(instruction: dis.Instruction) -> bool:
+    """Python 3.14 spells it as an operator."""
+    operator = (instruction.opname, instruction.argrepr) == ("BINARY_OP", "[]")
+    return operator or instruction.opname == "BINARY_SUBSCR"
 
 
 def _is_cheap(project: Project, name: str) -> bool:
@@ -82,7 +133,24 @@ def _step(project: Project, loader: Loader, node: Node, outputs: list[str]) -> S
 
     inputs = tuple(name for name in node.inputs if not is_parameter(name))
     entries = {name: project.entry(name) for name in inputs}
-    return Step(_name(node), inputs, tuple(outputs), run, _refusal(loader, node))
+    refusal = _refusal(loader, node)
+    return Step(_name(node), inputs, tuple(outputs), run, refusal, _texts(loader, node))
+
+
+def _texts(loader: Loader, node: Node) -> tuple[str, ...]:
+    found = NodeCode.of(node.func).texts
+    for name in filter(is_parameter, node.inputs):
+        # Running the node then says that the parameter is missing.
+        with suppress(PrivacyError):
+            found += _texts_in(loader[name])
+    return tuple(dict.fromkeys(found))
+
+
+def _texts_in(value: Any) -> list[str]:
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return [text for each in parts for text in _texts_in(each)]
+    return [value] if isinstance(value, str) else []
 
 
 def _name(node: Node) -> str:

@@ -84,7 +84,7 @@ class NodeCode:
                     self._visit(method, package)
 
     def _visit_function(self, function: FunctionType, package: str) -> None:
-        codes = list(_nested(function.__code__))
+        codes = list(nested_code(function.__code__))
         names = dict.fromkeys(name for code in codes for name in code.co_names)
         self.names.update(names)
         constants = [each for code in codes for each in code.co_consts]
@@ -104,11 +104,11 @@ class NodeCode:
             self._visit(each, package)
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def nested_code(code: CodeType) -> Iterator[CodeType]:
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _nested(constant)
+            yield from nested_code(constant)
 
 
 def _compared(code: CodeType, constants: dict[str, Any]) -> Iterator[float]:

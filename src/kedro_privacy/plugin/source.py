@@ -104,6 +104,10 @@ class KedroSource(ModelSource):
         trainer = self._project.producer(self.name)
         return list(trainer.inputs) if trainer else []
 
+    def trainer_picks(self) -> set[str]:
+        trainer = self._project.producer(self.name)
+        return lineage.picked_names(trainer.func) if trainer else set()
+
     def other_tables(self) -> list[str]:
         project = self._project
         return [
@@ -129,7 +133,8 @@ class KedroSource(ModelSource):
             compat.get_dataset(project.catalog, dataset) if project.is_stored(dataset) else None
         )
         if not isinstance(wrapper, CollectionSpecDataset):
-            return self.peek(dataset)
+            whole = lineage.with_all_columns(project, dataset)
+            return self.peek(dataset) if whole is None else whole
         if project.load_if_cheap(dataset) is None:
             return None
         return wrapper._dataset.load()

@@ -53,7 +53,10 @@ def marks(found: FieldFinding) -> list[str]:
 
 
 def roles(found: FieldFinding) -> str:
-    words = {"blank filter": "row filter, through its blanks alone"}
+    words = {
+        "blank filter": "row filter, through its blanks alone",
+        "inactive filter": "row filter, only if its values were others",
+    }
     return "; ".join(words.get(role, role) for role in found.field.roles) or "unused"
 
 
@@ -70,6 +73,7 @@ def idle_fields(record: Predicate, most: int = 12) -> list[str]:
     for title, role in (
         ("Collected, and unused by this model", ()),
         ("Unused, but for blanks that drop rows", ("blank filter",)),
+        ("Unused today, but other values would drop rows", ("inactive filter",)),
         ("Not traced, so perhaps in use", ("not traced",)),
     ):
         if found := [each for each in fields if each.field.roles == role]:
@@ -189,6 +193,16 @@ def headings(measured: Measurements) -> tuple[str, ...]:
 
 
 def advice(record: Predicate, most: int = 12) -> str:
+    study, text = record.measured.study, _advice(record, most)
+    if study.result.loss and study.allowance and study.allowance < study.result.threshold:
+        text += (
+            f" The model has changed since its baseline, so this advice could spend only "
+            f"{study.allowance:.2%} of the score."
+        )
+    return text
+
+
+def _advice(record: Predicate, most: int) -> str:
     measured = record.measured
     result = measured.study.result
     if result.loss is None:

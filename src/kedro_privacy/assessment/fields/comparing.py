@@ -90,6 +90,19 @@ def changed_on_common_rows(before: Table, after: Table, copies: Collection[str])
     }
 
 
+def departs(stored: Table, made: Table, names: Collection[str]) -> bool:
+    """Whether the same rows have other numbers in one of these columns.
+
+    Storing may change an index, a text's type or the last digits, so none of those counts.
+    """
+    if len(stored) != len(made):
+        return False
+    pairs = ((stored.columns[name], made.columns[name]) for name in names)
+    numeric = (pair for pair in pairs if all(each.dtype.kind in "biuf" for each in pair))
+    differs = any(not (same(*pair) or _agree(*pair)) for pair in numeric)
+    return differs and _has_intact_column(stored, made)
+
+
 def _matched(before: pd.Index, after: pd.Index) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the keys that each side has just once."""
     old, new = (np.flatnonzero(~keys.duplicated(keep=False)) for keys in (before, after))

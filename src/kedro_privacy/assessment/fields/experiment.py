@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations, count
 
 import numpy as np
@@ -19,6 +20,8 @@ from kedro_privacy.assessment.fields.probes import (
     Probe,
     Table,
     are_stacked,
+    bring_new_values,
+    fill_blanks,
     move_blanks,
     scramble,
     shuffle_values,
@@ -41,9 +44,16 @@ class Effect:
 
 
 def effects(
-    run: Run, inputs: Mapping[str, Table], wanted: Mapping[str, set[str]]
+    run: Run,
+    inputs: Mapping[str, Table],
+    wanted: Mapping[str, set[str]],
+    stored: Mapping[str, Table],
+    texts: Sequence[str],
 ) -> dict[Column, Effect]:
-    """`wanted` holds, for each output that leads to the model, the columns of it that do."""
+    """`wanted` holds, for each output that leads to the model, the columns of it that do.
+
+    `stored` holds the outputs that the node should make again, and `texts` the strings in its code.
+    """
     columns = [Column(dataset, name) for dataset in inputs for name in inputs[dataset].columns]
     whole = _first_trial(run, inputs, wanted, [max(map(len, inputs.values()))])
     sample = whole
@@ -53,12 +63,21 @@ def effects(
     study = _Study({Column(dataset, name) for dataset in wanted for name in wanted[dataset]})
     if sample.change([], shuffle_values).touches(study.wanted):
         raise UntraceableError("gives another result each time")
+    if any(comparing.departs(stored[name], whole.intact[name], wanted[name]) for name in stored):
+        raise UntraceableError(
+            "makes other values than are stored. Run the pipeline again if its code or parameters "
+            "have changed, and seed whatever it draws at random"
+        )
     study.survey(sample, columns, shuffle_values)
     study.survey(sample, _with_blanks(sample, columns), move_blanks)
     study.confirm(whole, [each for each in columns if study.is_idle(each)], scramble)
     if whole is not sample:
         idle = [each for each in columns if study.is_idle(each) and not study.found[each].roles]
         study.confirm(whole, _with_blanks(whole, idle), move_blanks)
+    blank_filters = [each for each in columns if "blank filter" in study.found[each].roles]
+    study.find_filters(sample, blank_filters, fill_blanks)
+    idle = [each for each in columns if study.is_idle(each)]
+    study.find_filters(sample, idle, partial(bring_new_values, texts))
     for column in columns:
         # One that is blank throughout cannot be disturbed.
         if whole.values(column).isna().all():
@@ -77,6 +96,10 @@ def further_effects(
 
 def _with_blanks(trial: Trial, columns: Sequence[Column]) -> list[Column]:
     return [column for column in columns if trial.values(column).isna().any()]
+
+
+def _halves(columns: Sequence[Column]) -> tuple[Sequence[Column], Sequence[Column]]:
+    return columns[: len(columns) // 2], columns[len(columns) // 2 :]
 
 
 def _first_trial(
@@ -145,6 +168,21 @@ class _Study:
     def confirm(self, trial: Trial, idle: Sequence[Column], probe: Probe) -> None:
         self._examine_where(trial, idle, probe, lambda change: change.touches(self.wanted))
 
+    def find_filters(self, trial: Trial, columns: Sequence[Column], probe: Probe) -> None:
+        """Those that cost rows under this probe. A node may refuse odd values, which is no use."""
+        if not columns:
+            return
+        outputs = trial.change(columns, probe).outputs
+        if outputs and all(len(outputs[name]) >= len(trial.intact[name]) for name in outputs):
+            return
+        if len(columns) > 1:
+            for half in _halves(columns):
+                self.find_filters(trial, half, probe)
+        elif probe is fill_blanks:
+            self.found[columns[0]].roles.add("row filter")
+        elif outputs:
+            self.found[columns[0]].roles.add("inactive filter")
+
     def _examine_where(
         self, trial: Trial, columns: Sequence[Column], probe: Probe, shows: Callable[[Change], bool]
     ) -> list[Column]:
@@ -153,7 +191,7 @@ class _Study:
             return []
         found: list[Column] = []
         if len(columns) > 1:
-            for half in (columns[: len(columns) // 2], columns[len(columns) // 2 :]):
+            for half in _halves(columns):
                 found += self._examine_where(trial, half, probe, shows)
         if not found:
             # One column, or several that do it only together.
@@ -194,11 +232,15 @@ class _Study:
         if not change.touches(self.wanted):
             return
         feeds, moved = _fed(trial, change, {column.name for column in columns})
+        role: Role = "blank filter" if blanks else "row filter"
+        # A scramble makes ties and new values, on which even a plain `drop_duplicates` acts.
+        if moved and probe is scramble and not trial.change(columns, shuffle_values).upsets_rows:
+            role = "inactive filter"
         for column in columns:
             effect = self.found[column]
             effect.feeds |= (feeds or set()) & self.wanted
             if moved:
-                effect.roles.add("blank filter" if blanks else "row filter")
+                effect.roles.add(role)
             if feeds is None and not (blanks and moved):
                 self._unclear.add(column)
                 effect.roles.add("not traced")

@@ -52,7 +52,7 @@ def list_fields(
     for dataset, table in tables.items():
         collected = tracer.is_collected(dataset)
         peers = {n: each for n, each in tables.items() if tracer.is_collected(n) == collected}
-        family = splits[0] if dataset in (*splits, *beside) else _family(dataset, peers)
+        family = splits[0] if dataset in (*splits, *beside) else _family(tracer, dataset, peers)
         named = _field_names(tracer, dataset, table, names)
         if table.frame.shape[1] == 1:
             only, is_y = str(table.frame.columns[0]), dataset in splits[2:]
@@ -69,7 +69,7 @@ def list_fields(
             entry.features |= {use.feature for use in uses if use.feature in order}
             entry.collected &= collected
             if column not in scans:
-                scans[column] = scan(name, table.columns[label])
+                scans[column] = scan(name, table.columns[label], names.get(column, label))
             entry.mark = entry.mark or scans[column]
     raw = {entry.column for entry in entries.values() if entry.collected}
     # An unread copy of a field that is listed anyway says nothing new.
@@ -86,9 +86,22 @@ def list_fields(
     return tuple(_finished(each, counts[each.column] > 1, policy, order) for each in found), doubts
 
 
-def _family(dataset: str, tables: Mapping[str, Table]) -> str:
-    """The first table that holds other rows of the same fields, as train.csv does for test.csv."""
-    return next((name for name in tables if are_stacked(tables[name], tables[dataset])), dataset)
+def _family(tracer: Tracer, dataset: str, tables: Mapping[str, Table]) -> str:
+    """The first table that holds other rows of the same fields, as train.csv does for test.csv.
+
+    Tables of customers and of agents may have the same columns too, but feed other features.
+    """
+
+    def features(name: str) -> set[str]:
+        columns = (Column(name, label) for label in tables[name].columns)
+        return {use.feature for each in columns for use in tracer.uses.get(each, ()) if use.feature}
+
+    own = features(dataset)
+    for name in (name for name in tables if are_stacked(tables[name], tables[dataset])):
+        theirs = features(name)
+        if not (own and theirs) or len(own & theirs) > len(own | theirs) / 2:
+            return name
+    return dataset
 
 
 def _field_names(
@@ -98,14 +111,16 @@ def _field_names(
     found = {label: names.get(Column(dataset, label), label) for label in table.columns}
     unread = [label for label in found if not tracer.uses.get(Column(dataset, label))]
     patterns = {label: re.sub(r"\d+", "#", found[label]) for label in unread}
+    # A feature's name is in the evidence anyway.
+    features = {use.feature for uses in tracer.uses.values() for use in uses}
     counts = Counter(patterns.values())
     dummies = encoded_fields({name: table.columns[label] for label, name in found.items()})
     for at, (label, name) in enumerate(found.items(), 1):
-        if name in dummies:
+        if name in dummies and not is_identifier(dummies[name]):
             found[label] = dummies[name]
         elif label in patterns and counts[patterns[label]] > _MAX_NUMBERED:
             found[label] = f"{patterns[label]} ({counts[patterns[label]]} columns)"
-        elif label in patterns and is_identifier(name):
+        elif name not in features and is_identifier(name):
             found[label] = f"column {at}"
     return found
 
@@ -151,8 +166,10 @@ def _finished(
         roles.add("not traced")
     if "label" in roles and not entry.features:
         # A stratified split moves rows by their label, which is no further use of it.
-        roles -= {"row filter", "blank filter", "not traced"}
+        roles -= {"row filter", "blank filter", "inactive filter", "not traced"}
     if roles & {"join key", "row filter"}:
+        roles.discard("inactive filter")
+    if roles & {"join key", "row filter", "inactive filter"}:
         roles.discard("blank filter")
     qualified = ambiguous and entry.tables
     return SourceField(

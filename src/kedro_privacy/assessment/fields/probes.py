@@ -1,8 +1,10 @@
 """A table as a node is given it, and the ways in which an experiment disturbs one column."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,9 @@ _MAX_DENSE_CELLS = 20_000_000
 """A sparse matrix that is larger holds words or embeddings, and would fill the memory if dense."""
 _MAX_CATEGORIES = 200
 """A sample has each value of a column with this few, so that an encoder makes all its columns."""
+_MIN_RECORDS = 20
+"""A list of fewer dicts is more likely settings than rows."""
+_YEAR = r"(?<!\d)(?:19|20)\d\d(?=[-/.]\d\d?[-/.])|(?<=\d[-/.])(?:19|20)\d\d(?!\d)"
 
 
 @dataclass(frozen=True)
@@ -106,6 +111,17 @@ def _wrapped(data: Any) -> Table | None:
     return None
 
 
+def holds_rows(data: Any, depth: int = 3) -> bool:
+    """Whether it is or contains rows, as do a workbook, JSON records and Spark's tables."""
+    if isinstance(data, pd.Series) or hasattr(type(data), "columns"):
+        return True
+    if not depth or not isinstance(data, Mapping | list | tuple):
+        return False
+    parts = list(islice(data.values() if isinstance(data, Mapping) else data, 1_000))
+    records = sum(isinstance(each, Mapping | list) for each in parts)
+    return records >= _MIN_RECORDS or any(holds_rows(each, depth - 1) for each in parts)
+
+
 def hashes(column: pd.Series) -> np.ndarray:
     try:
         found = pd.util.hash_pandas_object(column, index=False)
@@ -144,6 +160,42 @@ def move_blanks(column: pd.Series, codes: np.ndarray, rng: np.random.Generator) 
         source[blanks] = np.resize(filled, len(blanks))
         source[filled[: len(blanks)]] = blanks[0]
     return column.iloc[source[_firsts(codes)[codes]]]
+
+
+def fill_blanks(column: pd.Series, codes: np.ndarray, rng: np.random.Generator) -> pd.Series:
+    """No cell is blank any more."""
+    source, blank = np.arange(len(column)), column.isna().to_numpy()
+    if not blank.all():
+        source[blank] = rng.choice(np.flatnonzero(~blank), blank.sum())
+    return column.iloc[source[_firsts(codes)[codes]]]
+
+
+def bring_new_values(
+    texts: Sequence[str], column: pd.Series, codes: np.ndarray, rng: np.random.Generator
+) -> pd.Series:
+    """Values that a filter may be waiting for: extremes, recent dates, or `texts` from its code."""
+    filled, kind = column.dropna(), column.dtype.kind
+    if filled.empty or kind == "b":
+        return column
+    # A leap year, so that every day stays a date.
+    year = date.today().year // 4 * 4
+    others: Sequence[Any]
+    if kind in "iuf":
+        others = [0, -1, int(min(abs(float(filled.max())), 1e17)) * 10 + 1_000]
+    elif kind == "M":
+        others = [filled.max() + pd.DateOffset(years=year - filled.max().year)]
+    elif not isinstance(filled.iloc[0], str):
+        return column
+    elif (dates := filled.head(20).astype(str)).str.contains(_YEAR).all():
+        others = list(dates.str.replace(_YEAR, str(year), regex=True))
+    else:
+        others = texts if filled.nunique() < _MAX_CATEGORIES else ()
+    rows = np.flatnonzero(column.notna().to_numpy() & (codes % 2 == 0))
+    if not len(others):
+        return column
+    values = column.to_numpy(object, copy=True)
+    values[rows] = np.array(others, object)[codes[rows] // 2 % len(others)]
+    return pd.Series(values).infer_objects()
 
 
 def scramble(column: pd.Series, codes: np.ndarray, rng: np.random.Generator) -> pd.Series:

@@ -12,7 +12,12 @@ import phonenumbers
 from stdnum import iban, luhn
 
 from kedro_privacy.evidence.fields import Mark
-from kedro_privacy.evidence.special_categories import Kind, identifier, special_category
+from kedro_privacy.evidence.special_categories import (
+    Kind,
+    identifier,
+    may_be_a_name,
+    special_category,
+)
 
 _SCANNED = 1_000
 """Cells of each column, drawn at random. A kind that fills 1 in 200 is then nearly always seen."""
@@ -47,6 +52,7 @@ _TERMS: dict[Kind, str] = {
     "criminal record": "felony|misdemeanou?r|burglary|robbery|assault|homicide|convicted|acquitted",
 }
 _EMAIL = re.compile(r"[\w.+-]@[\w-]+(\.[\w-]+)*\.[^\W\d_]{2,}")
+_NAME = re.compile(r"(?:[^\W\d_]|['.-])+(?:,? (?:[^\W\d_]|['.-])+){0,4}")
 _IBAN = re.compile(r"\b[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){2,7}(?: ?[A-Z\d]{1,3})?\b")
 _DATE = re.compile(r"(\d{4})[-/.]\d\d?[-/.]\d\d?(?:[ T].*)?|\d\d?[-/.]\d\d?[-/.](\d{4})")
 _MIN_AGE, _MAX_AGE, _MIN_YEARS_APART = 18, 90, 8
@@ -55,8 +61,8 @@ _MIN_AGE, _MAX_AGE, _MIN_YEARS_APART = 18, 90, 8
 Test = Callable[[str], bool]
 
 
-def scan(name: str, column: pd.Series) -> Mark | None:
-    """What the values show, or else what the name suggests."""
+def scan(name: str, column: pd.Series, header: str = "") -> Mark | None:
+    """What the values show, or else what the field's name or the column's own header suggests."""
     filled = column.dropna()
     if len(filled) > _SCANNED:
         filled = filled.sample(_SCANNED, random_state=0)
@@ -64,9 +70,12 @@ def scan(name: str, column: pd.Series) -> Mark | None:
     for kind, matches in _matches(cells) if cells else ():
         if matches:
             return Mark(kind=kind, basis="values", matches=matches, scanned=len(cells))
-    if (named := identifier(name)) and _could_identify(filled):
+    named = identifier(name) or identifier(header)
+    if not named and may_be_a_name(name) and _look_like_names(cells):
+        named = "name"
+    if named and _could_identify(filled):
         return Mark(kind=named, basis="name")
-    special = special_category(name)
+    special = special_category(name) or special_category(header)
     return Mark(kind=special, basis="name") if special else None
 
 
@@ -78,6 +87,10 @@ def is_identifier(text: str) -> bool:
 def _could_identify(filled: pd.Series) -> bool:
     distinct = filled.astype(str).nunique()
     return bool(distinct > min(_MAX_LEVELS, len(filled) / 2))
+
+
+def _look_like_names(cells: Sequence[str]) -> bool:
+    return bool(cells) and sum(map(bool, map(_NAME.fullmatch, cells))) >= _MIN_SHARE * len(cells)
 
 
 def _as_text(filled: pd.Series) -> list[str]:

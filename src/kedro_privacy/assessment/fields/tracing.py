@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from kedro_privacy.assessment.fields.experiment import Effect, effects, further_effects
 from kedro_privacy.assessment.fields.guard import UntraceableError, guarded
-from kedro_privacy.assessment.fields.probes import Table
+from kedro_privacy.assessment.fields.probes import Table, holds_rows
 from kedro_privacy.assessment.fields.trial import Column, Run
 from kedro_privacy.assessment.source import ModelSource, Step
-from kedro_privacy.core.errors import ConfigError, PrivacyError, did_you_mean
+from kedro_privacy.core.errors import ConfigError, PrivacyError, did_you_mean, listed
 from kedro_privacy.evidence.fields import FieldsPolicy, Role
 
 
@@ -69,8 +69,12 @@ class Tracer:
         for name in self._last:
             if self.table(name) is None and name in self._makers:
                 self._give_up([self._makers[name]], f"makes {name}, which is not a plain table")
+        self._add_trainers_reads()
         for step in reversed(self._steps):
             self._trace_step(step)
+        for name in dict.fromkeys(name for step in self._steps for name in step.inputs):
+            if self.is_collected(name) and self.table(name) is None and holds_rows(self._get(name)):
+                self._leave_unread(name)
 
     def confirm(self, going: Collection[str]) -> None:
         """Try on all rows that the columns which feed only these features do nothing else."""
@@ -122,6 +126,8 @@ class Tracer:
         elif not inputs:
             if others := [name for each in chain for name in each.inputs]:
                 self._give_up(chain, f"takes {others[0]}, which is not one table")
+                for name in filter(self.is_collected, others):
+                    self._leave_unread(name)
         elif refusal := self._refusal(step):
             self._give_up(chain, refusal)
         else:
@@ -130,8 +136,33 @@ class Tracer:
                 for dataset, table in made.items()
             }
             experiment = _Experiment(chain, inputs, made)
-            if self._attempt(experiment, partial(effects, wanted=wanted)):
+            # A collection spec changes a table as it is stored.
+            stored = {n: each for n, each in made.items() if not self._source.merged_columns(n)}
+            texts = [text for each in chain for text in each.texts]
+            find = partial(effects, wanted=wanted, stored=stored, texts=texts)
+            if self._attempt(experiment, find):
                 self._experiments.append(experiment)
+
+    def _add_trainers_reads(self) -> None:
+        """The trainer is never run, so what it does with a column that it picks out is unknown."""
+        picked, found = self._source.trainer_picks(), []
+        for dataset in self._source.trainer_inputs():
+            table = self.table(dataset) if dataset in self._last else None
+            for name in table.columns.keys() & picked if table else ():
+                uses = self.uses[Column(dataset, name)]
+                if all(use.role == "feature" for use in uses):
+                    uses.add(Use("not traced"))
+                    found.append(name)
+        if found:
+            self._note(
+                f"The training node picks out {listed(sorted(set(found)))}. It is never run again, "
+                "so what it does with them is not known."
+            )
+
+    def _leave_unread(self, name: str) -> None:
+        if name not in self.unread:
+            self.unread.append(name)
+            self._note(f"{name} is not one plain table, so its fields are not listed.")
 
     def _attempt(
         self,
@@ -184,7 +215,7 @@ class Tracer:
         return bool(other)
 
     def _as_stored(self, name: str, table: Table) -> Table:
-        """With the columns that a collection spec hides on loading."""
+        """With the columns that a collection spec or `load_args` hides on loading."""
         with suppress(PrivacyError):
             stored = Table.of(self._source.peek_stored(name)) if self._steps else None
             if stored is not None and stored.columns.keys() > table.columns.keys():
