@@ -140,3 +140,11 @@ def test_advice_says_when_it_could_not_spend_the_whole_threshold():
     for allowance, said in ((0.01, False), (0.001, True)):
         found = evidence({"study": analysis() | {"allowance": allowance}})
         assert ("spend only 0.10%" in wording.advice(found.predicate)) == said
+
+
+def test_advice_on_coarsening_names_fields():
+    study = analysis({"band": "needed", "plan_pro": "needed"})
+    study["coarse"] = study["result"] | {"kept": ["band"], "coarsened": {"band": 3}}
+    fields = [field("born", "band"), field("plan", "plan_pro")]
+    found = evidence({"study": study, "inventory": {"fields": fields}})
+    assert "keep 'born', with 1 of their features" in wording.coarse_advice(found.predicate)

@@ -45,7 +45,7 @@ def show_findings(evidence: Evidence, folder: Path) -> None:
     say(f"Report: {folder / 'report.html'}")
     for sentence in wording.idle_fields(evidence.predicate, most=30):
         say(sentence)
-    if not measured.study.spec and (coarse := wording.coarse_advice(measured)):
+    if not measured.study.spec and (coarse := wording.coarse_advice(evidence.predicate)):
         say(coarse)
     say(wording.advice(evidence.predicate, most=1_000), "bold")
 

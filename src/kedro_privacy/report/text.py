@@ -28,7 +28,7 @@ def markdown(evidence: Evidence) -> str:
         _table(wording.headings(measured), wording.figures(measured)),
         _escaped(wording.advice(record)),
         *map(_escaped, wording.idle_fields(record)),
-        "" if measured.study.spec else _escaped(wording.coarse_advice(measured)),
+        "" if measured.study.spec else _escaped(wording.coarse_advice(record)),
         *map(_escaped, wording.guarantees(measured)),
         *map(_escaped, cautions(record)),
         f"Not tested: {', '.join(not_tested(record))}.",

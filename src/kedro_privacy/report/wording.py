@@ -208,7 +208,7 @@ def _advice(record: Predicate, most: int) -> str:
     if result.loss is None:
         return "No advice can be given: nothing could be measured."
     if measured.study.coarse and record.policy.coarsen:
-        return f"The policy asks for coarsening. {coarse_advice(measured, most)}"
+        return f"The policy asks for coarsening. {coarse_advice(record, most)}"
     fields = [each for each in field_findings(measured, record.policy) if each.features]
     if not (result.dropped or result.coarsened):
         return (
@@ -237,14 +237,18 @@ def _advice(record: Predicate, most: int) -> str:
     return text
 
 
-def coarse_advice(measured: Measurements, most: int = 12) -> str:
+def coarse_advice(record: Predicate, most: int = 12) -> str:
+    measured, policy = record.measured, record.policy
     coarse = measured.study.coarse
     if coarse is None:
         return ""
     where = "The ranges are in" if measured.study.spec else "With `coarsen: true`, an audit writes"
+    fields = [each for each in field_findings(measured, policy) if each.features]
+    keep = [each.name for each in fields if set(each.field.features) & set(coarse.kept)]
     return (
-        f"With coarsening: keep {listed(coarse.kept, most)}, {len(coarse.coarsened)} of them "
-        f"only as ranges or groups. That loses {_effect(coarse)} {where} collection_spec.yml."
+        f"With coarsening: keep {listed(keep, most)}, with {len(coarse.coarsened)} of their "
+        f"features only as ranges or groups. That loses {_effect(coarse)} {where} "
+        "collection_spec.yml."
     )
 
 
