@@ -42,13 +42,13 @@ def changed_columns(before: Table, after: Table) -> set[str]:
 def is_copy(column: pd.Series, original: pd.Series) -> bool:
     """Whether it varies, and has no value that `original` lacks."""
     values = _distinct(column)
-    return len(values) > 1 and bool(np.isin(values, _distinct(original)).all())
+    return len(values) > 1 and bool(pd.Index(values).isin(_distinct(original)).all())
 
 
 def overlap(one: pd.Series, other: pd.Series) -> bool:
     """Whether most values of one of them are values of the other."""
     fewer, more = sorted(map(_distinct, (one, other)), key=len)
-    return len(fewer) > 0 and bool(np.isin(fewer, more).mean() >= 0.5)
+    return len(fewer) > 0 and bool(pd.Index(fewer).isin(more).mean() >= 0.5)
 
 
 def is_unique(column: pd.Series) -> bool:
@@ -75,7 +75,7 @@ def changed_on_common_rows(before: Table, after: Table, copies: Collection[str])
     if len(old) < _MIN_MATCHED or not _has_intact_column(old, new):
         shared = [name for name in copies if name in after.columns]
         keys = (
-            pd.Index(row_hashes([each.columns[name] for name in shared], len(each)))
+            pd.Index(row_hashes([hashes(each.columns[n]) for n in shared], len(each)))
             for each in (before, after)
         )
         by_values = _matched(*keys)

@@ -131,7 +131,7 @@ def _samples(inputs: Mapping[str, Table], size: int) -> Iterator[Mapping[str, Ta
     rows: dict[int, np.ndarray] = {}
     for table in (inputs[name] for name in long):
         drawn = np.random.default_rng(0).choice(len(table), size, replace=False)
-        telling = table.telling_rows()
+        telling = table.telling_rows
         rows[len(table)] = np.union1d(rows.get(len(table), drawn), telling)
     cut = {name: inputs[name].take(rows[len(inputs[name])]) for name in long}
     yield {**inputs, **cut}

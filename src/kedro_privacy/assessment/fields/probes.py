@@ -1,6 +1,6 @@
 """A table as a node is given it, and the ways in which an experiment disturbs one column."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -60,7 +60,7 @@ class Table:
     @cached_property
     def row_codes(self) -> np.ndarray:
         """The same number for rows that are alike in every column."""
-        return pd.factorize(row_hashes(list(self.columns.values()), len(self)))[0]
+        return pd.factorize(row_hashes(self._hashes.values(), len(self)))[0]
 
     def take(self, rows: np.ndarray) -> "Table":
         frame = self.frame.iloc[rows]
@@ -82,14 +82,19 @@ class Table:
             frame.index = levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
         return self.restore(frame)
 
+    @cached_property
     def telling_rows(self) -> np.ndarray:
         """A row for each category of each column, and for its blanks and its filled cells."""
         rows = [np.zeros(0, int)]
-        for column in self.columns.values():
-            codes = pd.factorize(hashes(column))[0]
+        for name, column in self.columns.items():
+            codes = pd.factorize(self._hashes[name])[0]
             kinds = codes if codes.max(initial=0) < _MAX_CATEGORIES else column.isna().to_numpy()
-            rows.append(np.unique(kinds, return_index=True)[1])
+            rows.append(_firsts(kinds))
         return np.concatenate(rows)
+
+    @cached_property
+    def _hashes(self) -> dict[str, np.ndarray]:
+        return {name: hashes(column) for name, column in self.columns.items()}
 
 
 def _wrapped(data: Any) -> Table | None:
@@ -130,10 +135,11 @@ def hashes(column: pd.Series) -> np.ndarray:
     return np.asarray(found)
 
 
-def row_hashes(columns: list[pd.Series], rows: int) -> np.ndarray:
+def row_hashes(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
+    """From the `hashes` of each column."""
     total = np.zeros(rows, np.uint64)
     for column in columns:
-        total = total * np.uint64(1_000_003) + hashes(column)
+        total = total * np.uint64(1_000_003) + column
     return total
 
 
@@ -213,7 +219,8 @@ def scramble(column: pd.Series, codes: np.ndarray, rng: np.random.Generator) -> 
 
 
 def _firsts(codes: np.ndarray) -> np.ndarray:
-    return np.unique(codes, return_index=True)[1]
+    """The first row of each code. For codes from `pd.factorize`, code k's is at position k."""
+    return np.flatnonzero(~pd.Series(codes).duplicated().to_numpy())
 
 
 def _shuffled(codes: np.ndarray, movable: np.ndarray, rng: np.random.Generator) -> np.ndarray:
