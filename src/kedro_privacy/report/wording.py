@@ -53,7 +53,10 @@ def marks(found: FieldFinding) -> list[str]:
 
 
 def roles(found: FieldFinding) -> str:
-    words = {"blank filter": "row filter, through its blanks alone"}
+    words = {
+        "blank filter": "row filter, through its blanks alone",
+        "inactive filter": "row filter, only if its values were others",
+    }
     return "; ".join(words.get(role, role) for role in found.field.roles) or "unused"
 
 
@@ -70,6 +73,7 @@ def idle_fields(record: Predicate, most: int = 12) -> list[str]:
     for title, role in (
         ("Collected, and unused by this model", ()),
         ("Unused, but for blanks that drop rows", ("blank filter",)),
+        ("Unused today, but other values would drop rows", ("inactive filter",)),
         ("Not traced, so perhaps in use", ("not traced",)),
     ):
         if found := [each for each in fields if each.field.roles == role]:
@@ -189,12 +193,22 @@ def headings(measured: Measurements) -> tuple[str, ...]:
 
 
 def advice(record: Predicate, most: int = 12) -> str:
+    study, text = record.measured.study, _advice(record, most)
+    if study.result.loss and study.allowance and study.allowance < study.result.threshold:
+        text += (
+            f" The model has changed since its baseline, so this advice could spend only "
+            f"{study.allowance:.2%} of the score."
+        )
+    return text
+
+
+def _advice(record: Predicate, most: int) -> str:
     measured = record.measured
     result = measured.study.result
     if result.loss is None:
         return "No advice can be given: nothing could be measured."
     if measured.study.coarse and record.policy.coarsen:
-        return f"The policy asks for coarsening. {coarse_advice(measured, most)}"
+        return f"The policy asks for coarsening. {coarse_advice(record, most)}"
     fields = [each for each in field_findings(measured, record.policy) if each.features]
     if not (result.dropped or result.coarsened):
         return (
@@ -223,14 +237,18 @@ def advice(record: Predicate, most: int = 12) -> str:
     return text
 
 
-def coarse_advice(measured: Measurements, most: int = 12) -> str:
+def coarse_advice(record: Predicate, most: int = 12) -> str:
+    measured, policy = record.measured, record.policy
     coarse = measured.study.coarse
     if coarse is None:
         return ""
     where = "The ranges are in" if measured.study.spec else "With `coarsen: true`, an audit writes"
+    fields = [each for each in field_findings(measured, policy) if each.features]
+    keep = [each.name for each in fields if set(each.field.features) & set(coarse.kept)]
     return (
-        f"With coarsening: keep {listed(coarse.kept, most)}, {len(coarse.coarsened)} of them "
-        f"only as ranges or groups. That loses {_effect(coarse)} {where} collection_spec.yml."
+        f"With coarsening: keep {listed(keep, most)}, with {len(coarse.coarsened)} of their "
+        f"features only as ranges or groups. That loses {_effect(coarse)} {where} "
+        "collection_spec.yml."
     )
 
 

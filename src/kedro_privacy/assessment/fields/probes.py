@@ -1,8 +1,10 @@
 """A table as a node is given it, and the ways in which an experiment disturbs one column."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,9 @@ _MAX_DENSE_CELLS = 20_000_000
 """A sparse matrix that is larger holds words or embeddings, and would fill the memory if dense."""
 _MAX_CATEGORIES = 200
 """A sample has each value of a column with this few, so that an encoder makes all its columns."""
+_MIN_RECORDS = 20
+"""A list of fewer dicts is more likely settings than rows."""
+_YEAR = r"(?<!\d)(?:19|20)\d\d(?=[-/.]\d\d?[-/.])|(?<=\d[-/.])(?:19|20)\d\d(?!\d)"
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class Table:
     @cached_property
     def row_codes(self) -> np.ndarray:
         """The same number for rows that are alike in every column."""
-        return pd.factorize(row_hashes(list(self.columns.values()), len(self)))[0]
+        return pd.factorize(row_hashes(self._hashes.values(), len(self)))[0]
 
     def take(self, rows: np.ndarray) -> "Table":
         frame = self.frame.iloc[rows]
@@ -77,14 +82,19 @@ class Table:
             frame.index = levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
         return self.restore(frame)
 
+    @cached_property
     def telling_rows(self) -> np.ndarray:
         """A row for each category of each column, and for its blanks and its filled cells."""
         rows = [np.zeros(0, int)]
-        for column in self.columns.values():
-            codes = pd.factorize(hashes(column))[0]
+        for name, column in self.columns.items():
+            codes = pd.factorize(self._hashes[name])[0]
             kinds = codes if codes.max(initial=0) < _MAX_CATEGORIES else column.isna().to_numpy()
-            rows.append(np.unique(kinds, return_index=True)[1])
+            rows.append(_firsts(kinds))
         return np.concatenate(rows)
+
+    @cached_property
+    def _hashes(self) -> dict[str, np.ndarray]:
+        return {name: hashes(column) for name, column in self.columns.items()}
 
 
 def _wrapped(data: Any) -> Table | None:
@@ -106,6 +116,17 @@ def _wrapped(data: Any) -> Table | None:
     return None
 
 
+def holds_rows(data: Any, depth: int = 3) -> bool:
+    """Whether it is or contains rows, as do a workbook, JSON records and Spark's tables."""
+    if isinstance(data, pd.Series) or hasattr(type(data), "columns"):
+        return True
+    if not depth or not isinstance(data, Mapping | list | tuple):
+        return False
+    parts = list(islice(data.values() if isinstance(data, Mapping) else data, 1_000))
+    records = sum(isinstance(each, Mapping | list) for each in parts)
+    return records >= _MIN_RECORDS or any(holds_rows(each, depth - 1) for each in parts)
+
+
 def hashes(column: pd.Series) -> np.ndarray:
     try:
         found = pd.util.hash_pandas_object(column, index=False)
@@ -114,10 +135,11 @@ def hashes(column: pd.Series) -> np.ndarray:
     return np.asarray(found)
 
 
-def row_hashes(columns: list[pd.Series], rows: int) -> np.ndarray:
+def row_hashes(columns: Iterable[np.ndarray], rows: int) -> np.ndarray:
+    """From the `hashes` of each column."""
     total = np.zeros(rows, np.uint64)
     for column in columns:
-        total = total * np.uint64(1_000_003) + hashes(column)
+        total = total * np.uint64(1_000_003) + column
     return total
 
 
@@ -146,6 +168,42 @@ def move_blanks(column: pd.Series, codes: np.ndarray, rng: np.random.Generator) 
     return column.iloc[source[_firsts(codes)[codes]]]
 
 
+def fill_blanks(column: pd.Series, codes: np.ndarray, rng: np.random.Generator) -> pd.Series:
+    """No cell is blank any more."""
+    source, blank = np.arange(len(column)), column.isna().to_numpy()
+    if not blank.all():
+        source[blank] = rng.choice(np.flatnonzero(~blank), blank.sum())
+    return column.iloc[source[_firsts(codes)[codes]]]
+
+
+def bring_new_values(
+    texts: Sequence[str], column: pd.Series, codes: np.ndarray, rng: np.random.Generator
+) -> pd.Series:
+    """Values that a filter may be waiting for: extremes, recent dates, or `texts` from its code."""
+    filled, kind = column.dropna(), column.dtype.kind
+    if filled.empty or kind == "b":
+        return column
+    # A leap year, so that every day stays a date.
+    year = date.today().year // 4 * 4
+    others: Sequence[Any]
+    if kind in "iuf":
+        others = [0, -1, int(min(abs(float(filled.max())), 1e17)) * 10 + 1_000]
+    elif kind == "M":
+        others = [filled.max() + pd.DateOffset(years=year - filled.max().year)]
+    elif not isinstance(filled.iloc[0], str):
+        return column
+    elif (dates := filled.head(20).astype(str)).str.contains(_YEAR).all():
+        others = list(dates.str.replace(_YEAR, str(year), regex=True))
+    else:
+        others = texts if filled.nunique() < _MAX_CATEGORIES else ()
+    rows = np.flatnonzero(column.notna().to_numpy() & (codes % 2 == 0))
+    if not len(others):
+        return column
+    values = column.to_numpy(object, copy=True)
+    values[rows] = np.array(others, object)[codes[rows] // 2 % len(others)]
+    return pd.Series(values).infer_objects()
+
+
 def scramble(column: pd.Series, codes: np.ndarray, rng: np.random.Generator) -> pd.Series:
     """A shuffle that also moves the mean, and changes a column that has one value."""
     filled = column.notna().to_numpy()
@@ -161,7 +219,8 @@ def scramble(column: pd.Series, codes: np.ndarray, rng: np.random.Generator) -> 
 
 
 def _firsts(codes: np.ndarray) -> np.ndarray:
-    return np.unique(codes, return_index=True)[1]
+    """The first row of each code. For codes from `pd.factorize`, code k's is at position k."""
+    return np.flatnonzero(~pd.Series(codes).duplicated().to_numpy())
 
 
 def _shuffled(codes: np.ndarray, movable: np.ndarray, rng: np.random.Generator) -> np.ndarray:
