@@ -98,7 +98,12 @@ def for_utility(
     target = labels[rows]
     if not data.classify:
         target = (target - target.mean()) / (target.std() or 1.0)
-    weights = 1 / np.bincount(target)[target] if balance else np.ones(len(rows))
+    weights = np.ones(len(rows))
+    if data.weights is not None:
+        # A small floor, so that no class and no fold weighs nothing.
+        weights = data.weights[rows] + 1e-6 * data.weights.mean()
+    if balance:
+        weights = weights / np.bincount(target, weights)[target]
     surrogate = FastSurrogate(
         space.numbers(rows_of(data.X, rows), linear), target, weights, local, seed
     )

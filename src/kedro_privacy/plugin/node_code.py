@@ -37,7 +37,9 @@ class NodeCode:
         while isinstance(function, partial):
             function = function.func
         function = inspect.unwrap(function)
-        found._visit(function, _package(function))
+        # Our own nodes would lead through all of this package, and tell nothing of the team's code.
+        if _package(function) != "kedro_privacy":
+            found._visit(function, _package(function))
         return found
 
     @property

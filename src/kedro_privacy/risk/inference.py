@@ -56,7 +56,7 @@ class SensitiveAttribute:
         return cls(classes, tuple(code for code, name in enumerate(names) if name not in main))
 
     def as_label(self, data: LabeledData) -> LabeledData:
-        return replace(data, y=self.classes, classify=True)
+        return replace(data, y=self.classes, classify=True, weights=None)
 
 
 def inference_by_column(target: TableTarget) -> dict[str, Risk | None]:
