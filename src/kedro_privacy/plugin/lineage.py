@@ -63,7 +63,7 @@ def with_all_columns(project: Project, name: str) -> Any:
         return None
     # A position means another column once all are read.
     left_out = {*_CHOOSING, "index_col", "chunksize"}
-    config = {
+    config: dict[str, Any] = {
         key: entry[key] for key in ("type", "filepath", "fs_args", "versioned") if key in entry
     }
     config["load_args"] = {key: value for key, value in options.items() if key not in left_out}
