@@ -9,6 +9,7 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neural_network import MLPClassifier
 
 from kedro_privacy.plugin.cautions import say_cautions
+from kedro_privacy.plugin.node_code import NodeCode
 from kedro_privacy.plugin.project import opened
 from projects import one_line
 from shop import people, shop
@@ -69,3 +70,12 @@ def test_a_node_that_refits_the_model_and_saves_it_by_itself_is_named(tmp_path):
     project.edit_code("(nodes)", f'([*nodes, Node({refit}, ["model", "people"], None, name="up")])')
     project.edit_code("import pandas", "import joblib, pandas")
     assert "the node 'up' trains a model, and saves it" in cautions(project)
+
+
+def test_code_with_a_variable_that_was_never_set_can_be_read():
+    def make(with_log):
+        if with_log:
+            log = print
+        return lambda model: log(model) if with_log else pickle.dumps(model)
+
+    assert NodeCode.of(make(False)).saves

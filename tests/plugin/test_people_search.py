@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from kedro_privacy.plugin.draft import Draft
+from kedro_privacy.plugin.sensitive_search import find_sensitive
 from kedro_privacy.plugin.subject_search import find_subject
 from projects import csv, one_line
 from shop import people, shop
@@ -34,6 +35,21 @@ def test_the_rows_id_does_not_stand_in_for_a_persons_that_cannot_be_matched():
 def test_an_id_that_may_be_anythings_is_a_question():
     found = subject_of(VISITS.assign(student=np.where(ROWS % 3, "No", "Yes")))
     assert found.subject == (None, "visit_id") and "Is 'visit_id' a person's" in found.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("names", "drafted", "said"),
+    [
+        (["age", "bmi"], ["age", "bmi"], ""),
+        (["age", "bmi", "glucose", "insulin", "blood_pressure"], ["age"], "too many groups"),
+        ([f"age_of_child_{n}" for n in "abcde"], [f"age_of_child_{n}" for n in "abcde"], "1,024"),
+    ],
+)
+def test_columns_that_make_too_many_groups_are_not_drafted_in_silence(names, drafted, said):
+    X, found = pd.DataFrame(np.random.default_rng(0).random((200, len(names)))), Draft("model")
+    find_sensitive(found, names, [X.set_axis(names, axis=1)], {}, [])
+    assert found.sensitive == drafted
+    assert said in "".join(found.problems) and bool(said) == bool(found.problems)
 
 
 def encoded(folder):

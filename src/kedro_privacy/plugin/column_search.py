@@ -1,4 +1,4 @@
-"""Finding the names of a split's columns, and its sensitive columns."""
+"""Finding the names of a split's columns, and the tables that they were scaled from."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,34 +8,22 @@ import numpy as np
 import pandas as pd
 
 from kedro_privacy.assessment import unscaled
-from kedro_privacy.core.errors import PrivacyError, listed
-from kedro_privacy.evidence.special_categories import special_category, words
-from kedro_privacy.minimization.results import MAX_LEVELS
+from kedro_privacy.core.errors import PrivacyError
+from kedro_privacy.evidence.special_categories import words
 from kedro_privacy.plugin.draft import Draft
 from kedro_privacy.plugin.loader import Loader
 from kedro_privacy.plugin.project import Project
-from kedro_privacy.plugin.subject_search import find_subject, matches_rows
+from kedro_privacy.plugin.sensitive_search import SENSITIVE_WORDS, find_sensitive
+from kedro_privacy.plugin.subject_search import find_subject
 from kedro_privacy.tables.labeled_data import as_table
 from kedro_privacy.tables.polars_tables import is_polars
 
-_SENSITIVE_WORDS = {
-    "age",
-    "birth",
-    "dob",
-    "female",
-    "gender",
-    "male",
-    "marital",
-    "nationality",
-    "sex",
-}
-_PUBLIC_WORDS = _SENSITIVE_WORDS | {
+_PUBLIC_WORDS = SENSITIVE_WORDS | {
     *("birthdate", "birthday", "born", "children", "city", "country", "county", "district"),
     *("education", "employer", "ethnicity", "job", "married", "municipality", "occupation"),
     *("postal", "postcode", "profession", "province", "race", "region", "town", "zip", "zipcode"),
 }
 """What a neighbour, a colleague or a public register may know."""
-_LIKELY_LABELS = ("health", "criminal record")
 _MAX_COLUMNS = 300
 """Matching compares every pair of columns. A wider array holds words or embeddings."""
 _Splits = tuple[pd.DataFrame, pd.DataFrame]
@@ -59,22 +47,16 @@ def find_columns(project: Project, loader: Loader, found: Draft) -> None:
                 "reports will number them. List their names under `columns`."
             )
     test = found.tables.get(found.test_X.value or "", X)
+    if unscaled.is_unnamed(test) and test.shape[1] == X.shape[1]:
+        test = test.set_axis(X.columns, axis=1)
     splits = _unscaled(project, loader, found, X, upstream) or (X, test)
     find_subject(found, splits, upstream)
     label = found.target.value if found.target else None
     known = {str(each) for each in splits[0].columns} - {label}
-    found.sensitive = [each for each in fields if each in known and _is_sensitive(each)]
-    lost = _add_collected(found, splits, upstream)
+    fields = [each for each in fields if each in known]
     raw = [table for dataset, table in upstream.items() if project.producer(dataset) is None]
-    traits = _without_derived([*found.sensitive, *lost], raw)
-    found.sensitive = [each for each in found.sensitive if each in traits]
-    if lost := [each for each in lost if each in traits]:
-        found.note(
-            f"Fairness is not measured by {listed(lost)} as collected, whose rows cannot be "
-            "matched to the splits. Keep the index on the way to them (in a CSV, with `save_args: "
-            "{index: true}` and `load_args: {index_col: 0}`), and add each to `sensitive`."
-        )
-    found.quasi_identifiers = [e for e in fields if e in known and words(e) & _PUBLIC_WORDS]
+    find_sensitive(found, fields, splits, upstream, raw)
+    found.quasi_identifiers = [each for each in fields if words(each) & _PUBLIC_WORDS]
 
 
 def _tables_upstream(
@@ -151,61 +133,3 @@ def _is_rescaled(X: pd.DataFrame, rows: pd.DataFrame) -> bool:
     now, before = (each[numeric].to_numpy(float, na_value=np.nan) for each in (X, rows))
     differs = ~np.isclose(now, before, rtol=1e-4) & ~np.isnan(before)
     return bool((differs.mean(axis=0) > 0.5).any())
-
-
-def _add_collected(found: Draft, splits: _Splits, upstream: dict[str, pd.DataFrame]) -> list[str]:
-    """Name the sensitive columns that were dropped or one-hot encoded on the way to X.
-
-    A model can be unfair by a column that it never reads. And a flag compares one group with all
-    the rest, which hides a gap between two of those. Returns those that cannot be matched.
-    """
-    known, unmatched = {str(name).casefold() for name in splits[0].columns}, []
-    for table in upstream.values():
-        for name, column in table.items():
-            if not isinstance(name, str) or name.casefold() in known:
-                continue
-            flags = [each for each in found.sensitive if _is_flag_of(name, each, splits[0])]
-            if not (_is_protected(name, column) or (flags and _has_few_values(column))):
-                continue
-            if matches_rows(splits, table, name, gaps=True):
-                known.add(name.casefold())
-                found.sensitive = [*(each for each in found.sensitive if each not in flags), name]
-            else:
-                unmatched.append(name)
-    return [name for name in dict.fromkeys(unmatched) if name.casefold() not in known]
-
-
-def _without_derived(names: list[str], raw: list[pd.DataFrame]) -> list[str]:
-    """`age_by_income` is no further trait where `age` is listed, and each one costs attacks."""
-    collected = {str(name).casefold() for table in raw for name in table.columns}
-    traits = [words(name) for name in names if name.casefold() in collected]
-    return [
-        name
-        for name in names
-        if name.casefold() in collected or not _is_made_of(words(name), traits)
-    ]
-
-
-def _is_made_of(parts: set[str], traits: list[set[str]]) -> bool:
-    """Whether these traits account for every sensitive word of a name."""
-    rest = parts.difference(*(trait for trait in traits if trait <= parts))
-    return not any(map(_is_sensitive, rest))
-
-
-def _is_sensitive(name: str) -> bool:
-    return bool(words(name) & _SENSITIVE_WORDS or special_category(name))
-
-
-def _is_protected(name: str, column: pd.Series) -> bool:
-    """Whether it sorts people into groups. One about health may well be the label."""
-    if not _is_sensitive(name) or special_category(name) in _LIKELY_LABELS:
-        return False
-    return column.dtype.kind in "iuf" or _has_few_values(column)
-
-
-def _has_few_values(column: pd.Series) -> bool:
-    return bool(column.astype(str).nunique() <= MAX_LEVELS)
-
-
-def _is_flag_of(name: str, feature: str, X: pd.DataFrame) -> bool:
-    return feature.startswith(f"{name}_") and feature in X and X[feature].nunique() <= 2

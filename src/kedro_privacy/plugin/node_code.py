@@ -4,6 +4,7 @@ import dis
 import inspect
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
@@ -102,7 +103,10 @@ class NodeCode:
         constants = [each for code in codes for each in code.co_consts]
         constants += function.__defaults__ or ()
         used = [function.__globals__[name] for name in names if name in function.__globals__]
-        used += inspect.getclosurevars(function).nonlocals.values()
+        for cell in function.__closure__ or ():
+            # A variable of the enclosing function may never have been set.
+            with suppress(ValueError):
+                used.append(cell.cell_contents)
         self.numbers += [each for each in (*constants, *used) if type(each) in (int, float)]
         for each in (*constants, *used):
             items = each if isinstance(each, list | tuple) else [each]
