@@ -69,7 +69,7 @@ def test_a_node_that_refits_the_model_and_saves_it_by_itself_is_named(tmp_path):
     refit = 'lambda m, t: joblib.dump(m.fit(t[["a", "b"]], t["y"]), "served.pkl")'
     project.edit_code("(nodes)", f'([*nodes, Node({refit}, ["model", "people"], None, name="up")])')
     project.edit_code("import pandas", "import joblib, pandas")
-    assert "the node 'up' trains a model, and saves it" in cautions(project)
+    assert "saved outside the catalog, in 'up'" in cautions(project)
 
 
 def test_code_with_a_variable_that_was_never_set_can_be_read():

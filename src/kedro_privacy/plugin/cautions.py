@@ -51,7 +51,7 @@ def _about_other_models(project: Project, trainers: Trainers) -> Iterator[str]:
     savers = (node for node in project.nodes if NodeCode.of(node.func).saves)
     if names := [node.name for node in savers if trainers.trains_aside(node)]:
         yield (
-            f"Note: the node {listed(names)} trains a model, and saves it outside the catalog. "
+            f"Note: a model is trained, and saved outside the catalog, in {listed(names)}. "
             "Nothing here is about that one: if it ships, return it, and add it under `models`."
         )
 
