@@ -82,7 +82,7 @@ def _longest_table(stored: Any) -> int:
         or is_polars(each)
         or (isinstance(each, np.ndarray) and id(each) not in learned)
     )
-    shapes = (getattr(each, "shape", ()) for each in tables)
+    shapes: list[tuple[int, ...]] = [getattr(each, "shape", ()) for each in tables]
     return max((shape[0] for shape in shapes if len(shape) == 2), default=0)
 
 
