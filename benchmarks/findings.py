@@ -74,10 +74,11 @@ def retraining(scoring, runs):
     """Follow the advice once, then train again on fresh rows; and with five points really lost."""
     rng, found = np.random.default_rng(1), []
 
-    def again(kept, baseline, test_rows, blur=0.0):
+    def again(kept, baseline, test_rows, blur=0.0, columns=None):
         tables = [table(rng, rows, scoring) for rows in (ROWS, test_rows)]
-        train, test = ((X[kept] + rng.normal(0, blur, X[kept].shape), y) for X, y in tables)
-        return assessed(scoring, train, test, baseline=baseline)
+        tables = [(X[columns or kept], y) for X, y in tables]
+        train, test = ((X + rng.normal(0, blur, X.shape), y) for X, y in tables)
+        return assessed(scoring, train, test, baseline=baseline, advised_features=len(kept))
 
     for _ in range(runs):
         first = assessed(scoring, table(rng, ROWS, scoring), table(rng, ROWS // 3, scoring))
@@ -89,9 +90,11 @@ def retraining(scoring, runs):
             key=lambda blur: abs(true_score - _true_score(scoring, rng, kept, blur) - 0.05),
         )
         large = again(kept, None, 5_000)._evidence.predicate.measured.study.baseline
+        ignored = again(kept, baseline, ROWS // 3, columns=list(first.fields.index))
         found.append(
             {
                 "blocked": again(kept, baseline, ROWS // 3).verdict != "pass",
+                "blocked with the advice ignored": ignored.verdict != "pass",
                 "blocked with five points lost": again(kept, large, 5_000, blur).verdict != "pass",
             }
         )

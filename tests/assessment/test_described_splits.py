@@ -206,7 +206,7 @@ def test_assess_takes_every_key():
         sensitive=["age"],
         declared=DECLARED,
     )
-    assert (found.verdict, list(found.fields.index)) == ("pass", FEATURES)
+    assert (found.verdict, list(found.fields.index)) == ("pass", [*FEATURES, "person"])
 
     table = people()
     model = fitted_inside(LogisticRegression(), table, **TRUE_SPLIT).load_model()

@@ -101,6 +101,17 @@ def test_of_two_copies_the_sensitive_one_goes(sensitive, kept):
     assert {f.name: f.finding for f in study.features} == {kept: "needed", sensitive: "removable"}
 
 
+def test_noise_is_still_removable_after_a_retraining_that_ignored_the_advice():
+    first = analysed(LinearRegression(), *weak_and_noise(2400, seed=0))
+    policy = {"baseline": first.baseline, "advised_features": len(first.result.kept)}
+    X, y = weak_and_noise(2400, seed=1)
+    for ignored in (X, X.drop(columns="noise")):
+        later = analysed(LinearRegression(), ignored, y, **policy)
+        assert (later.allowance, later.features[-1].finding) == (0.01, "removable")
+    followed = analysed(LinearRegression(), X[list(first.result.kept)], y, **policy)
+    assert followed.allowance < 0.01 and not followed.result.dropped
+
+
 def test_advice_that_was_followed_is_not_followed_by_more():
     X, y = weak_and_noise(2400, seed=1)
     # It is worth about 0.6% of the score: the first audit may spend that, and a later one may not.

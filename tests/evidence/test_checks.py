@@ -84,7 +84,9 @@ def test_a_time_budget_that_left_no_finding_is_no_pass():
     hurried = {"study": analysis(nothing, cut_short=True)}
     assert judged(hurried) == ({"necessity": "inconclusive"}, 1)
     assert judged({"study": analysis(nothing)}) == PASSES
-    assert judged({"study": analysis(nothing | {"age": "needed"}, cut_short=True)}) == PASSES
+    some = analysis(nothing | {"age": "needed"}, cut_short=True)
+    assert judged({"study": some}) == ({"necessity": "inconclusive"}, 1)
+    assert judged({"study": analysis(dict.fromkeys(nothing, "needed"), cut_short=True)}) == PASSES
 
 
 def test_exact_values_block_only_where_coarsening_is_asked_for():

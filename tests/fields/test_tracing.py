@@ -107,6 +107,20 @@ def test_features_lead_back_to_their_fields_and_the_rest_are_unused():
     assert (found.gaps, found.nodes) == ((), 2)
 
 
+def test_a_field_that_only_loses_a_selection_feeds_no_feature():
+    def rank(t):
+        numbers = t[["id", "age", "height", "weight"]]
+        return numbers.corrwith(t["y"]).abs().rename_axis("name").reset_index(name="worth")
+
+    def select(t, ranks):
+        return t[["y", *ranks["name"][ranks["worth"] > 0.2]]]
+
+    raw = people().assign(y=lambda t: (t["height"] - t["weight"] > 100).astype(int))
+    nodes = [(rank, ["raw"], ["ranks"]), (select, ["raw", "ranks"], ["table"])]
+    found = inventory(Graph({"raw": raw}, [*nodes, (split, ["table"], SIDES)]))
+    assert uses(found) == {"height": {"height"}, "weight": {"weight"}, "y": {"label"}}
+
+
 @pytest.mark.parametrize("reset", [False, True])
 def test_filters_are_told_from_features_also_when_the_index_is_reset(reset):
     def prepare(t):

@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neural_network import MLPClassifier
 
+from kedro_privacy.assessment.file_contents import notes_on_file
 from kedro_privacy.plugin.cautions import say_cautions
 from kedro_privacy.plugin.node_code import NodeCode
 from kedro_privacy.plugin.project import opened
@@ -38,15 +39,21 @@ def cautions(project):
         (LogisticRegression(C=9).fit(X, Y), "holds 2 models"),
     ],
 )
-def test_what_ships_in_the_models_file_is_named(tmp_path, beside, expected):
-    assert expected in cautions(storing(tmp_path, {"best": MODEL, "more": beside}, key="best"))
+def test_what_ships_in_the_models_file_is_named(beside, expected):
+    assert expected in " ".join(notes_on_file("model", {"best": MODEL, "more": beside}))
+
+
+def test_it_reaches_the_report(tmp_path):
+    project = storing(tmp_path, {"best": MODEL, "more": X}, key="best")
+    project.privacy("audit")
+    assert "holds a table of 400 rows" in (project.reports / "report.html").read_text()
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_weights_and_metrics_are_not_taken_for_people(tmp_path):
+def test_weights_and_metrics_are_not_taken_for_people():
     network = MLPClassifier(200, max_iter=1).fit(X, Y)
     stored = {"best": network, "all": [network], "confusion": np.eye(2)}
-    assert cautions(storing(tmp_path, stored, key="best")) == ""
+    assert not list(notes_on_file("model", stored))
 
 
 @pytest.mark.parametrize(

@@ -172,9 +172,12 @@ def test_an_unrepeatable_split_is_refused_and_the_printed_lines_fix_it(project):
 def test_an_unverifiable_id_join_is_refused_and_the_printed_lines_fix_it(project):
     project.set_catalog(**{name: csv(name) for name in SPLITS})
     project.run()
+    of_sensitive = project.privacy("audit")
+    project.set_policy(sensitive=[])
     result = project.privacy("audit")
-    assert result.exit_code == 2
+    assert result.exit_code == of_sensitive.exit_code == 2
     assert "'company_id' cannot be matched to X_train" in result.output
+    assert result.output.split("\n\n")[1].strip() in of_sensitive.output
     project.set_catalog(**dict.fromkeys(SPLITS, yaml.safe_load(result.output.split("\n\n")[1])))
     project.run()
     assert project.privacy("audit").exit_code == 0

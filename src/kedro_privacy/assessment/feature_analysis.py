@@ -16,9 +16,9 @@ from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.core.results import Interval
 from kedro_privacy.evidence.record import FeatureAnalysis
 from kedro_privacy.minimization.advice import allowance, as_written
-from kedro_privacy.minimization.choice import Choice
+from kedro_privacy.minimization.choice import REMOVABLE_WITHIN, Choice
 from kedro_privacy.minimization.measuring import Measurer
-from kedro_privacy.minimization.necessity import REMOVABLE_WITHIN, feature_findings
+from kedro_privacy.minimization.necessity import feature_findings
 from kedro_privacy.minimization.optimizer import Optimizer
 from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.problem import Problem
@@ -171,7 +171,9 @@ class FeatureAnalyzer:
         with runner.stage("Attacking", 0.65, 0.8):
             result = measurer.result(choice, policy.threshold)
         with runner.stage("Weighing each feature", 0.8, 1.0):
-            features = feature_findings(problem, choice, self._further_fold, allowed, runner)
+            # By the whole threshold, however little of it is left, or noise would stop blocking.
+            test = self._further_fold
+            features = feature_findings(problem, choice, test, policy.threshold, runner)
         found = FeatureAnalysis(
             rests_on=inputs_digest(self.inputs),
             estimator=digest_estimator(self.model.estimator),

@@ -13,6 +13,7 @@ from kedro_privacy.assessment.fairness import FairnessAudit
 from kedro_privacy.assessment.feature_analysis import SEED, FeatureAnalyzer, inputs_digest
 from kedro_privacy.assessment.fields.pipeline_inputs import ignored_columns
 from kedro_privacy.assessment.fields.survey import FieldSurvey
+from kedro_privacy.assessment.file_contents import notes_on_file
 from kedro_privacy.assessment.forbidden_inputs import forbidden_inputs
 from kedro_privacy.assessment.inputs import Inputs, digest_data
 from kedro_privacy.assessment.ldp_tables import budget_usage
@@ -275,7 +276,10 @@ class ModelAssessment:
             return None
 
     def _advice_open(self) -> bool:
-        """Whether the last audit could spend the whole threshold, and the features still stand."""
+        """Whether the model has more features than were advised, or all that it last had."""
+        advised, names = self.policy.advised_features, self._analyzer.train.names
+        if advised is not None and sum(not self.policy.justifies(n) for n in names) > advised:
+            return True
         if self._earlier is None:
             return False
         before, train = self._earlier.predicate.measured, self._analyzer.train
@@ -320,7 +324,8 @@ class ModelAssessment:
         return columns
 
     def _notes(self, retired: tuple[str, ...], inventory: Inventory) -> tuple[str, ...]:
-        policy, notes = self.policy, []
+        policy = self.policy
+        notes = list(notes_on_file(self.source.name, self.source.load_model()))
         if policy.audit.epsilon and self.inputs.shares_people():
             notes.append(
                 "Some audited people are in the training rows too. The audit's epsilon does not "

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from kedro_privacy.assessment.baseline import Baseline
 from kedro_privacy.audit.release import AuditRelease
 from kedro_privacy.core.files import require_writable, write_atomically
 from kedro_privacy.evidence.cautions import cautions
@@ -32,7 +33,7 @@ class Assessment:
         *,
         release: AuditRelease | None,
         model: bytes | None,
-        first_baseline: float | None,
+        first_baseline: Baseline | None,
     ) -> None:
         self._evidence, self._release, self._model = evidence, release, model
         self._first_baseline = first_baseline
@@ -128,9 +129,9 @@ class Assessment:
     def _baseline_note(self) -> list[str]:
         if self._first_baseline is None:
             return []
-        return [
-            f"To hold later models to this one's score, pass baseline={self._first_baseline!r}."
-        ]
+        keys = self._first_baseline._asdict()
+        given = ", ".join(f"{key}={value!r}" for key, value in keys.items())
+        return [f"To hold later models to this one's score and advice, pass {given}."]
 
 
 def _frame(rows: dict[str, Any], index: str, columns: list[str]) -> pd.DataFrame:

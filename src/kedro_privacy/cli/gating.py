@@ -23,14 +23,15 @@ def audit_model(job: ModelAssessment, folder: Path, policy_file: Path, n_jobs: i
     name, measured = job.source.name, evidence.predicate.measured
     if measured.validation and measured.validation.report:
         write_audit(measured.validation.report, job.fairness.release, folder)
-    if (baseline := first_baseline(evidence)) is not None:
-        if add_baseline(policy_file, name, baseline, measured.study.result.scoring):
-            evidence = with_baseline(evidence, baseline)
-            say(f"Added `baseline: {baseline!r}` to {name} in {policy_file}. Commit it.")
+    if (first := first_baseline(evidence)) is not None:
+        lines = f"`baseline: {first.baseline!r}` and `advised_features: {first.advised_features}`"
+        if add_baseline(policy_file, name, first, measured.study.result.scoring):
+            evidence = with_baseline(evidence, first)
+            say(f"Added {lines} to {name} in {policy_file}. Commit it.")
         else:
             say(
-                f"Put `baseline: {baseline!r}` under {name} in {policy_file} before you drop "
-                "features. Without it, each audit allows a further loss.",
+                f"Put {lines} under {name} in {policy_file} before you drop features. Without "
+                "them, each audit allows a further loss.",
                 "yellow",
             )
     write_reports(evidence, folder)

@@ -166,6 +166,8 @@ class ModelPolicy(Document):
     """The share of the score that minimising may lose."""
     baseline: Number | None = None
     """The test score before any minimising. The first audit writes it."""
+    advised_features: Annotated[int, Field(ge=0, strict=True)] | None = None
+    """How many features the first advice kept. The first audit writes it."""
     decision_threshold: Annotated[Share | StoredValue | None, WrapValidator(_threshold)] = None
     """For a binary classifier that does not cut at 0.5: the number, or where to read it."""
     sample_weight: Annotated[Literal["balanced"] | Weights | None, WrapValidator(_weights)] = None

@@ -1,6 +1,6 @@
 """A chosen plan, and the held-out rows that can measure how it was chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,6 +18,10 @@ from kedro_privacy.minimization.scoring import (
     within,
 )
 
+# How high the upper end of the joint loss may be, in thresholds. The search spends up to one
+# threshold and the interval adds its half-width, so at 1 hardly anything could be shown removable.
+# A higher value demands removals on weaker evidence.
+REMOVABLE_WITHIN = 2.5
 Kind = Literal["metric", "ranking", "smooth"]
 
 
@@ -92,11 +96,23 @@ class Choice:
         of the threshold, or on few rows nothing would hold. Scores of decisions jump, and with any
         room few plans would hold at all, so their estimate decides.
         """
-        metric = self.trials[0][0].metric
         theirs, own = (each._pooled("metric", intervals=False) for each in (reference, self))
         assert theirs is not None and own is not None
         if not within(relative_loss(theirs[0], own[0]), threshold):
             return False
+        return all(
+            within(loss.estimate + min(loss.high - loss.estimate, threshold) / 2, threshold)
+            for loss in self._steady_losses(reference)
+        )
+
+    def may_lose_much(self, reference: "Choice", threshold: float) -> bool:
+        """Whether these rows leave room for a loss of several thresholds."""
+        losses = self._steady_losses(reference)
+        return any(loss.high > REMOVABLE_WITHIN * threshold for loss in losses)
+
+    def _steady_losses(self, reference: "Choice") -> Iterator[Interval]:
+        """Those of the scores that must be kept and that move smoothly."""
+        metric = self.trials[0][0].metric
         kinds: list[Kind] = []
         if metric.is_smooth:
             kinds.append("metric")
@@ -105,11 +121,7 @@ class Choice:
         for kind in kinds:
             theirs, own = (each._pooled(kind, intervals=False) for each in (reference, self))
             if theirs is not None and own is not None:
-                loss = self._interval(kind, relative_loss(theirs, own))
-                margin = min(loss.high - loss.estimate, threshold) / 2
-                if not within(loss.estimate + margin, threshold):
-                    return False
-        return True
+                yield self._interval(kind, relative_loss(theirs, own))
 
     def _interval(
         self, kind: Kind, values: np.ndarray, unseen: float = 0.0, alpha: float = ALPHA

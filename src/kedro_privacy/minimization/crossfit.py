@@ -99,11 +99,22 @@ class CrossFit:
             for at, size in enumerate(self._sizes)
             if not roughly or size in self._tried or at % _ROUGH_STEP == 0
         ]
-        first, step = self._first(sizes, threshold), 1
-        while first < len(sizes):
-            if self._holds(sizes[first], threshold):
-                yield self._at(sizes[first])
-            first, step = first + step, step + 1
+        first = self._first(sizes, threshold)
+        leap, step = first, 1
+        for at, size in enumerate(sizes[first:], first):
+            if at == leap:
+                leap, step = leap + step, step + 1
+            elif size not in self._tried:
+                continue
+            if self._holds(size, threshold) and (roughly or self._is_borne_out(size, threshold)):
+                yield self._at(size)
+
+    def _is_borne_out(self, size: int, threshold: float) -> bool:
+        """Where scores are noisy, one size may hold by luck. The next larger must then hold too."""
+        larger = self._sizes[bisect_right(self._sizes, size) :]
+        if not larger or not self._at(size).may_lose_much(self._full, threshold):
+            return True
+        return self._holds(larger[0], threshold)
 
     def _at(self, size: int) -> Choice:
         plans = [descent.at(size) for descent in self._descents]

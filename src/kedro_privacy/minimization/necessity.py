@@ -10,7 +10,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from kedro_privacy.core.intervals import ALPHA
 from kedro_privacy.core.jobs import JobRunner
 from kedro_privacy.core.results import Interval
-from kedro_privacy.minimization.choice import Choice, prefetch_choices
+from kedro_privacy.minimization.choice import REMOVABLE_WITHIN, Choice, prefetch_choices
 from kedro_privacy.minimization.plan import CollectionPlan
 from kedro_privacy.minimization.problem import Problem
 from kedro_privacy.minimization.results import Feature, Finding
@@ -24,10 +24,6 @@ from kedro_privacy.tables.encoding import is_ordered, ranked
 from kedro_privacy.tables.labeled_data import LabeledData
 from kedro_privacy.tables.splits import at_most
 
-# How high the upper end of the joint loss may be, in thresholds. The search spends up to one
-# threshold and the interval adds its half-width, so at 1 hardly anything could be shown removable.
-# A higher value demands removals on weaker evidence.
-REMOVABLE_WITHIN = 2.5
 # Features that get a loss and a risk of their own. Each costs a fit and an attack.
 MAX_FEATURES_ALONE = 150
 # Kept features that are weighed on every fold, at five fits each. The rest get one fold.

@@ -31,6 +31,8 @@ _CONFIRM_TIME_SHARE = 0.7
 _MAX_LEFT_NAMED, _MAX_LEFT_UNIQUE = 0.9, 0.5
 # With at most this many rows a person, it is tried from this lower share on.
 _MAX_PANEL_ROWS, _MAX_LEFT_IN_PANEL = 30, 0.2
+# Where dropping keeps a larger share of the columns, coarsening them only repeats the first search.
+_MAX_KEPT_TO_REFINE = 0.75
 # Rows for the quick attack that compares two plans. More are steadier and slower.
 _SAMPLE_ROWS = 20_000
 # Finding out whether the model reads a column costs predictions for each, so wider tables skip it.
@@ -69,20 +71,26 @@ class Optimizer:
                 base = self._dropping(threshold / 2)
             with runner.stage("Choosing ranges", 0.5, 1.0):
                 return self.refine(base.plan, threshold) or base
-        with runner.stage("Choosing ranges", 0.0, 0.9):
+        with runner.stage("Choosing ranges", 0.0, 0.8):
             coarse = self.refine(self._full, threshold)
-        with runner.stage("Choosing columns", 0.9, 1.0):
-            if coarse and not self._dropping_may_beat(coarse.plan):
-                return coarse
-            # Where scores are noisy, only very many cuts hold, and a few whole columns say less.
-            of_cuts, self._crossfit = self._crossfit, None
+        if coarse and not self._leaves_much_risk(coarse.plan):
+            return coarse
+        # Where scores are noisy, only very many cuts hold, and a few whole columns say less.
+        found = [(coarse, self._crossfit)]
+        self._crossfit = None
+        with runner.stage("Choosing columns", 0.8, 0.9):
             dropped = self._dropping(threshold)
-            if coarse and (
-                dropped.plan == self._full or self._rank(coarse.plan) <= self._rank(dropped.plan)
-            ):
-                self._crossfit = of_cuts
-                return coarse
-            return dropped
+        if coarse and dropped.plan == self._full:
+            self._crossfit = found[0][1]
+            return coarse
+        found.append((dropped, self._crossfit))
+        fewer = len(dropped.plan.columns) <= _MAX_KEPT_TO_REFINE * len(self._full.columns)
+        if fewer and self._leaves_much_risk(dropped.plan):
+            with runner.stage("Choosing ranges", 0.9, 1.0):
+                found.append((self.refine(dropped.plan, threshold), self._crossfit))
+        held = [(choice, search) for choice, search in found if choice]
+        choice, self._crossfit = min(held, key=lambda each: self._rank(each[0].plan))
+        return choice
 
     def refine(self, base: CollectionPlan, threshold: float) -> Choice | None:
         """Ranges and groups for some of the columns of `base`, if any hold the threshold."""
@@ -167,7 +175,7 @@ class Optimizer:
     def _accepts(self, plan: CollectionPlan) -> bool:
         return self._accept is None or self._accept(plan)
 
-    def _dropping_may_beat(self, plan: CollectionPlan) -> bool:
+    def _leaves_much_risk(self, plan: CollectionPlan) -> bool:
         if self._problem.hide or self._runner.time_exceeded(_CONFIRM_TIME_SHARE):
             return False
         left = _MAX_LEFT_UNIQUE

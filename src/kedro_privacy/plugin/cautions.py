@@ -4,14 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from kedro_privacy.assessment.bundles import model_at, models_in, transformers_in
+from kedro_privacy.assessment.bundles import model_at
 from kedro_privacy.assessment.stored_model import StoredModel
 from kedro_privacy.core.errors import PrivacyError, listed
 from kedro_privacy.evidence.formats import load_evidence
-from kedro_privacy.models.inspection import objects_in
 from kedro_privacy.plugin.drafting import one_line
 from kedro_privacy.plugin.layout import report_folder
 from kedro_privacy.plugin.model_search import omitted_models
@@ -20,10 +16,6 @@ from kedro_privacy.plugin.project import Project
 from kedro_privacy.plugin.threshold_search import find_thresholds
 from kedro_privacy.plugin.trainers import SKIPPED_ROWS, Trainers, peek_model
 from kedro_privacy.report.terminal import say
-from kedro_privacy.tables.polars_tables import is_polars
-
-_MIN_ROWS = 100
-"""A shorter table beside a model is likelier to hold its metrics than people."""
 
 
 def say_cautions(project: Project, models: Iterable[str]) -> list[str]:
@@ -33,7 +25,6 @@ def say_cautions(project: Project, models: Iterable[str]) -> list[str]:
         # What cannot be read is for the audit or the gate to report.
         with suppress(PrivacyError):
             if (stored := peek_model(project, name)) is not None:
-                cautions += _about_file(name, stored)
                 cautions += _about_threshold(project, name, stored)
         with suppress(PrivacyError):
             cautions += _about_rows(project, trainers, name)
@@ -54,36 +45,6 @@ def _about_other_models(project: Project, trainers: Trainers) -> Iterator[str]:
             f"Note: a model is trained, and saved outside the catalog, in {listed(names)}. "
             "Nothing here is about that one: if it ships, return it, and add it under `models`."
         )
-
-
-def _about_file(name: str, stored: Any) -> Iterator[str]:
-    """The whole file is released, and `verify` vouches for all of its bytes."""
-    if (count := len(set(map(id, models_in(stored).values())))) > 1:
-        yield (
-            f"Note: {name!r} holds {count} models, and only the one at `key` is measured. Store "
-            "that one by itself, so that no other ships under its evidence."
-        )
-    if (rows := _longest_table(stored)) >= _MIN_ROWS:
-        yield (
-            f"Note: {name!r} holds a table of {rows} rows. If they are about people, whoever gets "
-            "the model can read them, and no risk figure counts that. Store the model without it."
-        )
-
-
-def _longest_table(stored: Any) -> int:
-    """An array inside an estimator does not count, since its coefficients are one too."""
-    keys = [*models_in(stored), *transformers_in(stored)]
-    estimators = [model_at("", stored, [key]) for key in keys]
-    learned = set(map(id, objects_in(estimators)))
-    tables = (
-        each
-        for each in objects_in(stored)
-        if isinstance(each, pd.DataFrame)
-        or is_polars(each)
-        or (isinstance(each, np.ndarray) and id(each) not in learned)
-    )
-    shapes: list[tuple[int, ...]] = [getattr(each, "shape", ()) for each in tables]
-    return max((shape[0] for shape in shapes if len(shape) == 2), default=0)
 
 
 def _about_rows(project: Project, trainers: Trainers, name: str) -> Iterator[str]:

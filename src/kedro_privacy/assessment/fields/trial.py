@@ -85,6 +85,14 @@ class Trial:
             for name in comparing.changed_columns(self.intact[dataset], outputs[dataset])
         )
         own = {column.name for column in columns}
+        # A selector that now leaves a copied column out has not made that column from these.
+        changed -= {
+            column
+            for column in changed
+            if column.name not in own
+            and column.name not in outputs[column.dataset].columns
+            and column in self.copies
+        }
         others = {column for column in changed if column.name not in own}
         displaced = bool(others) and not others.isdisjoint(self.copies)
         return Change(outputs, changed, len(steady) < len(outputs), displaced)

@@ -26,9 +26,9 @@ def check_necessity(case: Case) -> Iterator[Check]:
     elif undetermined and policy.strict:
         status = Status.INCONCLUSIVE
         reason = f"The policy is strict, and these are undetermined: {listed(undetermined)}. {_FIX}"
-    elif measured.study.result.cut_short and 0 < len(undetermined) == len(unjustified):
+    elif measured.study.result.cut_short and undetermined and not measured.study.result.dropped:
         status = Status.INCONCLUSIVE
-        reason = "`max_time` ended the search before it had found anything. Raise or remove it."
+        reason = "`max_time` ended the search before it could drop anything. Raise or remove it."
     else:
         status = Status.PASS
         reason = (
