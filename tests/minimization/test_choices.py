@@ -149,6 +149,7 @@ def test_max_time_returns_a_confirmed_result_and_says_it_was_cut_short(monkeypat
 @pytest.mark.slow
 def test_verbose_shows_the_time_left_and_the_default_shows_nothing(capsys, monkeypatch):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("NO_COLOR", "1")
     fitted(*people_table())
     assert capsys.readouterr() == ("", "")
     fitted(*people_table(), verbose=1)

@@ -74,7 +74,7 @@ def test_test_rows_that_were_trained_on_block(project):
 
 @pytest.mark.slow
 def test_rows_too_few_to_fail_necessity_are_said_to_be(project):
-    project.set_policy(threshold=0.0005)
+    project.set_policy(threshold=0.0002)
     assert "necessity check cannot fail" in project.privacy("audit").output
 
 
