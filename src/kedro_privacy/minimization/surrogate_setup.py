@@ -38,6 +38,8 @@ _SENSITIVE_UNIQUENESS, _SENSITIVE_IDENTIFICATION = 0.1, 0.01
 # On noisy labels a linear model of the cuts ranks them far more steadily than trees do, and is
 # cheaper. It is blind to interactions, so it must explain this share of what the trees explain.
 _MIN_ADDITIVE_SHARE = 0.85
+# Where trees explain more of the label's variance than this, they are steady, and need fewer cuts.
+_MAX_EXPLAINED_IF_NOISY = 0.5
 _NONLINEAR_STEPS = {
     "KBinsDiscretizer",
     "Nystroem",
@@ -71,10 +73,12 @@ def for_problem(
 
 
 def _is_additive(trees: FastSurrogate) -> bool:
-    """Whether a sum of steps explains about as much of the label as these trees do."""
+    """Whether the label is noisy, and a sum of steps explains about as much as these trees do."""
     unweighted = replace(trees, weights=np.ones(len(trees.target)))
     steps = unweighted.least_squares
     by_trees = unweighted.score(range(len(trees.numbers.spans))) - (1 - steps.variance)
+    if by_trees > _MAX_EXPLAINED_IF_NOISY * steps.variance:
+        return False
     return steps.variance - steps.error >= _MIN_ADDITIVE_SHARE * by_trees
 
 
